@@ -1,0 +1,47 @@
+"""Train, score and run sequence-to-sequence text models, from a spreadsheet, on a CPU.
+
+Names are imported on first use, so that `--help` and `score` never wait for torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from zhaiyao.errors import InputError as InputError
+    from zhaiyao.metrics.rouge import rouge as rouge
+    from zhaiyao.predictors.base import Predictor as Predictor
+    from zhaiyao.predictors.loading import load as load
+    from zhaiyao.predictors.neural import Model as Model
+    from zhaiyao.workflows.demo import demo as demo
+    from zhaiyao.workflows.evaluate import evaluate as evaluate
+    from zhaiyao.workflows.predict import predict as predict
+    from zhaiyao.workflows.score import score as score
+    from zhaiyao.workflows.split import split as split
+    from zhaiyao.workflows.train import train as train
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "InputError": "errors",
+    "Model": "predictors.neural",
+    "Predictor": "predictors.base",
+    "demo": "workflows.demo",
+    "evaluate": "workflows.evaluate",
+    "load": "predictors.loading",
+    "predict": "workflows.predict",
+    "rouge": "metrics.rouge",
+    "score": "workflows.score",
+    "split": "workflows.split",
+    "train": "workflows.train",
+}
+
+if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*_HOMES, "__version__"]

@@ -1,0 +1,26 @@
+"""The error that users can fix, and the wording that messages share."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+class InputError(ValueError):
+    """A mistake in usage or input. The message names the cause and the remedy."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """Return " Did you mean ...?" with the nearest known name, or nothing if none is near."""
+    nearest = difflib.get_close_matches(name, list(known), n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""
+
+
+def count_of(count: int, noun: str) -> str:
+    """Return "1 row" or "2,000 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def name_rows(numbers: Sequence[int], most: int = 5) -> str:
+    """Return "row 3" or "rows 3, 8, 9, 12, 40 and 17 more"."""
+    listed = ", ".join(map(str, numbers[:most]))
+    rest = f" and {len(numbers) - most:,} more" if len(numbers) > most else ""
+    return f"{'row' if len(numbers) == 1 else 'rows'} {listed}{rest}"

@@ -1,0 +1,1 @@
+"""Tokenizers, the vocabulary, and the units that text is counted in."""

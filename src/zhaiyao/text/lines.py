@@ -1,0 +1,17 @@
+"""Text to lines, and any text to one line that is safe to print."""
+
+import re
+from collections.abc import Sequence
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+
+
+def lines_of(text: str) -> list[str]:
+    """Split at line ends alone: `str.splitlines` also splits at form feeds and the like."""
+    lines = re.split(r"\r\n|\r|\n", text)
+    return lines if lines[-1] else lines[:-1]
+
+
+def as_line(fields: Sequence[str]) -> str:
+    """Join texts with tabs. Their own tabs, line breaks and other controls become spaces."""
+    return "\t".join(_CONTROLS.sub(" ", text) for text in fields)

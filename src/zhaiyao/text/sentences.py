@@ -1,0 +1,21 @@
+"""Sentence boundaries in Chinese and English."""
+
+import re
+
+_CLOSERS = "\"'”’」』）)"
+_TITLES = "".join(rf"(?<!\b{title})" for title in ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "[A-Z]"))
+_END = re.compile(
+    rf"[。！？]+[{_CLOSERS}]*"
+    rf"|[!?]+[{_CLOSERS}]*(?![!-~])"
+    rf"|{_TITLES}\.[{_CLOSERS}]*(?=\s+[^\sa-z])"
+)
+
+
+def split_sentences(text: str) -> list[str]:
+    """Split at line breaks and after sentence-ending punctuation."""
+    return split_lines(_END.sub("\\g<0>\n", text))
+
+
+def split_lines(text: str) -> list[str]:
+    """Return the lines that are not blank, stripped."""
+    return [stripped for line in text.splitlines() if (stripped := line.strip())]

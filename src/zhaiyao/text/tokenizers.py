@@ -1,0 +1,104 @@
+"""Tokenizers that lose nothing: a token is a slice of the text, so joining them gives it back.
+
+They know no ids. A token that training never saw is still a token, and a model can copy it.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any, Protocol, Self
+
+import tokenizers
+
+from zhaiyao.config import TextSettings
+from zhaiyao.text.units import choose_unit
+
+
+class Tokenizer(Protocol):
+    """`join(split([text])[0]) == text`, for any text."""
+
+    kind: str
+
+    def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
+        """Return the tokens of each text."""
+
+    def join(self, tokens: Sequence[str]) -> str:
+        """Return the text of some tokens."""
+
+    def to_json(self) -> dict[str, Any]:
+        """Return all that `load_tokenizer` needs."""
+
+
+class Characters:
+    """One token per character, whitespace included."""
+
+    kind = "characters"
+
+    def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
+        return list(texts)
+
+    def join(self, tokens: Sequence[str]) -> str:
+        return "".join(tokens)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind}
+
+
+class Subwords:
+    """Byte-pair encoding over characters (Sennrich et al. 2016).
+
+    A token carries the space before it. One is put before the text too, so that a word is the same
+    token at the start of a summary as in the middle of its source.
+    """
+
+    kind = "subwords"
+
+    _PIECE = r" ?[\p{L}\p{M}\p{N}]+| ?\S|\s"
+    _UNKNOWN = "[unknown]"  # mixes letters and punctuation, so no piece can equal it
+    _MOST_TEXTS = 40_000
+    _CHUNK = 2000
+
+    def __init__(self, bpe: tokenizers.Tokenizer) -> None:
+        self._bpe = bpe
+
+    @classmethod
+    def learn(cls, texts: Sequence[str], size: int) -> Self:
+        """Learn up to `size` subwords from an even sample of the texts."""
+        bpe = tokenizers.Tokenizer(tokenizers.models.BPE(unk_token=cls._UNKNOWN))
+        bpe.pre_tokenizer = tokenizers.pre_tokenizers.Split(
+            tokenizers.Regex(cls._PIECE), "isolated"
+        )
+        trainer = tokenizers.trainers.BpeTrainer(
+            vocab_size=size, min_frequency=2, special_tokens=[cls._UNKNOWN], show_progress=False
+        )
+        sample = texts[:: len(texts) // cls._MOST_TEXTS + 1]
+        bpe.train_from_iterator((f" {text}" for text in sample), trainer)
+        return cls(bpe)
+
+    def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
+        tokens: list[Sequence[str]] = []
+        for start in range(0, len(texts), self._CHUNK):
+            chunk = [f" {text}" for text in texts[start : start + self._CHUNK]]
+            for text, encoding in zip(chunk, self._bpe.encode_batch(chunk), strict=True):
+                tokens.append([text[begin:end] for begin, end in encoding.offsets])
+        return tokens
+
+    def join(self, tokens: Sequence[str]) -> str:
+        return "".join(tokens).removeprefix(" ")
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, "bpe": json.loads(self._bpe.to_str())}
+
+
+def learn_tokenizer(texts: Sequence[str], settings: TextSettings) -> Tokenizer:
+    """Return the tokenizer that the settings name, or the one that suits the texts."""
+    chinese = settings.tokens == "auto" and choose_unit(texts) == "char"
+    if chinese or settings.tokens == Characters.kind:
+        return Characters()
+    return Subwords.learn(texts, settings.subwords)
+
+
+def load_tokenizer(saved: dict[str, Any]) -> Tokenizer:
+    """Rebuild a tokenizer from its `to_json`."""
+    if saved["kind"] == Characters.kind:
+        return Characters()
+    return Subwords(tokenizers.Tokenizer.from_str(json.dumps(saved["bpe"])))

@@ -1,0 +1,41 @@
+"""The units that people count text in: characters for Chinese, words for spaced scripts."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from typing import Literal, TypeAlias
+
+Unit: TypeAlias = Literal["char", "word"]
+
+# Han and kana, and Thai, Lao, Burmese and Khmer, which are also written without spaces.
+_UNSPACED = re.compile(
+    "[\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]"
+)
+_SAMPLE = 2000
+
+
+def choose_unit(texts: Sequence[str]) -> Unit:
+    """Return "char" if the texts are mostly Chinese, however many Latin terms they hold."""
+    sample = " ".join(text[:1000] for text in texts[:: len(texts) // _SAMPLE + 1])
+    others, characters = _UNSPACED.subn(" ", sample)
+    words = sum(not word.isdigit() for word in unit_pattern("word").findall(others))
+    return "char" if 2 * characters > words else "word"
+
+
+def split_units(text: str, unit: Unit) -> list[str]:
+    """Return every character but whitespace, or the lowercased runs of letters and digits."""
+    if unit == "char":
+        return list("".join(text.split()))
+    return unit_pattern(unit).findall(text.lower())
+
+
+@cache
+def unit_pattern(unit: Unit) -> re.Pattern[str]:
+    """Return the pattern that matches one unit."""
+    if unit == "char":
+        return re.compile(r"\S")
+    # `\w` leaves out combining marks, which would break up the words of Hindi or Arabic.
+    marks = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
+    return re.compile(rf"[^\W_]+(?:[{marks}]+[^\W_]*)*")

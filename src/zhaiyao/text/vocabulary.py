@@ -1,0 +1,67 @@
+"""Tokens to ids and back, with each source's unknown tokens as an extension."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import repeat
+from typing import Self
+
+import numpy as np
+
+from zhaiyao.contract import RESERVED, UNK, Ids
+
+# Always known, so that the search can tell a blank token by its id in every row.
+_WHITESPACE = [c for c in map(chr, range(0x3001)) if c.isspace()]
+
+
+class Vocabulary:
+    """The known tokens. Reserved ids have no spelling, so no text can be mistaken for one.
+
+    Attributes:
+        tokens: the tokens, from id `RESERVED` upward.
+        writable: ids below this occur in targets. The others can only be copied, which keeps
+            the output layer small.
+    """
+
+    def __init__(self, tokens: Sequence[str], writable: int) -> None:
+        self.tokens = list(tokens)
+        self.writable = writable
+        self._ids = {token: i for i, token in enumerate(tokens, RESERVED)}
+        self.blank_ids = [i for token, i in self._ids.items() if token.isspace()]
+
+    @classmethod
+    def learn(
+        cls, sources: Sequence[Sequence[str]], targets: Sequence[Sequence[str]], min_rows: int
+    ) -> Self:
+        """Keep the tokens found in at least `min_rows` rows.
+
+        Counting rows leaves a name that fills one row unknown, which teaches the model to copy.
+        """
+        rows: Counter[str] = Counter()
+        written: set[str] = set()
+        for source, target in zip(sources, targets, strict=True):
+            rows.update({*source, *target})
+            written.update(target)
+        known = {token for token, count in rows.items() if count >= min_rows}
+        writable = known & written
+        others = known.union(_WHITESPACE) - writable
+        return cls(sorted(writable) + sorted(others), RESERVED + len(writable))
+
+    def __len__(self) -> int:
+        return RESERVED + len(self.tokens)
+
+    def extension(self, source: Sequence[str]) -> list[str]:
+        """Return a source's unknown tokens, which take the ids from `len(self)` upward."""
+        return sorted(set(source).difference(self._ids))
+
+    def encode(self, tokens: Sequence[str], extension: Sequence[str]) -> Ids:
+        """Return ids, with UNK for what is in neither the vocabulary nor the extension."""
+        ids = np.fromiter(map(self._ids.get, tokens, repeat(UNK)), np.int64, len(tokens))
+        extra = {token: i for i, token in enumerate(extension, len(self))}
+        for position in np.flatnonzero(ids == UNK).tolist() if extra else ():
+            ids[position] = extra.get(tokens[position], UNK)
+        return ids
+
+    def decode(self, ids: Sequence[int], extension: Sequence[str]) -> list[str]:
+        """Return the tokens of ids that are not reserved."""
+        size = len(self)
+        return [self.tokens[i - RESERVED] if i < size else extension[i - size] for i in ids]

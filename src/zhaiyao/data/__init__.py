@@ -1,0 +1,1 @@
+"""Tables in and out, and their way to batches of token ids."""

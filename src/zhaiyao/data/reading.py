@@ -1,0 +1,79 @@
+"""The one way in: any file or Python object that holds rows becomes a `Table`."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from zhaiyao.data.delimited import is_tabbed, parse_delimited
+from zhaiyao.data.files import decode, read_aligned, read_bytes
+from zhaiyao.data.headers import find_header
+from zhaiyao.data.records import frame_table, parse_json, records_table
+from zhaiyao.data.table import Grid, Layout, Table, Worksheet, cell_text, filled
+from zhaiyao.data.workbooks import WORKBOOK_SUFFIXES, is_workbook, is_xlsx, read_sheet
+from zhaiyao.errors import InputError
+from zhaiyao.text.lines import lines_of
+
+Data: TypeAlias = str | os.PathLike[str] | Iterable[Any]
+"""A file, a data frame, or a list of (source, target) pairs, dictionaries or texts."""
+
+
+def read_table(data: Data, layout: Layout) -> Table:
+    """Return the rows of a file or a Python object. There is at least one."""
+    if isinstance(data, str | os.PathLike):
+        table = _read_file(Path(data), layout)
+    elif hasattr(data, "columns"):
+        table = frame_table(data)
+    else:
+        table = records_table(data, "the list")
+    if not table.rows or not table.width:
+        raise InputError(f"There are no rows in {table.name}.")
+    return table
+
+
+def files_of(data: Data, layout: Layout) -> list[Path]:
+    """Return the files that `read_table` reads."""
+    return [Path(f) for f in (data, layout.target_file) if isinstance(f, str | os.PathLike)]
+
+
+def _read_file(path: Path, layout: Layout) -> Table:
+    if layout.target_file:
+        files = read_aligned([path, Path(layout.target_file)], layout.encoding)
+        return records_table(zip(*files, strict=True), str(path))
+
+    data, suffix = read_bytes(path), path.suffix.lower()
+    if is_workbook(data):
+        sheet, grid = read_sheet(data, path, layout)
+        table = _from_grid(grid, path, layout)
+        origin = Worksheet(data, sheet, table.first_row - 1 if table.header else None)
+        return replace(table, worksheet=origin if is_xlsx(data) else None)
+
+    text = decode(data, path, layout.encoding)
+    if suffix in WORKBOOK_SUFFIXES and text.lstrip().startswith("<"):
+        raise InputError(
+            f"{path} is an HTML or XML page, not a workbook. Open it and save it as .xlsx."
+        )
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return records_table(parse_json(text, path), str(path))
+    if suffix in (".csv", ".tsv", *WORKBOOK_SUFFIXES) or is_tabbed(text):
+        return _from_grid(parse_delimited(text, path, layout), path, layout)
+    return records_table(lines_of(text), str(path))
+
+
+def _from_grid(grid: Grid, path: Path, layout: Layout) -> Table:
+    """Cut off the header and all above it, and the blank rows at the end."""
+    while grid and not filled(grid[-1]):
+        grid.pop()
+    header = find_header(grid, layout)
+    start = 0 if header is None else header + 1
+    width = len(next(filter(filled, grid), []) if header is None else grid[header])
+    for number, row in enumerate(grid[start:], start + 1):
+        if filled(row[width:]):
+            raise InputError(
+                f"{path}, row {number}: {len(row)} fields, where the table has {width}. "
+                "Put quotes around text that holds the separator."
+            )
+    rows = [(row + [""] * width)[:width] for row in grid[start:]]
+    names = None if header is None else list(map(cell_text, grid[header]))
+    return Table(str(path), names, rows, start + 1)

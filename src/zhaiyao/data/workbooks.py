@@ -1,0 +1,87 @@
+"""Reading a sheet of an xlsx, xls or ods workbook."""
+
+import io
+import logging
+import zipfile
+from pathlib import Path
+
+import python_calamine as calamine
+
+from zhaiyao.data.headers import familiarity, find_header, name_key
+from zhaiyao.data.table import Cell, Grid, Layout, filled
+from zhaiyao.errors import InputError
+
+log = logging.getLogger(__name__)
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+
+
+def is_workbook(data: bytes) -> bool:
+    """Tell a workbook by its first bytes, since files are often misnamed."""
+    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def is_xlsx(data: bytes) -> bool:
+    """Say whether a workbook is in the one format that can be added to."""
+    file = io.BytesIO(data)
+    return data.startswith(b"PK") and "xl/workbook.xml" in zipfile.ZipFile(file).namelist()
+
+
+def read_sheet(data: bytes, path: Path, layout: Layout) -> tuple[str, Grid]:
+    """Return the name and cells of the sheet that was asked for, or that holds the table."""
+    try:
+        with calamine.load_workbook(io.BytesIO(data)) as book:
+            sheets = {name: _cells(book, name) for name in _candidates(book, path, layout.sheet)}
+    except calamine.PasswordError:
+        raise InputError(f"{path} is encrypted. Save a copy without a password.") from None
+    except calamine.CalamineError as error:
+        raise InputError(
+            f"{path} is damaged, encrypted or no workbook ({error}). Open it and save it as .xlsx."
+        ) from None
+
+    used = [name for name, grid in sheets.items() if any(map(filled, grid))]
+    fitting = [name for name in used if _has_known_header(sheets[name], layout)] or used
+    if not fitting:
+        raise InputError(f"{path} has no rows.")
+    if len(fitting) > 1:
+        raise InputError(f"{path} has several sheets: {', '.join(used)}. Name one with --sheet.")
+    if len(used) > 1:
+        log.info("Reading sheet %s of %s.", fitting[0], path)
+    return fitting[0], sheets[fitting[0]]
+
+
+def _candidates(book: calamine.CalamineWorkbook, path: Path, wanted: str | None) -> list[str]:
+    sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+    if wanted is None:
+        return [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
+    names = [sheet.name for sheet in sheets]
+    matches = [name for name in names if name_key(name) == name_key(wanted)]
+    if not matches:
+        raise InputError(f"{path} has no sheet {wanted}. Its sheets are: {', '.join(names)}.")
+    return [wanted] if wanted in matches else matches
+
+
+def _cells(book: calamine.CalamineWorkbook, name: str) -> Grid:
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:  # in ods
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    grid = [list(map(_plain, row)) for row in rows]
+    # A cell that is merged downward belongs to each of its rows.
+    for (top, left), (bottom, _) in merged:
+        for row in grid[top + 1 : bottom + 1]:
+            row[left : left + 1] = grid[top][left : left + 1]
+    return grid
+
+
+def _plain(value: object) -> Cell:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
+        return int(value)
+    return value.value if isinstance(value, calamine.CellError) else value
+
+
+def _has_known_header(grid: Grid, layout: Layout) -> bool:
+    header = find_header(grid, layout)
+    return header is not None and familiarity(grid[header], layout) > 0

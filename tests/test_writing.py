@@ -1,0 +1,115 @@
+import csv
+import datetime
+import json
+from pathlib import Path
+
+import openpyxl
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from openpyxl.styles import Font
+
+import zhaiyao
+from zhaiyao import InputError
+from zhaiyao.data.files import new_file, new_folder
+from zhaiyao.data.reading import read_table
+from zhaiyao.data.table import Layout, Table
+from zhaiyao.data.writing import write_table
+
+cell = (
+    st.text(st.sampled_from("甲乙a1 ,;|\t\n\"'=-@_x"), min_size=1).filter(str.strip).map(str.strip)
+)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".xlsx"])
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
+@given(rows=st.lists(st.lists(cell, min_size=2, max_size=2), min_size=1, max_size=4))
+def test_what_is_written_is_read_back(suffix, rows):
+    write_table(Table("rows", ["正文", "摘要"], rows), Path(f"a{suffix}"))
+    table = read_table(f"a{suffix}", Layout())
+    assert (table.header, table.rows) == (["正文", "摘要"], rows)
+
+
+def test_control_characters_survive_a_workbook():
+    rows = [["a\x00b\x1b", "_x0041_"]]
+    write_table(Table("rows", ["正文", "摘要"], rows), Path("a.xlsx"))
+    assert read_table("a.xlsx", Layout()).rows == rows
+
+
+def test_formulas_stay_text():
+    texts = ["=1+1", "+甲", "-乙", "@丙", "-1-2"]
+    rows = [{"正文": text, "n": "-5"} for text in texts]
+    zhaiyao.predict("lead", rows, "a.xlsx")
+    zhaiyao.predict("lead", rows, "a.csv")
+    sheet = openpyxl.load_workbook("a.xlsx").active
+    assert {cell.data_type for row in sheet for cell in row} == {"s"}
+    assert [cell.value for cell in sheet["C"][1:]] == texts
+    assert Path("a.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    written = list(csv.reader(Path("a.csv").read_text("utf-8-sig").splitlines()))
+    assert written[1:] == [[f"'{text}", "-5", f"'{text}"] for text in texts]
+
+
+def test_a_workbook_keeps_all_that_it_had():
+    book = openpyxl.Workbook()
+    book.active.append(["另一张表"])
+    sheet = book.create_sheet("数据")
+    day = datetime.datetime(2024, 3, 1)
+    for row in (["一月"], [], ["日期", "正文", "prediction"], [day, "甲。乙。", "旧"], []):
+        sheet.append(row)
+    sheet.append([day, "丙。丁。", None, "=LEN(B6)"])
+    sheet["B3"].font = Font(bold=True)
+    book.save("in.xlsx")
+
+    assert zhaiyao.predict("lead", "in.xlsx", "out.xlsx") == [["甲。"], [""], ["丙。"]]
+    book = openpyxl.load_workbook("out.xlsx")
+    assert book["Sheet"]["A1"].value == "另一张表"
+    assert book["数据"]["B3"].font.bold
+    assert list(book["数据"].values) == [
+        ("一月", None, None, None, None),
+        (None,) * 5,
+        ("日期", "正文", "prediction", None, "prediction_2"),
+        (day, "甲。乙。", "旧", None, "甲。"),
+        (None,) * 5,
+        (day, "丙。丁。", None, "=LEN(B6)", "丙。"),
+    ]
+
+
+def test_json_keeps_types_and_text_holds_one_line_a_row():
+    rows = [{"id": 7, "tags": ["a"], "text": "one\ttwo\nthree"}]
+    zhaiyao.predict("lead", rows, "a.jsonl", max_length=3)
+    zhaiyao.predict("lead", rows, "a.txt", max_length=3)
+    assert json.loads(Path("a.jsonl").read_text()) == rows[0] | {"prediction": rows[0]["text"]}
+    assert Path("a.txt").read_text() == "one two three\n"
+
+
+def test_outputs_that_must_not_be_written(save_csv):
+    source = save_csv("in.csv", [["正文"], ["甲。" * 20_000]])
+    Path("old.csv").write_text("keep")
+    for out, overwrite, message in [
+        ("old.csv", False, "--overwrite"),
+        ("in.csv", True, "is the input"),
+        ("out.doc", False, "must end in"),
+        ("old.csv/out.csv", False, "Cannot write"),
+        ("out.xlsx", False, "Row 2, column 1 is longer"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            zhaiyao.predict("lead", source, out, overwrite=overwrite)
+    assert sorted(path.name for path in Path().iterdir()) == ["in.csv", "old.csv"]
+    assert Path("old.csv").read_text() == "keep"
+    zhaiyao.predict("lead", source, "old.csv", overwrite=True)
+    assert "prediction" in Path("old.csv").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("new", "inside"), [(new_file, ""), (new_folder, "part")])
+def test_a_failed_write_leaves_the_old_one_and_no_litter(new, inside):
+    def write(text, error=None):
+        with new(Path("out")) as draft:
+            (draft / inside).write_text(text)
+            if error:
+                raise error
+
+    write("old")
+    with pytest.raises(InputError, match="No space"):
+        write("new", OSError(28, "No space left on device"))
+    assert Path("out", inside).read_text() == "old"
+    assert [path.name for path in Path().iterdir()] == ["out"]

@@ -1,0 +1,1 @@
+"""Networks that fulfil `zhaiyao.contract`, and their parts."""

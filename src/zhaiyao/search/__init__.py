@@ -1,0 +1,1 @@
+"""Decoding, in NumPy: it knows no model class and imports no torch."""

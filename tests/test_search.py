@@ -1,0 +1,92 @@
+"""The search, on a backend of plain NumPy."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from zhaiyao.contract import EOS, RESERVED
+from zhaiyao.search.beam import beam_search
+from zhaiyao.search.rules import Rules
+
+TOKENS = [RESERVED, RESERVED + 1, RESERVED + 2]
+
+
+def log_probs(source, written):
+    logits = 2 * np.random.default_rng([source, *written]).normal(size=TOKENS[-1] + 1)
+    return (logits - np.logaddexp.reduce(logits)).astype(np.float32)
+
+
+class RandomBackend:
+    """Each source and prefix has a random distribution of its own."""
+
+    def start(self, sources):
+        return sources[:, 0], np.empty((len(sources), 1, 0), np.int64)
+
+    def candidates(self, memory, state, tokens, banned, count):
+        state = np.concatenate([state, tokens[..., None]], axis=-1)
+        rows = zip(memory, state, strict=True)
+        scores = np.array([[log_probs(s, beam[1:]) for beam in row] for s, row in rows])
+        np.put_along_axis(scores, banned, -np.inf, axis=-1)
+        ids = np.argsort(-scores, axis=-1)[..., :count]
+        return np.take_along_axis(scores, ids, axis=-1), ids, state
+
+    def select_rows(self, memory, rows):
+        return memory[rows]
+
+    def select_beams(self, state, rows, beams):
+        return state[rows[:, None], beams]
+
+
+def search(sources, rules, width, penalty=1.0):
+    return beam_search(RandomBackend(), np.array(sources)[:, None], rules, width, penalty)
+
+
+def repeats(ids, size):
+    ngrams = [tuple(ids[i : i + size]) for i in range(len(ids) - size + 1)]
+    return size > 0 and len(set(ngrams)) < len(ngrams)
+
+
+@pytest.mark.parametrize("penalty", [0, 1, 2])
+@pytest.mark.parametrize(("least", "ngram"), [(1, 0), (3, 0), (1, 2), (2, 1)])
+def test_a_wide_beam_equals_brute_force(penalty, least, ngram):
+    def score(source, ids):
+        scored = [*ids, EOS][:4]
+        total = sum(log_probs(source, scored[:i])[token] for i, token in enumerate(scored))
+        return total / len(scored) ** penalty
+
+    allowed = [list(ids) for n in range(least, 5) for ids in product(TOKENS, repeat=n)]
+    allowed = [ids for ids in allowed if not repeats(ids, ngram)]
+    for source, found in enumerate(search([0, 1], Rules(4, least, ngram), 130, penalty)):
+        expected = sorted(allowed, key=lambda ids: -score(source, ids))
+        assert [h.ids for h in found] == expected
+        assert found[0].score == pytest.approx(score(source, expected[0]), rel=1e-5)
+
+
+@given(st.integers(0, 999))
+def test_a_beam_of_one_is_greedy(source):
+    ids = []
+    while len(ids) < 9 and EOS not in ids:
+        ids.append(max(TOKENS + [EOS] * bool(ids), key=log_probs(source, ids).__getitem__))
+    assert search([source], Rules(9), 1)[0][0].ids == [i for i in ids if i != EOS]
+
+
+@given(st.lists(st.integers(0, 999), min_size=1, max_size=5), st.integers(1, 5), st.integers(0, 4))
+def test_rules_hold_and_rows_are_independent(sources, width, least):
+    rules = Rules(max_length=6, min_length=least, no_repeat_ngram=3, blank_ids=TOKENS[:1])
+    together = search(sources, rules, width)
+    assert together == [search([source], rules, width)[0] for source in sources]
+    for found in together:
+        assert len(found) >= width
+        for ids, _ in found:
+            assert max(least, 1) <= len(ids) <= 6
+            assert set(ids) <= set(TOKENS)
+            assert ids[0] != TOKENS[0]
+            assert not repeats(ids, 3)
+
+
+def test_a_row_ends_where_the_rules_leave_it_no_token():
+    (found,) = search([0], Rules(max_length=9, min_length=8, no_repeat_ngram=1), 2)
+    assert sorted(found[0].ids) == TOKENS

@@ -1,0 +1,1 @@
+"""The command line: parse, call a workflow, show the result. One file for each command."""

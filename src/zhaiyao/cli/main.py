@@ -1,0 +1,59 @@
+"""The entry point: the commands, and what becomes of errors."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+import zhaiyao
+from zhaiyao.cli import demo, evaluate, predict, score, split, train
+from zhaiyao.cli.terminal import notes_shown, say
+from zhaiyao.errors import InputError
+
+COMMANDS: Sequence[Callable[..., None]] = (
+    demo.demo,
+    train.train,
+    evaluate.evaluate,
+    predict.predict,
+    score.score,
+    split.split,
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a console may lack some characters
+    try:
+        with notes_shown():
+            _app()(arguments)
+        sys.stdout.flush()
+    except (InputError, CycloptsError) as error:
+        say(f"Error: {error}", "red")
+        return 2
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        return 130
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python flushes once more when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
+
+
+def _app() -> App:
+    app = App(
+        name="zhaiyao",
+        help="From a spreadsheet of texts and their summaries to a summarizer, on a CPU.",
+        version=zhaiyao.__version__,
+        default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
+        print_error=False,
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+        result_action="return_none",
+    )
+    for order, command in enumerate(COMMANDS):
+        app.command(command, sort_key=order)
+    return app

@@ -1,0 +1,71 @@
+"""Flags that several commands share. A group's fields are keywords of the workflows."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, TypeAlias
+
+from cyclopts import Group, Parameter
+
+_TABLE = Group("Table", sort_key=1)
+
+Overwrite: TypeAlias = Annotated[bool, Parameter(help="Replace what is there already.")]
+Json: TypeAlias = Annotated[bool, Parameter(help="Print one JSON object.")]
+Device: TypeAlias = Annotated[str, Parameter(help="auto, cpu, cuda, cuda:N or mps.")]
+ModelName: TypeAlias = Annotated[str, Parameter(help="A model folder, or `lead`.")]
+DataFile: TypeAlias = Annotated[
+    str,
+    Parameter(help="xlsx, xls, ods, csv, tsv, json, jsonl or text.", allow_leading_hyphen=True),
+]
+GroupColumn: TypeAlias = Annotated[
+    str | None,
+    Parameter(help="A column, such as a patient's id, whose rows stay on one side.", group=_TABLE),
+]
+
+
+@Parameter(name="*", group=_TABLE)
+@dataclass(frozen=True, kw_only=True)
+class SourceOptions:
+    source: list[str] | None = None
+    """The column of texts: its name, or its number from 1. Repeat it to join several."""
+    sheet: str | None = None
+    """The sheet of a workbook."""
+    encoding: str | None = None
+    """The encoding of a text file, such as gbk, if it is not found by itself."""
+    header: Annotated[bool | None, Parameter(negative="--no-header")] = None
+    """Whether the first row names the columns, if that is not found by itself."""
+
+
+@Parameter(name="*", group=_TABLE)
+@dataclass(frozen=True, kw_only=True)
+class PairOptions(SourceOptions):
+    target: list[str] | None = None
+    """The column of summaries. In `evaluate`, repeat it for several references."""
+    target_file: str | None = None
+    """Summaries, one a line, when DATA holds the texts one a line."""
+
+
+@Parameter(name="*", group=Group("Decoding", sort_key=2))
+@dataclass(frozen=True, kw_only=True)
+class DecodingOptions:
+    beam: int | None = None
+    """The beam width. 1 is greedy."""
+    min_length: int | None = None
+    """The fewest tokens in a summary: characters, for Chinese."""
+    max_length: int | None = None
+    """The most tokens in a summary."""
+    length_penalty: float | None = None
+    """Higher favours longer summaries. 0 ranks by probability alone."""
+    no_repeat_ngram: int | None = None
+    """No run of this many tokens appears twice. 0 turns that off."""
+    batch_size: int | None = None
+    """The most rows decoded at once."""
+
+
+@Parameter(name="*", group=Group("Scoring", sort_key=3))
+@dataclass(frozen=True, kw_only=True)
+class ScoringOptions:
+    unit: Literal["char", "word"] | None = None
+    """What ROUGE counts. By default, characters for Chinese and words for other text."""
+    stem: bool = False
+    """Reduce English words to their stems."""
+    sentences: Literal["punctuation", "lines"] = "punctuation"
+    """Where ROUGE-Lsum breaks a text: at line breaks alone, or at punctuation too."""

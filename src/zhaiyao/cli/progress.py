@@ -1,0 +1,59 @@
+"""The progress bar, and a line for each validation."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.progress import BarColumn, Progress, TextColumn
+
+from zhaiyao.cli.terminal import say, stderr
+from zhaiyao.results import Event, OnProgress, RowProgress, TrainingProgress, Validation
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+@contextmanager
+def progress_shown() -> Iterator[OnProgress]:
+    """Yield a callback that draws a bar on a terminal, and elsewhere writes a line now and then."""
+    bar = Progress(
+        BarColumn(16),
+        TextColumn("{task.description}"),
+        console=stderr,
+        transient=True,
+        refresh_per_second=4,
+        disable=not stderr.is_terminal,
+    )
+    task, written = bar.add_task("", total=None, visible=False), time.monotonic()
+
+    def show(event: Event) -> None:
+        nonlocal written
+        if isinstance(event, Validation):
+            say(_validation_line(event))
+            return
+        done, status = _status(event)
+        total = None if done is None else 1
+        bar.update(task, total=total, completed=done, description=status, visible=True)
+        if bar.disable and time.monotonic() - written > _SECONDS_BETWEEN_LINES:
+            say(status)
+            written = time.monotonic()
+
+    with bar:
+        yield show
+
+
+def _status(event: TrainingProgress | RowProgress) -> tuple[float | None, str]:
+    if isinstance(event, RowProgress):
+        return event.done / event.total, f"{event.done:,} of {event.total:,} rows"
+    left = event.seconds_left
+    return event.done, (
+        f"epoch {event.epoch:.1f}  loss {event.loss:.2f}  {event.tokens_per_second:,.0f} tokens/s  "
+        + ("until no gain" if left is None else f"{timedelta(seconds=round(left))} left")
+    )
+
+
+def _validation_line(event: Validation) -> str:
+    return (
+        f"epoch {event.epoch:.1f}  {event.seconds:.0f} s  validation loss {event.valid_loss:.2f}  "
+        f"ROUGE-L {event.score:.1f}{'  best so far' * event.best}"
+    )

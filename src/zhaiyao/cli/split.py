@@ -1,0 +1,39 @@
+"""`zhaiyao split`."""
+
+import zhaiyao
+from zhaiyao.cli.options import DataFile, GroupColumn, Overwrite, PairOptions
+from zhaiyao.errors import count_of
+
+
+def split(
+    data: DataFile,
+    /,
+    *,
+    out: str,
+    ratio: float = 0.8,
+    seed: int = 42,
+    format: str | None = None,
+    overwrite: Overwrite = False,
+    table: PairOptions = PairOptions(),
+    group: GroupColumn = None,
+) -> None:
+    """Split a table into a training file and a test file that share no text.
+
+    Args:
+        out: The folder for the two files.
+        ratio: The share of the rows to train on.
+        seed: Another seed gives another split.
+        format: xlsx, csv, tsv or jsonl. By default, as DATA.
+    """
+    parts = zhaiyao.split(
+        data,
+        out,
+        ratio=ratio,
+        seed=seed,
+        format=format,
+        group=group,
+        overwrite=overwrite,
+        **vars(table),
+    )
+    print(f"{parts.train}: {count_of(parts.train_rows, 'row')}")
+    print(f"{parts.test}: {count_of(parts.test_rows, 'row')}")

@@ -1,0 +1,42 @@
+"""Writing to the terminal. Users' text stays text: no markup, and no control characters."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.text import Text
+
+from zhaiyao.text.lines import as_line
+
+stdout = Console(highlight=False)
+stderr = Console(highlight=False, stderr=True)
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Return text that shows as it is written, on one line."""
+    return Text(as_line([text]), style)
+
+
+def say(message: str, style: str = "") -> None:
+    """Write a note, a warning or an error to stderr."""
+    stderr.print(plain(message, style), soft_wrap=True)
+
+
+@contextmanager
+def notes_shown() -> Iterator[None]:
+    """Show what the library logs."""
+    logger, handler = logging.getLogger("zhaiyao"), _Notes()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else "")

@@ -1,0 +1,89 @@
+"""What every summarizer offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zhaiyao.config import MAX_BEAM, DecodingSettings
+from zhaiyao.data.table import Columns, joined_text
+from zhaiyao.errors import InputError
+from zhaiyao.results import OnProgress, ignore_progress
+
+Texts: TypeAlias = Iterable[str | Sequence[str] | None]
+"""For each row a text, or the texts of its source columns."""
+
+
+class Predictor(ABC):
+    """Turns texts into summaries: one result for each text, in order, and blank for blank.
+
+    Attributes:
+        name: what scores are listed under.
+        decoding: the settings that hold where a call does not change them.
+        columns: the columns that it was trained on.
+        seen: fingerprints of the sources that it was trained on.
+    """
+
+    name: str
+    decoding = DecodingSettings()
+    columns = Columns()
+    seen: NDArray[np.uint64] = np.empty(0, np.uint64)
+
+    def predict(self, texts: Texts, **decoding: float | None) -> list[str]:
+        """Return a summary of each text. Keywords such as `beam=4` change decoding settings."""
+        return [best for (best,) in self.ranked(texts, 1, self.settings_for(1, decoding))]
+
+    def predict_n_best(self, texts: Texts, n: int, **decoding: float | None) -> list[list[str]]:
+        """Return `n` summaries of each text, best first, and blanks if there are fewer."""
+        return self.ranked(texts, n, self.settings_for(n, decoding))
+
+    def settings_for(self, n_best: int, changes: dict[str, float | None]) -> DecodingSettings:
+        """Apply a call's changes. The settings that it leaves alone make way for the others."""
+        if not 1 <= n_best <= MAX_BEAM:
+            raise InputError(f"n_best cannot be {n_best}: it must be from 1 to {MAX_BEAM}.")
+        given = {key: value for key, value in changes.items() if value is not None}
+        own = self.decoding
+        room = {
+            "beam": max(own.beam, n_best),
+            "min_length": min(own.min_length, given.get("max_length", own.min_length)),
+            "max_length": own.max_length and max(own.max_length, given.get("min_length", 0)),
+        }
+        settings = own.changed(**(room | given))
+        if n_best > settings.beam:
+            raise InputError(f"A beam of {settings.beam} cannot give the {n_best} best.")
+        return settings
+
+    def ranked(
+        self,
+        texts: Texts,
+        n: int,
+        settings: DecodingSettings,
+        numbers: Sequence[int] | None = None,
+        on_progress: OnProgress = ignore_progress,
+    ) -> list[list[str]]:
+        """As `predict_n_best`, with progress, and the row numbers that warnings should name."""
+        if isinstance(texts, str):
+            raise InputError("Give a list of texts: predict([text]).")
+        sources = list(map(joined_text, texts))
+        numbers = numbers or range(1, len(sources) + 1)
+        rows = [i for i, source in enumerate(sources) if source]
+        found = self._summarize(
+            [sources[i] for i in rows], settings, [numbers[i] for i in rows], on_progress
+        )
+        results = [[""] * n for _ in sources]
+        for i, summaries in zip(rows, found, strict=True):
+            best = list(dict.fromkeys(summaries))[:n]
+            results[i][: len(best)] = best
+        return results
+
+    @abstractmethod
+    def _summarize(
+        self,
+        texts: list[str],
+        settings: DecodingSettings,
+        numbers: Sequence[int],
+        on_progress: OnProgress,
+    ) -> list[list[str]]:
+        """Return the summaries of each text, best first. No text is blank."""

@@ -1,0 +1,56 @@
+"""The baseline that needs no training: the beginning of the text."""
+
+from collections.abc import Sequence
+from itertools import islice
+from statistics import median_high
+from typing import Self
+
+from zhaiyao.config import MAX_TOKENS, DecodingSettings
+from zhaiyao.errors import InputError, count_of
+from zhaiyao.predictors.base import Predictor
+from zhaiyao.results import OnProgress
+from zhaiyao.text.sentences import split_sentences
+from zhaiyao.text.units import Unit, choose_unit, split_units, unit_pattern
+
+LEAD = "lead"
+
+
+class Lead(Predictor):
+    """Gives the first sentence or, with `max_length`, that many characters of Chinese or words."""
+
+    def __init__(self, length: int | None = None, unit: Unit | None = None) -> None:
+        self.decoding = DecodingSettings(max_length=length)
+        self._unit = unit
+        noun = "character" if unit == "char" else "word"
+        self.name = f"{LEAD} (first {count_of(length, noun)})" if length else LEAD
+
+    @classmethod
+    def like(cls, references: Sequence[str]) -> Self:
+        """Return the lead that is as long as the median reference."""
+        unit = choose_unit(references)
+        length = median_high(len(split_units(text, unit)) for text in references)
+        return cls(min(max(length, 1), MAX_TOKENS), unit)
+
+    def settings_for(self, n_best: int, changes: dict[str, float | None]) -> DecodingSettings:
+        settings = super().settings_for(n_best, changes)
+        for key in ("length_penalty", "no_repeat_ngram"):
+            if changes.get(key) is not None:
+                raise InputError(f"{key} does not apply to {LEAD}, which only cuts a text short.")
+        return settings
+
+    def _summarize(
+        self,
+        texts: list[str],
+        settings: DecodingSettings,
+        numbers: Sequence[int],
+        on_progress: OnProgress,
+    ) -> list[list[str]]:
+        return [[self._beginning(text, settings)] for text in texts]
+
+    def _beginning(self, text: str, settings: DecodingSettings) -> str:
+        needed = settings.max_length or max(settings.min_length, 1)
+        units = list(islice(unit_pattern(self._unit or choose_unit([text])).finditer(text), needed))
+        end = units[-1].end() if len(units) == needed else len(text)
+        if not settings.max_length:
+            end = max(end, len(split_sentences(text)[0]))
+        return text[:end]

@@ -1,0 +1,81 @@
+import csv
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+import zhaiyao
+from zhaiyao.cli.main import main
+from zhaiyao.data.sample import sample_table
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run(capsys):
+    """Run a command line in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def pairs():
+    return [(row[2], row[3]) for row in sample_table(1200, seed=1).rows]
+
+
+@pytest.fixture(scope="session")
+def new_pairs():
+    return [(row[2], row[3]) for row in sample_table(200, seed=2).rows]
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """Settings for tests that need a run and not a good model."""
+    return {"embedding": 8, "encoder": 8, "decoder": 8, "valid_rows": 8}
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory, pairs):
+    """A model with the default settings that has learnt the sample."""
+    path = tmp_path_factory.mktemp("trained") / "model"
+    rows = [{"记录": source, "结论": target} for source, target in pairs]
+    zhaiyao.train(rows, path, source="记录", target="结论", steps=200, device="cpu")
+    return path
+
+
+@pytest.fixture(scope="session")
+def model(folder):
+    return zhaiyao.load(folder, "cpu")
+
+
+@pytest.fixture(scope="session")
+def raw_model(pairs, tiny):
+    """A model after a single step."""
+    return zhaiyao.train(pairs[:100], steps=1, settings=tiny, device="cpu")
+
+
+@pytest.fixture
+def save_csv(tmp_path):
+    def save(name, rows, encoding="utf-8", **dialect):
+        with (tmp_path / name).open("w", encoding=encoding, newline="") as file:
+            csv.writer(file, **dialect).writerows(rows)
+        return tmp_path / name
+
+    return save

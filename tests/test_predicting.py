@@ -1,0 +1,114 @@
+import random
+
+import pytest
+
+import zhaiyao
+from zhaiyao import InputError
+
+
+def test_the_default_model_learns_the_sample(model, new_pairs):
+    result = zhaiyao.evaluate(model, new_pairs)
+    (lead,) = result.baselines.values()
+    assert result.rougeL > 85 > 60 > lead.rougeL
+    assert (result.rows, result.cautions) == (200, [])
+
+
+def test_an_unseen_name_is_copied(model):
+    assert {"帕", "萨"}.isdisjoint(model.codec.vocabulary.tokens)
+    note = (
+        "一辆帕萨特EA888因怠速抖动进厂，已行驶9万公里。技师确认点火线圈老化漏电。当天下午完成更换。"
+    )
+    assert "帕萨特EA888" in model.predict([note])[0]
+
+
+def test_a_barely_trained_model_writes_text_for_every_input(raw_model, new_pairs):
+    texts = [source for source, _ in new_pairs[:20]] + ["。", "a", "<s>", "\u3000x\u3000y", "\0"]
+    for text, summary in zip(texts, raw_model.predict(texts, beam=5), strict=True):
+        assert summary.strip()
+        assert set(summary) <= {*text, *raw_model.codec.vocabulary.tokens}
+
+
+def test_batch_size_and_order_change_nothing(model, new_pairs):
+    rng = random.Random(0)
+    texts = [source[: rng.randint(5, 120)] for source, _ in new_pairs]
+    expected = dict(zip(texts, model.predict(texts, batch_size=64), strict=True))
+    for size in (1, 7):
+        rng.shuffle(texts)
+        assert model.predict(texts, batch_size=size) == [expected[text] for text in texts]
+
+
+def test_a_blank_row_gives_a_blank_result(model):
+    for predictor in (model, zhaiyao.load("lead")):
+        assert list(map(bool, predictor.predict(["甲", " ", "乙", None]))) == [1, 0, 1, 0]
+        assert predictor.predict([]) == []
+
+
+def test_markup_nul_and_half_a_pair_are_only_text(model):
+    note = "一辆<s>[/b]\0\ud83d轿车因怠速抖动进厂。技师确认点火线圈老化漏电。"
+    assert "怠速抖动" in model.predict([note])[0]
+
+
+@pytest.mark.parametrize("beam", [1, 4])
+@pytest.mark.parametrize("which", ["model", "raw_model"])
+def test_length_limits_and_blocking_hold(request, new_pairs, which, beam):
+    predictor, texts = request.getfixturevalue(which), [source for source, _ in new_pairs[:12]]
+    assert all(1 <= len(text) <= 5 for text in predictor.predict(texts, beam=beam, max_length=5))
+    for text in predictor.predict(texts, beam=beam, min_length=70, no_repeat_ngram=2):
+        assert len(text) >= 70
+        assert len({text[i : i + 2] for i in range(len(text) - 1)}) == len(text) - 1
+
+
+def test_n_best_are_distinct_and_start_with_the_prediction(model, new_pairs):
+    texts = [source for source, _ in new_pairs[:10]]
+    ranked = model.predict_n_best(texts, 3)
+    assert [row[0] for row in ranked] == model.predict(texts)
+    assert all(len(set(row)) == 3 for row in ranked)
+    assert all(model.predict_n_best(texts[:1], 9)[0])
+
+
+def test_a_huge_row_is_cut_and_named(model, caplog):
+    assert all(model.predict(["怠速抖动", "很长。" * 17_000]))
+    assert "Cut 1 source of 2" in caplog.text
+    assert "row 2." in caplog.text
+
+
+def test_wrong_options_are_refused(model):
+    for options, message in [
+        ({"beem": 2}, "Did you mean beam"),
+        ({"beam": 0}, "beam cannot be 0"),
+        ({"beam": 10**6}, "256"),
+        ({"min_length": 9, "max_length": 3}, "above"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            model.predict(["甲"], **options)
+    with pytest.raises(InputError, match="beam of 2"):
+        model.predict_n_best(["甲"], 3, beam=2)
+    with pytest.raises(InputError, match="list of texts"):
+        model.predict("甲乙")
+
+
+def test_lead():
+    lead, texts = zhaiyao.load("lead"), ["甲乙。丙 丁戊己。", "Dr. Li came. He left early."]
+    assert lead.predict(texts) == ["甲乙。", "Dr. Li came."]
+    assert lead.predict(texts, max_length=5) == ["甲乙。丙 丁", "Dr. Li came. He left"]
+    assert lead.predict(texts, min_length=4) == ["甲乙。丙", "Dr. Li came. He"]
+    with pytest.raises(InputError, match="does not apply"):
+        lead.predict(texts, no_repeat_ngram=2)
+
+
+def test_evaluating_lead_gives_the_baseline_that_models_are_shown_beside(model, new_pairs):
+    lead = zhaiyao.evaluate("lead", new_pairs[:9])
+    assert zhaiyao.evaluate(model, new_pairs[:9]).baselines[lead.name].rougeL == lead.rougeL
+
+
+def test_evaluate_counts_rows_that_were_trained_on(model, pairs, new_pairs):
+    result = zhaiyao.evaluate(model, pairs[:3] + new_pairs[:5])
+    assert result.seen_in_training == 3
+    assert any("3 of these 8 rows" in caution for caution in result.cautions)
+
+
+def test_evaluate_pools_several_references():
+    rows = [{"text": "a b c d", "one": "a b c", "two": "a x y z"}]
+    result = zhaiyao.evaluate("lead", rows, target=["one", "two"], max_length=2)
+    assert result.rouge1 == zhaiyao.rouge(["a b"], [["a b c", "a x y z"]]).rouge1
+    assert zhaiyao.evaluate("lead", [("a b c d", ["a b c", "a x y z"])], max_length=2) == result

@@ -1,0 +1,142 @@
+import json
+import random
+from pathlib import Path
+
+import pytest
+import torch
+
+import zhaiyao
+from zhaiyao.config import TrainingSettings
+from zhaiyao.models.devices import choose_device
+from zhaiyao.results import TrainingProgress
+from zhaiyao.training.optimizer import Optimizer
+from zhaiyao.training.schedule import Schedule
+
+ACCELERATORS = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+
+
+def test_a_seed_repeats_a_run(pairs, tiny):
+    def weights(out, seed):
+        zhaiyao.train(pairs[:100], out, steps=8, seed=seed, settings=tiny, device="cpu")
+        return Path(out, "model.safetensors").read_bytes()
+
+    assert weights("a", 1) == weights("b", 1) != weights("c", 2)
+
+
+def test_budgets_and_progress(pairs, tiny):
+    events = []
+    run = zhaiyao.train(pairs[:100], epochs=2, settings=tiny, on_progress=events.append).training
+    assert (run.epochs, run.stopped) == (2, "epochs")
+    steps = [event for event in events if isinstance(event, TrainingProgress)]
+    assert [event.step for event in steps] == list(range(1, run.steps + 1))
+    assert steps[-1].done == 1
+    run = zhaiyao.train(pairs[:100], epochs=9, steps=4, settings=tiny).training
+    assert (run.steps, run.stopped) == (4, "steps")
+    assert zhaiyao.train(pairs, time=0.2, settings=tiny).training.stopped == "time"
+
+
+def test_with_no_budget_it_stops_and_keeps_the_best_weights(tiny):
+    rng = random.Random(0)
+    noise = [["".join(rng.choices("甲乙丙丁戊己庚辛", k=n)) for n in (8, 4)] for _ in range(40)]
+    settings = tiny | {"embedding": 24, "decoder": 24}
+    run = zhaiyao.train(noise[:32], "model", valid=noise[32:], settings=settings).training
+    scores = [validation.score for validation in run.history]
+    assert run.stopped == "no gain"
+    assert zhaiyao.evaluate("model", noise[32:]).rougeL == max(scores)
+    assert not run.history[-1].best
+    assert zhaiyao.load("model").predict([noise[32][0]]) == [run.validation.examples[0].prediction]
+    lines = Path("model/history.jsonl").read_text().splitlines()
+    assert [json.loads(line)["score"] for line in lines] == scores
+
+
+def test_a_time_budget_includes_validation():
+    now = 0.0
+    schedule = Schedule(TrainingSettings(time="60s", warmup=5), 1000, 30, clock=lambda: now)
+    rates, validating = [], 0
+    while True:
+        rates.append(schedule.learning_rate)
+        now += 0.1
+        schedule.advance(32)
+        spent = schedule.spent()
+        if spent or schedule.validation_due():
+            now, validating = now + 2, validating + 2
+            schedule.validated(score=now, loss=1, cost=2)
+        if spent:
+            break
+    assert 58 < now <= 60
+    assert 4 <= validating <= 6
+    assert rates[0] < max(rates) / 5
+    assert rates[-1] < max(rates) / 100
+
+
+def test_a_gradient_that_is_not_finite_changes_nothing():
+    network = torch.nn.Linear(2, 1)
+    before, optimizer = network.weight.clone(), Optimizer(network, TrainingSettings())
+    optimizer.update(network.weight.sum() * torch.nan, 0.1)
+    assert network.weight.equal(before)
+    optimizer.update(network.weight.sum(), 0.1)
+    assert (optimizer.averaged.weight < before).all()
+
+
+def test_english_is_learnt_in_subwords_from_a_sorted_file():
+    rng = random.Random(0)
+    parts, faults = "pump valve belt fan filter hose".split(), "leaks rattles sticks".split()
+    rows = []
+    for _ in range(500):
+        part, other, fault = *rng.sample(parts, 2), rng.choice(faults)
+        rows.append(
+            (f"The {other} is fine, but the {part} {fault}.", f"Fix the {part}: it {fault}.")
+        )
+    model = zhaiyao.train(sorted(rows, key=lambda row: row[1]), "model", steps=120)
+    assert model.settings.text.tokens == "subwords"
+    note = "The fan is fine, but the hose leaks."
+    assert zhaiyao.load("model").predict([note]) == ["Fix the hose: it leaks."]
+
+
+def test_skipped_and_cut_rows_are_named_and_few_rows_are_not_trusted(pairs, tiny, caplog):
+    rows = [*pairs[:2], ("", "空"), ("很长。" * 17_000, "长"), *pairs[2:30]]
+    model = zhaiyao.train(rows, valid=pairs[:5], steps=2, settings=tiny)
+    assert "empty source or target: row 3." in caplog.text
+    assert "first 512 tokens (setting max_source): row 4." in caplog.text
+    cautions = " ".join(model.training.validation.cautions)
+    assert "too few to trust" in cautions
+    assert "5 of these 5 rows" in cautions
+
+
+def test_a_model_that_loses_to_lead_says_so(pairs, tiny):
+    rows = [(source, source[:12]) for source, _ in pairs[:60]]
+    cautions = zhaiyao.train(rows, steps=1, settings=tiny).training.validation.cautions
+    assert any("no better than lead" in caution for caution in cautions)
+
+
+def test_blocking_spares_the_repeats_that_targets_have(tiny):
+    def size(target):
+        rows = [(f"第{i}条", target) for i in range(20)]
+        return zhaiyao.train(rows, steps=1, settings=tiny).decoding.no_repeat_ngram
+
+    assert (size("甲乙丙丁"), size("甲乙丙丁和甲乙丙丁")) == (3, 5)
+
+
+def test_devices(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    assert choose_device().type == "cpu"
+    with pytest.raises(zhaiyao.InputError, match="cuda is not available"):
+        choose_device("cuda")
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert choose_device().type == "mps"
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert [str(choose_device(name)) for name in ("auto", "cuda:1")] == ["cuda:0", "cuda:1"]
+
+
+@pytest.mark.parametrize("device", ACCELERATORS)
+def test_a_model_from_an_accelerator_works_on_the_cpu(pairs, new_pairs, device):
+    if not ACCELERATORS[device]:
+        pytest.skip(f"no {device} device")
+    model = zhaiyao.train(pairs, "model", steps=200, device=device)
+    score = zhaiyao.evaluate(model, new_pairs).rougeL
+    assert score > 85
+    assert zhaiyao.evaluate("model", new_pairs, device="cpu").rougeL == pytest.approx(
+        score, abs=0.5
+    )

@@ -97,7 +97,7 @@ def test_skipped_and_cut_rows_are_named_and_few_rows_are_not_trusted(pairs, tiny
     rows = [*pairs[:2], ("", "空"), ("很长。" * 17_000, "长"), *pairs[2:30]]
     model = zhaiyao.train(rows, valid=pairs[:5], steps=2, settings=tiny)
     assert "empty source or target: row 3." in caplog.text
-    assert "first 512 tokens (setting max_source): row 4." in caplog.text
+    assert "first 1024 tokens (setting max_source): row 4." in caplog.text
     cautions = " ".join(model.training.validation.cautions)
     assert "too few to trust" in cautions
     assert "5 of these 5 rows" in cautions
@@ -114,7 +114,7 @@ def test_blocking_spares_the_repeats_that_targets_have(tiny):
         rows = [(f"第{i}条", target) for i in range(20)]
         return zhaiyao.train(rows, steps=1, settings=tiny).decoding.no_repeat_ngram
 
-    assert (size("甲乙丙丁"), size("甲乙丙丁和甲乙丙丁")) == (3, 5)
+    assert (size("甲乙丙丁"), size("甲乙丙丁戊己庚和甲乙丙丁戊己庚")) == (6, 8)
 
 
 def test_devices(monkeypatch):

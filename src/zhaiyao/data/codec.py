@@ -59,5 +59,5 @@ def report_cuts(texts: Sequence[Tokens], numbers: Sequence[int], limit: int, sid
             f"{len(texts):,}",
             limit,
             side,
-            name_rows(cut),
+            name_rows(sorted(cut)),
         )

@@ -16,11 +16,11 @@ from zhaiyao.text.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
-LONGEST_SOURCE = 512
+LONGEST_SOURCE = 1024
 LONGEST_TARGET = 256
 _SHORTEST_SOURCE_LIMIT = 256
 _REPEATING_SHARE = 0.05
-_NGRAM_SIZES = range(3, 17)
+_NGRAM_SIZES = range(6, 17)  # blocking shorter runs would garble numbers such as 10000
 
 
 class Prepared(NamedTuple):
@@ -33,8 +33,11 @@ class Prepared(NamedTuple):
     valid_sources: list[Source]
 
 
-def prepare(train: Sequence[Pair], valid: Sequence[Pair], settings: Settings) -> Prepared:
-    """Fit the text settings to the training pairs alone, and encode both sets."""
+def prepare(train: list[Pair], valid: list[Pair], held_out: bool, settings: Settings) -> Prepared:
+    """Fit the text settings to the training pairs alone, and encode both sets.
+
+    `held_out` says that both sets come from one table, whose cut rows are then counted together.
+    """
     texts = [pair.source for pair in train] + [pair.targets[0] for pair in train]
     tokenizer = learn_tokenizer(texts, settings.text)
     sources, targets = _tokenize(train, tokenizer)
@@ -54,9 +57,10 @@ def prepare(train: Sequence[Pair], valid: Sequence[Pair], settings: Settings) ->
         max_source,
         max_target,
     )
-    numbers = [pair.number for pair in train]
-    report_cuts(sources, numbers, max_source, "source")
-    report_cuts(targets, numbers, max_target, "target")
+    valid_sources, valid_targets = _tokenize(valid, tokenizer)
+    numbers = [pair.number for pair in (train + valid if held_out else train)]
+    report_cuts((sources + valid_sources)[: len(numbers)], numbers, max_source, "source")
+    report_cuts((targets + valid_targets)[: len(numbers)], numbers, max_target, "target")
 
     text = settings.text.changed(
         tokens=tokenizer.kind, max_source=max_source, max_target=max_target
@@ -70,7 +74,7 @@ def prepare(train: Sequence[Pair], valid: Sequence[Pair], settings: Settings) ->
         settings.changed(text=text, decoding=decoding),
         codec,
         _encode(sources, targets, codec)[0],
-        *_encode(*_tokenize(valid, tokenizer), codec),
+        *_encode(valid_sources, valid_targets, codec),
     )
 
 

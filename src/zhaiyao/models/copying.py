@@ -1,5 +1,6 @@
 """The mixture of writing from the vocabulary and copying from the source (See et al. 2017)."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -10,6 +11,8 @@ from zhaiyao.contract import UNK
 
 NEVER = -1e9
 """A log-probability that counts as zero, and yet keeps every gradient finite."""
+
+_TINY = 1e-37
 
 
 class Mixture(NamedTuple):
@@ -40,4 +43,6 @@ class Mixture(NamedTuple):
         written = self.logits.softmax(-1) * torch.sigmoid(-gate)
         copied = self.attention.softmax(-1) * torch.sigmoid(gate)
         mixed = pad(written, (0, size - written.shape[-1]))
-        return mixed.scatter_add_(-1, self.sources.expand_as(copied), copied).log_()
+        mixed.scatter_add_(-1, self.sources.expand_as(copied), copied)
+        # Most ids are impossible, and the logarithm of zero takes a slow path.
+        return torch.threshold_(mixed.clamp_(min=_TINY).log_(), math.log(2 * _TINY), -torch.inf)

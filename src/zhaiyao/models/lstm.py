@@ -47,6 +47,15 @@ def open_lstm(inputs: int, size: int) -> nn.LSTM:
     return lstm
 
 
+def advance(lstm: nn.LSTM, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+    """Read inputs [N, T, E] from a state [N, H]. Return all outputs and the last cell."""
+    if inputs.shape[1] == 1:  # the layer's kernel spends longer setting up than one step takes
+        hidden, cell = torch.lstm_cell(inputs[:, 0], [hidden, cell], *lstm.parameters())
+        return hidden[:, None], cell
+    outputs, (_, cell) = lstm(inputs, (hidden[None], cell[None]))
+    return outputs, cell[0]
+
+
 def _scan(lstms: list[nn.LSTM], inputs: list[Embedded]) -> Tensor:
     """Run each LSTM on its input, from a state of zeros: [D, S, B, H]."""
     tables: list[Tensor] = []

@@ -13,7 +13,7 @@ from zhaiyao.config import ModelSettings
 from zhaiyao.contract import BOS, PAD, Step
 from zhaiyao.models.copying import NEVER, Mixture
 from zhaiyao.models.embedding import Embedding
-from zhaiyao.models.lstm import BidirectionalLSTM, open_lstm
+from zhaiyao.models.lstm import BidirectionalLSTM, advance, open_lstm
 from zhaiyao.models.matches import CUES, REPEAT_TAGS, Matches, copy_cues, no_matches, repeat_tags
 
 # Attention starts out inclined to go on copying where it left off, and not to repeat itself.
@@ -84,11 +84,11 @@ class Pointer(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor, State]:
         """Read tokens [B, K, T]. Return outputs, attention scores and gates [B, K * T, ...]."""
         rows, beams, _ = tokens.shape
-        first = state.hidden.flatten(0, 1)[None], state.cell.flatten(0, 1)[None]
-        decoded, (hidden, cell) = self.decoder(
-            self.embedding(tokens.flatten(0, 1)).vectors(), first
+        inputs = self.embedding(tokens.flatten(0, 1)).vectors()
+        hidden, cell = advance(
+            self.decoder, inputs, state.hidden.flatten(0, 1), state.cell.flatten(0, 1)
         )
-        decoded = self.dropout(self.decoder_norm(decoded)).reshape(rows, -1, decoded.shape[-1])
+        decoded = self.dropout(self.decoder_norm(hidden)).reshape(rows, -1, hidden.shape[-1])
 
         cues, matches = copy_cues(memory.sources, tokens, state.matches)
         cues = cues.flatten(1, 2).to(decoded.dtype)
@@ -100,5 +100,5 @@ class Pointer(nn.Module):
         joined = torch.cat([decoded, attention @ memory.states], dim=-1)
         attended_cues = (attention[:, :, None] @ cues.mT)[:, :, 0]
         gate = self.gate(torch.cat([joined, attended_cues], dim=-1))[..., 0]
-        state = State(hidden.view(rows, beams, -1), cell.view(rows, beams, -1), matches)
+        state = State(hidden[:, -1].view(rows, beams, -1), cell.view(rows, beams, -1), matches)
         return self.dropout(self.output(joined)), scores, gate, state

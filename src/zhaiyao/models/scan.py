@@ -51,10 +51,12 @@ class _Scan(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         steps, directions, rows = index.shape
         size = weight.shape[-1]
-        gates = table.new_empty(directions, steps, rows, 4 * size)
+        # With no backward pass to come, every step writes over the one before.
+        kept = steps if any(ctx.needs_input_grad) else 1
+        gates = table.new_empty(directions, kept, rows, 4 * size).expand(-1, steps, -1, -1)
+        squashed = table.new_empty(kept, directions, rows, size).expand(steps, -1, -1, -1)
         states = table.new_empty(directions, steps + 1, rows, size)
         cells = table.new_empty(steps + 1, directions, rows, size)
-        squashed = table.new_empty(steps, directions, rows, size)
         cells[0], states[:, 0] = cell, hidden
         recurrent = weight.transpose(1, 2).contiguous()
         sums, centred = table.new_empty(directions, rows, 4 * size), torch.empty_like(cells[0])

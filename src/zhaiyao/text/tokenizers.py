@@ -75,12 +75,14 @@ class Subwords:
         return cls(bpe)
 
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
-        tokens: list[Sequence[str]] = []
-        for start in range(0, len(texts), self._CHUNK):
-            chunk = [f" {text}" for text in texts[start : start + self._CHUNK]]
-            for text, encoding in zip(chunk, self._bpe.encode_batch(chunk), strict=True):
-                tokens.append([text[begin:end] for begin, end in encoding.offsets])
-        return tokens
+        # No token spans a space, so each distinct word is encoded once.
+        words = list({word for text in texts for word in text.split(" ")})
+        known: dict[str, list[str]] = {}
+        for start in range(0, len(words), self._CHUNK):
+            chunk = [f" {word}" for word in words[start : start + self._CHUNK]]
+            for spaced, encoding in zip(chunk, self._bpe.encode_batch(chunk), strict=True):
+                known[spaced[1:]] = [spaced[begin:end] for begin, end in encoding.offsets]
+        return [[token for word in text.split(" ") for token in known[word]] for text in texts]
 
     def join(self, tokens: Sequence[str]) -> str:
         return "".join(tokens).removeprefix(" ")

@@ -91,7 +91,7 @@ def train(
         hardware,
     )
     overlap = count_seen(valid_pairs, fingerprints(train_pairs))
-    prepared = prepare(train_pairs, valid_pairs, chosen)
+    prepared = prepare(train_pairs, valid_pairs, valid is None, chosen)
 
     name = "model" if out is None else str(out)
     model, network = _fit(name, prepared, valid_pairs, overlap, hardware, on_progress)

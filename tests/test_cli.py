@@ -92,6 +92,7 @@ def test_score(run):
         ("train a.csv", "--out"),
         ("predict nowhere a.csv --out runs/b.csv", "no model folder"),
         ("predict . a.csv --out runs/b.csv", "config.json is missing"),
+        ("predict lead a.csv --sheet 一月", "no workbook"),
         ("predict lead", "--text"),
         ("predict lead a.csv --n-best 0", "n_best"),
         ("evaluate lead a.csv --bem 2", "--bem"),
@@ -126,6 +127,13 @@ def test_light_commands_load_no_torch(command):
     imports = subprocess.run(arguments, capture_output=True, check=True).stderr
     assert b"cyclopts" in imports
     assert b"torch" not in imports
+
+
+def test_a_pipe_gets_utf8_in_any_locale():
+    Path("a.txt").write_text("你好", "utf-8")
+    environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": ""}
+    out = subprocess.check_output([*ZHAIYAO, "predict", "lead", "a.txt"], env=environment)
+    assert out.decode().strip() == "你好"
 
 
 def test_a_gbk_console_and_a_closed_pipe():

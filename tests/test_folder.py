@@ -24,7 +24,8 @@ def test_a_moved_folder_predicts_the_same(pairs, tiny, save_csv):
 @pytest.mark.parametrize("name", ["1-characters", "1-subwords"])
 def test_every_released_format_still_opens(name):
     expected = json.loads((SAVED / "expected.json").read_text("utf-8"))[name]
-    assert zhaiyao.load(SAVED / name, "cpu").predict(expected) == list(expected.values())
+    ranked = zhaiyao.load(SAVED / name, "cpu").predict_n_best(list(expected), 3)
+    assert ranked == list(expected.values())
 
 
 def test_overwriting_takes_asking_and_spares_other_files(folder, pairs, tiny):

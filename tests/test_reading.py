@@ -227,6 +227,7 @@ def test_a_model_needs_all_of_its_columns_or_none(save_csv):
         ("a.jsonl", "", "no rows"),
         ("a.csv", "正文,摘要\n甲,\n", "No row"),
         ("a.csv", "正文,摘要,标题\n甲,乙,丙\n", "--target.*1 正文, 2 摘要, 3 标题"),
+        ("a.csv", "正文,prediction\n甲,乙\n", "--target"),
         ("a.csv", "aa,bb\nlonger text,short\n", "--source.*1 aa, 2 bb"),
         ("a.csv", "正文,摘要\n甲,乙\n丙,丁,戊\n", "row 3: 3 fields"),
         ("a.csv", '正文,摘要\n甲,乙\n"丙,丁\n戊,己\n', "row 3: a field opens with a quote"),

@@ -1,6 +1,7 @@
 import csv
 import datetime
 import json
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -72,6 +73,21 @@ def test_a_workbook_keeps_all_that_it_had():
         (None,) * 5,
         (day, "丙。丁。", None, "=LEN(B6)", "丙。"),
     ]
+
+
+def test_a_workbook_with_broken_styles_still_gets_its_predictions(caplog):
+    write_table(Table("rows", ["正文"], [["甲。乙。"]]), Path("good.xlsx"))
+    with zipfile.ZipFile("good.xlsx") as good, zipfile.ZipFile("odd.xlsx", "w") as odd:
+        for name in good.namelist():
+            odd.writestr(name, good.read(name).replace(b"</fills>", b"<fill/></fills>"))
+    zhaiyao.predict("lead", "odd.xlsx", "out.xlsx")
+    assert read_table("out.xlsx", Layout()).rows == [["甲。乙。", "甲。"]]
+    assert "only this table's values" in caplog.text
+
+
+def test_a_number_too_long_for_excel_is_written_as_text():
+    write_table(Table("rows", ["正文", "id"], [["甲", 123456789012345678]]), Path("a.xlsx"))
+    assert read_table("a.xlsx", Layout()).rows == [["甲", "123456789012345678"]]
 
 
 def test_json_keeps_types_and_text_holds_one_line_a_row():

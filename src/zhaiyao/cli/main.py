@@ -24,9 +24,7 @@ COMMANDS: Sequence[Callable[..., None]] = (
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a console may lack some characters
+    _allow_any_text()
     try:
         with notes_shown():
             _app()(arguments)
@@ -41,6 +39,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The reader has had enough, as `head` does. Python flushes once more when it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
+
+
+def _allow_any_text() -> None:
+    """Files and pipes get UTF-8, and a console gets escapes for the characters that it lacks."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            chosen = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding=None if chosen else "utf-8", errors="backslashreplace")
 
 
 def _app() -> App:

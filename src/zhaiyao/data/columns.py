@@ -22,9 +22,11 @@ def choose_columns(
     source = source or _remembered(table, layout.remembered.source, taken=target)
     if with_target:
         target = target or _remembered(table, layout.remembered.target, taken=source)
-    source = source or _recognise(table, "source", taken=target)
+    # The only text column left is taken unnamed, unless its name is all that there is to go by.
+    by_elimination = not (with_target and table.header) or layout.given != Columns()
+    source = source or _recognise(table, "source", target, by_elimination)
     if with_target:
-        target = target or _recognise(table, "target", taken=source)
+        target = target or _recognise(table, "target", source, by_elimination)
     if both := set(source) & set(target):
         raise InputError(f"Column {_label(table, both.pop())} cannot be both source and target.")
 
@@ -65,7 +67,7 @@ def _remembered(table: Table, names: Sequence[str], taken: Sequence[int]) -> lis
     return [] if set(found) & set(taken) else found
 
 
-def _recognise(table: Table, side: str, taken: Sequence[int]) -> list[int]:
+def _recognise(table: Table, side: str, taken: Sequence[int], by_elimination: bool) -> list[int]:
     """Return the one column that can be the source or the target."""
 
     def named(names: frozenset[str] | set[str]) -> list[int]:
@@ -78,7 +80,7 @@ def _recognise(table: Table, side: str, taken: Sequence[int]) -> list[int]:
         found = named(TARGET_NAMES | ABSTRACT_NAMES)
     else:
         found = named(SOURCE_NAMES) or named(ABSTRACT_NAMES)
-    if not found and len(lengths) == 1:
+    if not found and by_elimination and len(lengths) == 1:
         found = list(lengths)
     if not found and side == "source" and table.header is None and len(lengths) == 2:
         first, second = lengths

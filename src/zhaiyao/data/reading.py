@@ -49,6 +49,8 @@ def _read_file(path: Path, layout: Layout) -> Table:
         origin = Worksheet(data, sheet, table.first_row - 1 if table.header else None)
         return replace(table, worksheet=origin if is_xlsx(data) else None)
 
+    if layout.sheet is not None:
+        raise InputError(f"{path} is no workbook, so it has no sheet {layout.sheet}.")
     text = decode(data, path, layout.encoding)
     if suffix in WORKBOOK_SUFFIXES and text.lstrip().startswith("<"):
         raise InputError(

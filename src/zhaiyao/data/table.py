@@ -72,6 +72,11 @@ class Table:
     def numbers(self) -> range:
         return range(self.first_row, self.first_row + len(self.rows))
 
+    @property
+    def grid(self) -> Grid:
+        """The rows, under the header if there is one."""
+        return [[*self.header], *self.rows] if self.header else self.rows
+
     def texts(self, columns: Sequence[int]) -> list[str]:
         """Return the text of each row in the given columns."""
         return [joined_text([row[i] for i in columns]) for row in self.rows]

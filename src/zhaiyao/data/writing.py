@@ -43,21 +43,16 @@ def write_predictions(table: Table, predictions: Sequence[Sequence[str]], path: 
 
 def write_table(table: Table, path: Path, added: int = 0) -> None:
     """Write a table. If it came from an xlsx workbook, its `added` last columns join a copy."""
-    grid: Grid = [[*table.header], *table.rows] if table.header else table.rows
     with new_file(path) as draft:
         match path.suffix.lower():
             case ".xlsx":
                 from zhaiyao.data import xlsx
 
-                xlsx.check_fits(table)
-                if table.worksheet:
-                    xlsx.extend_workbook(table, table.worksheet, added, draft)
-                else:
-                    xlsx.write_workbook(grid, draft)
+                xlsx.write_xlsx(table, added, draft)
             case ".jsonl":
                 write_jsonl(table, draft)
             case suffix:
-                write_delimited(grid, draft, "," if suffix == ".csv" else "\t")
+                write_delimited(table.grid, draft, "," if suffix == ".csv" else "\t")
 
 
 def _free_names(header: Sequence[str], needed: int) -> list[str]:

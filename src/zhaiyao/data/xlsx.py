@@ -1,8 +1,10 @@
 """Writing xlsx: a new workbook, or the user's own with columns added."""
 
 import io
+import logging
 import re
 import warnings
+from datetime import date, time, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +12,10 @@ import openpyxl
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.utils import get_column_letter
 
-from zhaiyao.data.table import Cell, Grid, Table, Worksheet, cell_text
+from zhaiyao.data.table import Cell, Table, Worksheet, cell_text
 from zhaiyao.errors import InputError
+
+log = logging.getLogger(__name__)
 
 MAX_ROWS = 1_048_576
 MAX_CELL = 32_767
@@ -34,19 +38,29 @@ def check_fits(table: Table) -> None:
                 )
 
 
-def write_workbook(grid: Grid, path: Path) -> None:
-    """Write a new workbook of one sheet."""
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("Sheet1")
-    for row in grid:
-        sheet.append([_put(WriteOnlyCell(sheet), value) for value in row])
+def write_xlsx(table: Table, added: int, path: Path) -> None:
+    """Write a new workbook, or the one that the table came from with its last columns added."""
+    check_fits(table)
+    if table.worksheet and (book := _open(table.worksheet, table.name)):
+        _add_columns(book, table, table.worksheet, added)
+    else:
+        book = openpyxl.Workbook(write_only=True)
+        sheet = book.create_sheet("Sheet1")
+        for row in table.grid:
+            sheet.append([_put(WriteOnlyCell(sheet), value) for value in row])
     book.save(path)
 
 
-def extend_workbook(table: Table, origin: Worksheet, added: int, path: Path) -> None:
-    """Write the workbook that a table came from, with the table's last columns added to it."""
-    with warnings.catch_warnings(action="ignore"):  # about default styles and the like
-        book = openpyxl.load_workbook(io.BytesIO(origin.workbook), rich_text=True)
+def _open(origin: Worksheet, name: str) -> openpyxl.Workbook | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about default styles and the like
+            return openpyxl.load_workbook(io.BytesIO(origin.workbook), rich_text=True)
+    except (TypeError, ValueError, LookupError):  # styles that other programs write wrongly
+        log.warning("The formats of %s cannot be read: only this table's values are written.", name)
+        return None
+
+
+def _add_columns(book: openpyxl.Workbook, table: Table, origin: Worksheet, added: int) -> None:
     sheet = book[origin.name]
     # Formulas with no stored value, and merged titles, may reach past the table as it was read.
     used = [cell.column for row in sheet.iter_rows() for cell in row if cell.value is not None]
@@ -59,17 +73,16 @@ def extend_workbook(table: Table, origin: Worksheet, added: int, path: Path) -> 
         sheet.column_dimensions[get_column_letter(start + offset)].width = 50
         for number, row in rows.items():
             _put(sheet.cell(number, start + offset), row[offset - added])
-    book.save(path)
 
 
 def _put(cell: Any, value: Cell) -> Any:
     """Set a cell so that text stays text, even if it starts like a formula."""
-    too_precise = isinstance(value, int) and abs(value) >= 10**15
-    if isinstance(value, str | list | dict) or too_precise:
-        if text := _spelt(value):
-            cell.value, cell.data_type = text, "s"
-    else:
+    exact_number = isinstance(value, int | float) and abs(value) < 1e15
+    moment = isinstance(value, date | time | timedelta) and not getattr(value, "tzinfo", None)
+    if exact_number or moment:
         cell.value = value
+    elif text := _spelt(value):
+        cell.value, cell.data_type = text, "s"
     return cell
 
 

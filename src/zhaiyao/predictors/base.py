@@ -1,7 +1,7 @@
 """What every summarizer offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -64,8 +64,8 @@ class Predictor(ABC):
         on_progress: OnProgress = ignore_progress,
     ) -> list[list[str]]:
         """As `predict_n_best`, with progress, and the row numbers that warnings should name."""
-        if isinstance(texts, str):
-            raise InputError("Give a list of texts: predict([text]).")
+        if isinstance(texts, str | Mapping) or hasattr(texts, "columns"):
+            raise InputError("Give a list of texts, or pass a table to zhaiyao.predict.")
         sources = list(map(joined_text, texts))
         numbers = numbers or range(1, len(sources) + 1)
         rows = [i for i, source in enumerate(sources) if source]

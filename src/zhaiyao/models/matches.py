@@ -56,7 +56,7 @@ def copy_cues(sources: Tensor, tokens: Tensor, before: Matches) -> tuple[Tensor,
         return _previous(torch.cat([first[:, :, None], flags[:, :, :-1]], dim=2))
 
     def ever(flags: Tensor, first: Tensor) -> Tensor:
-        return (flags.cumsum(2, dtype=torch.int16) > 0) | first[:, :, None]
+        return (flags.cumsum(2, dtype=torch.int32) > 0) | first[:, :, None]
 
     one = tokens[..., None] == sources[:, None, None]
     two = one & continued(one, before.last_one)

@@ -9,7 +9,7 @@ from zhaiyao.config import MAX_TOKENS, DecodingSettings
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.predictors.base import Predictor
 from zhaiyao.results import OnProgress
-from zhaiyao.text.sentences import split_sentences
+from zhaiyao.text.sentences import first_sentence
 from zhaiyao.text.units import Unit, choose_unit, split_units, unit_pattern
 
 LEAD = "lead"
@@ -48,9 +48,11 @@ class Lead(Predictor):
         return [[self._beginning(text, settings)] for text in texts]
 
     def _beginning(self, text: str, settings: DecodingSettings) -> str:
-        needed = settings.max_length or max(settings.min_length, 1)
-        units = list(islice(unit_pattern(self._unit or choose_unit([text])).finditer(text), needed))
-        end = units[-1].end() if len(units) == needed else len(text)
-        if not settings.max_length:
-            end = max(end, len(split_sentences(text)[0]))
-        return text[:end]
+        if settings.max_length:
+            return self._first_units(text, settings.max_length)
+        shortest = self._first_units(text, settings.min_length) if settings.min_length > 1 else ""
+        return max(first_sentence(text), shortest, key=len)
+
+    def _first_units(self, text: str, count: int) -> str:
+        units = list(islice(unit_pattern(self._unit or choose_unit([text])).finditer(text), count))
+        return text[: units[-1].end()] if len(units) == count else text

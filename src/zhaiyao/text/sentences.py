@@ -3,17 +3,25 @@
 import re
 
 _CLOSERS = "\"'”’」』）)"
-_TITLES = "".join(rf"(?<!\b{title})" for title in ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "[A-Z]"))
+_TITLES = "".join(
+    rf"(?<!\b{title}\.)" for title in ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "[A-Z]")
+)
 _END = re.compile(
     rf"[。！？]+[{_CLOSERS}]*"
     rf"|[!?]+[{_CLOSERS}]*(?![!-~])"
-    rf"|{_TITLES}\.[{_CLOSERS}]*(?=\s+[^\sa-z])"
+    rf"|\.{_TITLES}[{_CLOSERS}]*(?=\s+[^\sa-z])"
 )
 
 
 def split_sentences(text: str) -> list[str]:
     """Split at line breaks and after sentence-ending punctuation."""
     return split_lines(_END.sub("\\g<0>\n", text))
+
+
+def first_sentence(text: str) -> str:
+    """Return the first of `split_sentences`, without splitting the rest. The text is not blank."""
+    end = _END.search(text)
+    return split_lines(text[: end.end()] if end else text)[0]
 
 
 def split_lines(text: str) -> list[str]:

@@ -70,7 +70,7 @@ def fit(
         history.append(Validation(*place, float(np.mean(losses)), valid_loss, score, best))
         on_progress(history[-1])
         losses = []
-        stopped = stopped or ("no gain" if schedule.stalled() else None)
+        stopped = stopped or schedule.spent() or ("no gain" if schedule.stalled() else None)
 
     network.eval().load_state_dict(kept[0])
     return Training(

@@ -21,40 +21,47 @@ def union_lcs_hits(hypothesis: Sequence[Tokens], reference: Sequence[Tokens]) ->
     """
     if len(hypothesis) == len(reference) == 1:
         return lcs_hits(hypothesis[0], reference[0])
-    others = set(map(tuple, hypothesis))
-    hits: Counter[str] = Counter()
-    for sentence, copies in Counter(map(tuple, reference)).items():
-        positions: dict[str, int] = {}
-        for i, token in enumerate(sentence):
-            positions[token] = positions.get(token, 0) | 1 << i
-        union = 0
-        for other in others:
-            if not positions.keys().isdisjoint(other):
-                union |= _on_lcs([positions.get(token, 0) for token in other], len(sentence))
-        for token, bits in positions.items():
-            hits[token] += copies * (bits & union).bit_count()
-    return (hits & Counter(chain.from_iterable(hypothesis))).total()
+    # One bit for each reference token, and a clear one between sentences to stop carries.
+    positions: dict[str, int] = {}
+    tokens, bit = 0, 1
+    for sentence in reference:
+        for token in sentence:
+            positions[token] = positions.get(token, 0) | bit
+            tokens, bit = tokens | bit, bit << 1
+        bit <<= 1
+
+    union = 0
+    for sentence in hypothesis:
+        union |= _on_lcs([positions.get(token, 0) for token in sentence], tokens)
+    available = Counter(chain.from_iterable(hypothesis))
+    return sum(min((bits & union).bit_count(), available[t]) for t, bits in positions.items())
 
 
-def _on_lcs(matches: list[int], length: int) -> int:
-    """Return, as bits, the reference positions on the one LCS that ROUGE-1.5.5 picks.
+def _on_lcs(matches: list[int], tokens: int) -> int:
+    """Return the bits that lie on the LCS that ROUGE-1.5.5 picks, in every reference sentence.
 
-    `matches` holds, for each hypothesis token, the reference positions with the same token. A
-    column of the usual table is one integer, whose clear bits are where the column grows (Hyyrö
-    2004). The way back prefers a match, then skipping a reference token; the union depends on it.
+    `matches` holds, for each hypothesis token, the bits of the same token. A column of the usual
+    table is one integer, whose clear bits are where the column grows (Hyyrö 2004). The way back
+    prefers a match, and then skipping a reference token: the union depends on that order.
     """
-    column = remaining = (1 << length) - 1
-    stops = []
+    column, stops = tokens, []
     for match in matches:
         common = column & match
-        column = (column + common) | (column - common)
+        column = ((column + common) | (column - common)) & tokens
         stops.append(match | ~column)
-    path = 0
+
+    path, remaining = 0, tokens
     for match, stop in zip(reversed(matches), reversed(stops), strict=True):
-        reached = (stop & remaining).bit_length()
-        if not reached:
-            break
-        taken = match & 1 << (reached - 1)
-        path |= taken
-        remaining = (1 << reached) - 1 - taken
+        remaining = _fill_down(stop & remaining, tokens)
+        taken = match & remaining & ~(remaining >> 1)
+        path, remaining = path | taken, remaining ^ taken
     return path
+
+
+def _fill_down(bits: int, tokens: int) -> int:
+    """Set, in each sentence, every bit below its highest."""
+    shift, inside = 1, tokens & tokens >> 1
+    while inside:
+        bits |= bits >> shift & inside
+        shift, inside = 2 * shift, inside & inside >> shift
+    return bits

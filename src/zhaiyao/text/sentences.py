@@ -8,7 +8,7 @@ _TITLES = "".join(
 )
 _END = re.compile(
     rf"[。！？]+[{_CLOSERS}]*"
-    rf"|[!?]+[{_CLOSERS}]*(?![!-~])"
+    rf"|(?<![!?])[!?]++[{_CLOSERS}]*(?![!-~])"
     rf"|\.{_TITLES}[{_CLOSERS}]*(?=\s+[^\sa-z])"
 )
 

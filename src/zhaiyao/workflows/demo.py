@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from zhaiyao.data.sample import sample_table
+from zhaiyao.data.sample import HEADER, sample_table
 from zhaiyao.data.writing import write_table
 from zhaiyao.predictors.neural import Model
 from zhaiyao.results import OnProgress, ignore_progress
@@ -24,8 +24,16 @@ def demo(
     """Train on the synthetic sample. A folder `out` gets the model, and the sample as xlsx."""
     log.info("The sample is synthetic and easy: its score says nothing about real data.")
     table = sample_table()
-    rows = [dict(zip(table.header or [], row, strict=True)) for row in table.rows]
-    model = train(rows, out, time=time, overwrite=overwrite, on_progress=on_progress)
+    rows = [dict(zip(HEADER, row, strict=True)) for row in table.rows]
+    model = train(
+        rows,
+        out,
+        source="正文",
+        target="摘要",
+        time=time,
+        overwrite=overwrite,
+        on_progress=on_progress,
+    )
     if out is not None and not (Path(out) / SAMPLE).exists():
         write_table(table, Path(out) / SAMPLE)
     return model

@@ -93,6 +93,7 @@ def test_score(run):
         ("predict nowhere a.csv --out runs/b.csv", "no model folder"),
         ("predict . a.csv --out runs/b.csv", "config.json is missing"),
         ("predict lead a.csv --sheet 一月", "no workbook"),
+        pytest.param("predict lead " + "不是文件名" * 60, "Cannot read", id="text as a file name"),
         ("predict lead", "--text"),
         ("predict lead a.csv --n-best 0", "n_best"),
         ("evaluate lead a.csv --bem 2", "--bem"),

@@ -242,6 +242,12 @@ def test_the_message_names_the_cause(name, content, message):
         read(write(name, content))
 
 
+def test_an_encrypted_workbook_is_named_as_such():
+    Path("a.xlsx").write_bytes(b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"))
+    with pytest.raises(InputError, match="without a password"):
+        read("a.xlsx")
+
+
 def test_wrong_columns_are_named(save_csv):
     path = save_csv("a.csv", [["note", "note", "summary"], ["甲", "乙", "丙"]])
     for source, message in [

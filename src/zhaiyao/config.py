@@ -168,7 +168,11 @@ def resolve(
         for name, value in _flatten(layer).items():
             section, key = _full_name(name, names).split(".")
             values[section][key] = value
-    return Settings.checked(values)
+    settings = Settings.checked(values)
+    run = settings.training
+    if not (run.patience or run.time or run.epochs or run.steps):
+        raise InputError("With patience 0, training never ends. Give --time, --epochs or --steps.")
+    return settings
 
 
 def _read_preset(name: str) -> dict[str, Any]:

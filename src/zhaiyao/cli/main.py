@@ -29,15 +29,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with notes_shown():
             _app()(arguments)
         sys.stdout.flush()
-    except (InputError, CycloptsError) as error:
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python flushes once more when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, CycloptsError, OSError) as error:
         say(f"Error: {error}", "red")
         return 2
     except KeyboardInterrupt:
         say("Interrupted.")
         return 130
-    except BrokenPipeError:
-        # The reader has had enough, as `head` does. Python flushes once more when it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
 
 

@@ -23,9 +23,9 @@ _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be gb18030 big5 cp12
 
 def read_bytes(path: Path) -> bytes:
     """Return the content of a file, or of standard input for `-`."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file.")
     try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name a file.")
         return sys.stdin.buffer.read() if path == STDIN else path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None

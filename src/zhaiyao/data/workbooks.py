@@ -14,6 +14,7 @@ from zhaiyao.errors import InputError
 log = logging.getLogger(__name__)
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+_ENCRYPTED_XLSX = "EncryptedPackage".encode("utf-16-le")  # the name of the stream that holds it
 
 
 def is_workbook(data: bytes) -> bool:
@@ -32,11 +33,11 @@ def read_sheet(data: bytes, path: Path, layout: Layout) -> tuple[str, Grid]:
     try:
         with calamine.load_workbook(io.BytesIO(data)) as book:
             sheets = {name: _cells(book, name) for name in _candidates(book, path, layout.sheet)}
-    except calamine.PasswordError:
-        raise InputError(f"{path} is encrypted. Save a copy without a password.") from None
     except calamine.CalamineError as error:
+        if isinstance(error, calamine.PasswordError) or _ENCRYPTED_XLSX in data:
+            raise InputError(f"{path} is encrypted. Save a copy without a password.") from None
         raise InputError(
-            f"{path} is damaged, encrypted or no workbook ({error}). Open it and save it as .xlsx."
+            f"{path} is damaged or no workbook ({error}). Open it and save it as .xlsx."
         ) from None
 
     used = [name for name, grid in sheets.items() if any(map(filled, grid))]

@@ -55,7 +55,7 @@ def _open(origin: Worksheet, name: str) -> openpyxl.Workbook | None:
     try:
         with warnings.catch_warnings(action="ignore"):  # about default styles and the like
             return openpyxl.load_workbook(io.BytesIO(origin.workbook), rich_text=True)
-    except (TypeError, ValueError, LookupError):  # styles that other programs write wrongly
+    except Exception:  # a part that is damaged, or that another program wrote wrongly
         log.warning("The formats of %s cannot be read: only this table's values are written.", name)
         return None
 

@@ -23,6 +23,7 @@ def test_single_settings_beat_the_file_which_beats_the_preset():
         ({"batch_size": 8}, "training.batch_size or decoding.batch_size"),
         ({"dropout": "1.5"}, "model.dropout cannot be '1.5'"),
         ({"time": "soon"}, "such as 90s"),
+        ({"patience": 0}, "never ends"),
         ({"time": "0s"}, "training.time"),
         ({"learning_rate": "nan"}, "training.learning_rate"),
         ({"min_length": 9, "max_length": 3}, "above"),
@@ -39,3 +40,10 @@ def test_unknown_presets_and_broken_files():
     Path("bad.toml").write_text("dropout = ")
     with pytest.raises(InputError, match=r"bad\.toml"):
         resolve(config="bad.toml")
+
+
+def test_the_docs_list_every_setting_with_its_default():
+    page = (Path(__file__).parents[1] / "docs" / "training.md").read_text("utf-8")
+    for section, values in resolve().model_dump().items():
+        for key, value in values.items():
+            assert f"| `{section}.{key}` | {'unset' if value is None else value} |" in page

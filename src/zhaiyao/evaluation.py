@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from zhaiyao.data.pairs import Pair
+from zhaiyao.data.splitting import evenly_spaced
 from zhaiyao.metrics.rouge import Breaks, rouge
 from zhaiyao.predictors.lead import Lead
 from zhaiyao.results import Evaluation, Example
@@ -35,7 +36,7 @@ def assess(
     if lead.name != name:
         baselines[lead.name] = score(lead.predict(pair.source for pair in pairs))
     # Evenly spaced, so that the examples do not flatter.
-    shown = sorted({i * len(pairs) // _EXAMPLES for i in range(_EXAMPLES)})
+    shown = evenly_spaced(len(pairs), _EXAMPLES)
     return Evaluation(
         **vars(score(predictions)),
         name=name,

@@ -94,8 +94,10 @@ def _reader(text: str, separator: str, strict: bool) -> Iterator[list[str]]:
 
 def _guard(cell: Cell) -> str:
     text = cell_text(cell)
-    harmless = not isinstance(cell, str) or (is_number(text) and not re.search(r".[-/:]", text))
-    return f"'{text}" if _FORMULA.match(text) and not harmless else text
+    if not (isinstance(cell, str) and _FORMULA.match(text)):
+        return text
+    signed_number = is_number(text) and not re.search(r".[-/:]", text)
+    return text if signed_number else f"'{text}"
 
 
 def _unguard(field: str) -> str:

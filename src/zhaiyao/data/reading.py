@@ -46,8 +46,7 @@ def _read_file(path: Path, layout: Layout) -> Table:
     if is_workbook(data):
         sheet, grid = read_sheet(data, path, layout)
         table = _from_grid(grid, path, layout)
-        origin = Worksheet(data, sheet, table.first_row - 1 if table.header else None)
-        return replace(table, worksheet=origin if is_xlsx(data) else None)
+        return replace(table, worksheet=Worksheet(data, sheet) if is_xlsx(data) else None)
 
     if layout.sheet is not None:
         raise InputError(f"{path} is no workbook, so it has no sheet {layout.sheet}.")

@@ -12,14 +12,13 @@ from zhaiyao.text.lines import lines_of
 
 def parse_json(text: str, path: Path) -> list[Any]:
     """Return the records of a JSON list, or of a file with one on each line."""
-    lines = lines_of(text)
     try:
         return _unwrap(json.loads(text), one_line=path.suffix.lower() != ".json")
     except json.JSONDecodeError as error:
-        if error.msg != "Extra data" and any(map(str.strip, lines)):
+        if error.msg != "Extra data" and text.strip():
             raise _not_json(path, error.lineno, error) from None
     records = []
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(lines_of(text), 1):
         try:
             records += [json.loads(line)] if line.strip() else []
         except json.JSONDecodeError as error:

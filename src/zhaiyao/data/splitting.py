@@ -28,6 +28,12 @@ def hold_out(pairs: Sequence[Pair], count: int, seed: int) -> tuple[list[Pair], 
     )
 
 
+def evenly_spaced(size: int, most: int) -> list[int]:
+    """Return up to `most` indices, spread evenly over `size` rows."""
+    count = min(most, size)
+    return [i * size // count for i in range(count)]
+
+
 def _clusters(pairs: Sequence[Pair]) -> list[list[int]]:
     """Return the sets of rows that a source or a group links, directly or through other rows."""
     leader = list(range(len(pairs)))

@@ -51,7 +51,6 @@ class Worksheet:
 
     workbook: bytes = field(repr=False)
     name: str
-    header_row: int | None
 
 
 @dataclass(frozen=True)

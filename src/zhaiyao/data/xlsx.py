@@ -42,7 +42,7 @@ def write_xlsx(table: Table, added: int, path: Path) -> None:
     """Write a new workbook, or the one that the table came from with its last columns added."""
     check_fits(table)
     if table.worksheet and (book := _open(table.worksheet, table.name)):
-        _add_columns(book, table, table.worksheet, added)
+        _add_columns(book[table.worksheet.name], table, added)
     else:
         book = openpyxl.Workbook(write_only=True)
         sheet = book.create_sheet("Sheet1")
@@ -60,15 +60,14 @@ def _open(origin: Worksheet, name: str) -> openpyxl.Workbook | None:
         return None
 
 
-def _add_columns(book: openpyxl.Workbook, table: Table, origin: Worksheet, added: int) -> None:
-    sheet = book[origin.name]
+def _add_columns(sheet: Any, table: Table, added: int) -> None:
     # Formulas with no stored value, and merged titles, may reach past the table as it was read.
     used = [cell.column for row in sheet.iter_rows() for cell in row if cell.value is not None]
     start = 1 + max(used + [merged.max_col for merged in sheet.merged_cells.ranges])
 
     rows: dict[int, Any] = dict(zip(table.numbers, table.rows, strict=True))
-    if origin.header_row:
-        rows[origin.header_row] = table.header
+    if table.header:
+        rows[table.first_row - 1] = table.header
     for offset in range(added):
         sheet.column_dimensions[get_column_letter(start + offset)].width = 50
         for number, row in rows.items():

@@ -1,4 +1,4 @@
-"""An LSTM layer over token ids, in one or two directions, that padding cannot change."""
+"""The LSTM layers: a bidirectional one that padding cannot change, and one that carries state."""
 
 import torch
 from torch import Tensor, nn

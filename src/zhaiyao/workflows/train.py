@@ -13,7 +13,7 @@ from zhaiyao.contract import Network
 from zhaiyao.data.pairs import Pair, count_seen, fingerprints, read_pairs
 from zhaiyao.data.preparation import Prepared, prepare
 from zhaiyao.data.reading import Data, read_table
-from zhaiyao.data.splitting import hold_out
+from zhaiyao.data.splitting import evenly_spaced, hold_out
 from zhaiyao.data.table import ColumnNames, Columns, Layout
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.evaluation import assess
@@ -75,15 +75,16 @@ def train(
 
     layout = Layout(Columns.of(source, target), Columns(), sheet, encoding, header, target_file)
     pairs, columns = _read(data, layout, group)
+    most_valid = _most_valid_rows(chosen.training)
     if valid is None:
-        wanted = min(round(_HELD_OUT_SHARE * len(pairs)), _most_valid_rows(chosen.training))
+        wanted = min(round(_HELD_OUT_SHARE * len(pairs)), most_valid)
         train_pairs, valid_pairs = hold_out(pairs, wanted, chosen.training.seed)
     else:
         layout = replace(
             layout, remembered=columns, sheet=valid_sheet, target_file=valid_target_file
         )
         train_pairs, valid_pairs = pairs, read_pairs(read_table(valid, layout), layout)[0]
-    valid_pairs = _thin(valid_pairs, _most_valid_rows(chosen.training))
+    valid_pairs = [valid_pairs[i] for i in evenly_spaced(len(valid_pairs), most_valid)]
     log.info(
         "Training on %s and validating on %s, on %s.",
         count_of(len(train_pairs), "row"),
@@ -114,11 +115,6 @@ def _most_valid_rows(settings: TrainingSettings) -> int:
     if not settings.time:
         return settings.valid_rows
     return min(settings.valid_rows, max(int(_VALID_ROWS_PER_SECOND * settings.time), 16))
-
-
-def _thin(pairs: list[Pair], most: int) -> list[Pair]:
-    count = min(most, len(pairs))
-    return [pairs[i * len(pairs) // count] for i in range(count)]
 
 
 def _fit(

@@ -1,9 +1,9 @@
 """The LSTM recurrence in plain tensor operations, with its own backward pass, for the CPU.
 
-It beats the stock kernel by doing less. Inputs are projected once per distinct token and not once
-per position, all directions share each product, and the weight gradient is one product at the end.
-It also never calls tanh, which costs three times a sigmoid: tanh(x) = 2 (sigmoid(2x) - 1/2), and
-the factors of two are folded into the weights and the cell.
+It needs less memory than the stock kernel, and gains on it as the layer widens. Inputs are
+projected once per distinct token and not once per position, all directions share each product, and
+the weight gradient is one product at the end. It never calls tanh, which is slower than a sigmoid:
+tanh(x) = 2 (sigmoid(2x) - 1/2), and the factors of two are folded into the weights and the cell.
 
 Axes: T steps, D directions, N sequences, H units, U distinct inputs. Gates are in torch's order:
 input, forget, candidate, output.

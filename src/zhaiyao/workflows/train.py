@@ -18,7 +18,7 @@ from zhaiyao.data.table import ColumnNames, Columns, Layout
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.evaluation import assess
 from zhaiyao.models.backend import TorchBackend
-from zhaiyao.models.devices import choose_device, reusing_memory
+from zhaiyao.models.devices import choose_device
 from zhaiyao.models.pointer import Pointer
 from zhaiyao.predictors.folder import check_destination, save_model
 from zhaiyao.predictors.neural import Model
@@ -137,10 +137,7 @@ def _fit(
 
     torch.manual_seed(settings.training.seed)
     network = Pointer(settings.model, len(codec.vocabulary), codec.vocabulary.writable).to(device)
-    with reusing_memory():
-        training = fit(
-            network, prepared.train, prepared.valid, judge, settings.training, on_progress
-        )
+    training = fit(network, prepared.train, prepared.valid, judge, settings.training, on_progress)
     model = as_model(network)
     model.training = training
     return model, network

@@ -1,9 +1,12 @@
+import json
+from importlib import resources
 from pathlib import Path
 
 import pytest
 
 from zhaiyao import InputError
-from zhaiyao.config import Settings, resolve
+from zhaiyao.config import Settings
+from zhaiyao.presets.resolving import DEFAULT_PRESETS, preset_names, resolve
 
 
 def test_single_settings_beat_the_file_which_beats_the_preset():
@@ -27,6 +30,23 @@ def test_single_settings_beat_the_file_which_beats_the_preset():
         ({"time": "0s"}, "training.time"),
         ({"learning_rate": "nan"}, "training.learning_rate"),
         ({"min_length": 9, "max_length": 3}, "above"),
+        ({"task": "chat"}, "task cannot be 'chat'"),
+        ({"attention": "none"}, "copying works through attention"),
+        ({"attention": "dot", "decoder": 100}, "equal sizes"),
+        ({"first_state": "final", "decoder": 100}, "cannot start the decoder"),
+        ({"first_state": "final", "decoder_layers": 2}, "too few layers"),
+        ({"shared_vocabulary": False}, "ids differ"),
+        ({"heads": 2}, "is for layer=transformer"),
+        ({"layer": "transformer", "feed": "add"}, "is for recurrent layers"),
+        ({"layer": "transformer", "heads": 5}, "5 heads"),
+        ({"coverage_loss": 2}, "needs coverage=true"),
+        ({"freeze_vectors": True}, "needs vectors"),
+        ({"dictionary": "words.txt"}, "needs tokens=jieba"),
+        ({"top_k": 5}, "needs a temperature"),
+        ({"carry_state": True}, "is for --task lm"),
+        ({"task": "lm", "bidirectional": True}, "has no source"),
+        ({"task": "lm", "layer": "transformer"}, "no state to carry"),
+        ({"forcing_schedule": "linear"}, "runs over the budget"),
     ],
 )
 def test_a_wrong_setting_is_named(overrides, message):
@@ -35,15 +55,72 @@ def test_a_wrong_setting_is_named(overrides, message):
 
 
 def test_unknown_presets_and_broken_files():
-    with pytest.raises(InputError, match="presets are: pointer"):
+    with pytest.raises(InputError, match=r"presets are: .*pointer"):
         resolve("pointr")
     Path("bad.toml").write_text("dropout = ")
     with pytest.raises(InputError, match=r"bad\.toml"):
         resolve(config="bad.toml")
 
 
-def test_the_docs_list_every_setting_with_its_default():
-    page = (Path(__file__).parents[1] / "docs" / "training.md").read_text("utf-8")
-    for section, values in resolve().model_dump().items():
-        for key, value in values.items():
-            assert f"| `{section}.{key}` | {'unset' if value is None else value} |" in page
+@pytest.mark.parametrize(
+    ("preset", "overrides", "message"),
+    [
+        ("plain-lstm", {"first_state": "zeros"}, "never sees the source"),
+        ("plain-lstm", {"feed": "add"}, "nothing to feed"),
+        ("plain-lstm", {"coverage": True}, "coverage works through attention"),
+        ("context-gru", {"feed": "none"}, "through its input"),
+        ("pointer", {"task": "lm"}, "a language model has none"),
+        ("language-model", {"task": "translate"}, "is a language model"),
+        ("lstm-lm", {"task": "summarize"}, "is a language model"),
+    ],
+)
+def test_a_combination_that_makes_no_sense_is_refused(preset, overrides, message):
+    with pytest.raises(InputError, match=message):
+        resolve(preset, overrides=overrides)
+
+
+def test_the_task_picks_a_preset_and_a_preset_a_task():
+    assert resolve(overrides={"task": "lm"}) == resolve("language-model")
+    assert resolve("context-gru").task == "translate"
+    assert resolve("context-gru", overrides={"task": "summarize"}).task == "summarize"
+
+
+def test_values_as_they_are_typed():
+    settings = resolve(
+        "plain-lstm", None, {"max_length": "unset", "dropout_on": "layers,outputs", "seed": "7"}
+    )
+    assert (settings.decoding.max_length, settings.training.seed) == (None, 7)
+    assert settings.model.dropout_on == ("layers", "outputs")
+
+
+def flat(settings):
+    sections = settings.model_dump(mode="json", exclude={"task"}).items()
+    values = {f"{name}.{key}": value for name, keys in sections for key, value in keys.items()}
+    return {"task": settings.task} | values
+
+
+def test_the_base_and_the_recipes_never_change():
+    pinned = json.loads((Path(__file__).parent / "recipes.json").read_text("utf-8"))
+    base = pinned.pop("base")
+    assert {name: flat(Settings())[name] for name in base} == base
+    for preset, differences in pinned.items():
+        assert flat(resolve(preset)) == flat(Settings()) | differences
+
+
+@pytest.mark.parametrize("preset", preset_names())
+def test_a_preset_lists_only_what_differs_from_the_base(preset):
+    listed = (resources.files("zhaiyao.presets") / f"{preset}.toml").read_text("utf-8").count(" = ")
+    assert listed == sum(value != flat(Settings())[k] for k, value in flat(resolve(preset)).items())
+
+
+def test_the_docs_list_every_setting_with_its_values():
+    page = (Path(__file__).parents[1] / "docs" / "settings.md").read_text("utf-8")
+    columns = [flat(Settings()), *(flat(resolve(name)) for name in DEFAULT_PRESETS.values())]
+
+    def shown(value):
+        return ",".join(value) if isinstance(value, list) else str(value).lower()
+
+    for name in columns[0]:
+        base, *others = ("unset" if c[name] is None else shown(c[name]) for c in columns)
+        cells = [f"`{name}`", base, *("" if value == base else value for value in others)]
+        assert f"| {' | '.join(cells)} |" in page

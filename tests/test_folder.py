@@ -21,7 +21,7 @@ def test_a_moved_folder_predicts_the_same(pairs, tiny, save_csv):
     assert moved.columns.source == ("记录",)
 
 
-@pytest.mark.parametrize("name", ["1-characters", "1-subwords"])
+@pytest.mark.parametrize("name", sorted(path.name for path in SAVED.iterdir() if path.is_dir()))
 def test_every_released_format_still_opens(name):
     expected = json.loads((SAVED / "expected.json").read_text("utf-8"))[name]
     ranked = zhaiyao.load(SAVED / name, "cpu").predict_n_best(list(expected), 3)
@@ -37,6 +37,7 @@ def test_overwriting_takes_asking_and_spares_other_files(folder, pairs, tiny):
     assert zhaiyao.load("model").settings.model.encoder == tiny["encoder"]
     assert Path("model/notes.txt").read_text() == "mine"
     assert [path.name for path in Path().iterdir()] == ["model"]
+    assert len(list(Path("model").glob("events.*"))) == 1
 
 
 def test_what_is_no_model_is_never_overwritten(pairs):
@@ -61,7 +62,7 @@ def edit(old, new):
         ("config.json", None, "config.json is missing"),
         ("config.json", lambda data: data[:50], "config.json is damaged"),
         ("config.json", lambda data: b"[]", "not written by zhaiyao"),
-        ("config.json", edit(b'"format_version": 1', b'"format_version": 9'), "newer zhaiyao"),
+        ("config.json", edit(b'"format_version": 2', b'"format_version": 9'), "newer zhaiyao"),
         ("config.json", edit(b'"encoder": ', b'"encoder": 1'), "do not fit the weights"),
         ("config.json", edit(b'"columns"', b'"colours"'), "'columns' is missing"),
     ],

@@ -1,95 +1,180 @@
-"""The contract's properties, and the hand-written gradient."""
+"""The contract's properties, over every preset and over mixtures of their options."""
 
+from itertools import product
+
+import numpy as np
 import pytest
 import torch
+from hypothesis import assume, given
+from hypothesis import strategies as st
 from torch import nn
 
-from zhaiyao.config import resolve
-from zhaiyao.contract import BOS, EOS, PAD, UNK
-from zhaiyao.models.embedding import Embedded
-from zhaiyao.models.lstm import BidirectionalLSTM
-from zhaiyao.models.pointer import Pointer
-from zhaiyao.models.scan import lstm_scan
+from zhaiyao import InputError
+from zhaiyao.config import Settings
+from zhaiyao.contract import BOS, EOS, PAD, UNK, Batch
+from zhaiyao.models.backend import TorchBackend
+from zhaiyao.models.network import Seq2Seq
+from zhaiyao.presets.combinations import check_combination
+from zhaiyao.presets.resolving import preset_names, resolve
+from zhaiyao.search.beam import beam_search
+from zhaiyao.search.rules import Rules
 
 SIZE, WRITABLE = 12, 9  # 9 to 11 can only be copied, and 12 upward extend the vocabulary
-SOURCES = torch.tensor([[4, 5, 6, 12, 10, 4, 5, 6, EOS], [7, 12, 13, EOS] + [PAD] * 5])
-TARGETS = torch.tensor([[4, 5, 6, 12, 8, 10, 4, 5, EOS], [13, 8, UNK, EOS] + [PAD] * 5])
+SOURCES = np.array([[4, 5, 6, 12, 10, 4, 5, 6, EOS], [7, 12, 13, EOS] + [PAD] * 5])
+COPIED = np.array([[4, 5, 6, 12, 8, 10, 4, 5, EOS], [13, 8, UNK, EOS] + [PAD] * 5])
+WRITTEN = np.where(COPIED < WRITABLE, COPIED, UNK)
+
+VARIANTS = {name: (name, {}) for name in preset_names()} | {
+    "transformer-copying": ("transformer", {"copying": True}),
+    "transformer-lm": ("transformer", {"task": "lm"}),
+    "input-feeding": ("pointer", {"feed": "concat", "tie": "none", "decoder_layers": 2}),
+    "coverage": ("additive-gru", {"copying": True, "coverage": True}),
+}
 
 
-@pytest.fixture
-def network():
+def shrunk(settings):
+    model = settings.model
+    sizes = {"embedding": 8, "encoder": 6 // (1 + model.bidirectional), "decoder": 6}
+    return settings.changed(model=model.changed(feedforward=5, **sizes))
+
+
+def build(settings):
     torch.manual_seed(0)
-    settings = resolve(overrides={"embedding": 6, "encoder": 5, "decoder": 7}).model
-    return Pointer(settings, SIZE, WRITABLE).eval()
+    network = Seq2Seq(shrunk(settings), SIZE, SIZE, WRITABLE).eval()
+    for weight in network.parameters():  # so that no part is too faint to matter
+        nn.init.normal_(weight, std=0.5)
+    return network
 
 
-def plain_lstm(table, index, weight, hidden, cell):
-    outputs = []
-    for inputs in index:
-        i, f, g, o = (table[inputs] + hidden @ weight.transpose(1, 2)).chunk(4, dim=-1)
-        cell = f.sigmoid() * cell + i.sigmoid() * g.tanh()
-        hidden = o.sigmoid() * cell.tanh()
-        outputs.append(hidden)
-    return torch.stack(outputs, dim=1), cell
+def batch_for(network, rows=slice(None)):
+    targets = (COPIED if hasattr(network.decoder, "gate") else WRITTEN)[rows]
+    return Batch(SOURCES[rows], np.insert(targets[:, :-1], 0, BOS, axis=1), targets)
 
 
-@pytest.mark.parametrize(("steps", "directions", "rows"), [(7, 2, 3), (1, 1, 1)])
-def test_the_scan_equals_autograd(steps, directions, rows):
-    torch.manual_seed(0)
-    shapes = (5, 16), (directions, 16, 4), (directions, rows, 4), (directions, rows, 4)
-    inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
-    index = torch.randint(5, (steps, directions, rows))
-    ours, plain = (f(inputs[0], index, *inputs[1:]) for f in (lstm_scan, plain_lstm))
-    seeds = [torch.randn_like(output) for output in plain]
-    torch.testing.assert_close(ours, plain)
-    torch.testing.assert_close(
-        torch.autograd.grad(ours, inputs, seeds), torch.autograd.grad(plain, inputs, seeds)
-    )
+def steps(network, batch):
+    memory, state = network.start(torch.from_numpy(batch.sources))
+    for tokens in torch.from_numpy(batch.inputs).split(1, dim=1):
+        step = network.step(memory, state, tokens)
+        state = step.state
+        yield step
 
 
-@pytest.mark.parametrize("own_scan", [True, False], ids=["cpu", "accelerator"])
-def test_the_encoder_equals_torchs_on_each_row_alone(monkeypatch, own_scan):
-    monkeypatch.setattr("zhaiyao.models.lstm._SCAN_DEVICES", ["cpu"] * own_scan)
-    torch.manual_seed(0)
-    encoder, stock = BidirectionalLSTM(3, 4), nn.LSTM(3, 4, bidirectional=True)
-    for mine, theirs in zip(encoder.parameters(), stock.parameters(), strict=True):
-        theirs.data.copy_(mine)
-    tokens, lengths = Embedded(torch.randn(6, 3), torch.randint(6, (3, 5))), torch.tensor([2, 5, 1])
-    for row, inputs, length in zip(
-        encoder(tokens, lengths), tokens.vectors(), lengths, strict=True
-    ):
-        torch.testing.assert_close(row[:length], stock(inputs[:length])[0])
+@pytest.fixture(params=VARIANTS)
+def network(request):
+    preset, overrides = VARIANTS[request.param]
+    return build(resolve(preset, overrides=overrides))
+
+
+def check_step_by_step(network):
+    batch, total = batch_for(network), 0
+    for step, wanted in zip(steps(network, batch), batch.targets.T, strict=True):
+        torch.testing.assert_close(step.log_probs.exp().sum(-1), torch.ones(2, 1))
+        assert step.attention is None or step.attention[1, 0, 4:].sum() == 0
+        total -= step.log_probs[[0, 1], 0, wanted][wanted != PAD].sum()
+    loss = network.loss(batch)
+    assert loss.tokens == 13
+    torch.testing.assert_close(total, loss.total, rtol=1e-5, atol=0)
+
+
+def check_padding_and_order(network):
+    batch = batch_for(network)[:3]
+    alone = network.loss(Batch(*(ids[:1] for ids in batch))).total
+    alone += network.loss(Batch(*(ids[1:, :4] for ids in batch))).total
+    padded = Batch(*(np.pad(ids[::-1], [(0, 0), (0, 6)], constant_values=PAD) for ids in batch))
+    torch.testing.assert_close(network.loss(padded).total, alone, rtol=1e-5, atol=0)
 
 
 def test_step_by_step_equals_teacher_forcing(network):
-    memory, state = network.start(SOURCES)
-    last, total = torch.full((2, 1), BOS), 0
-    for wanted in TARGETS.T:
-        step = network.step(memory, state, last)
-        torch.testing.assert_close(step.log_probs.exp().sum(-1), torch.ones(2, 1))
-        assert step.attention[1, 0, 4:].sum() == 0
-        total -= step.log_probs[[0, 1], 0, wanted][wanted != PAD].sum()
-        state, last = step.state, wanted[:, None]
-    loss, count = network.loss(SOURCES, TARGETS)
-    assert count == 13
-    torch.testing.assert_close(total, loss)
+    check_step_by_step(network)
 
 
 def test_padding_and_order_change_nothing(network):
-    alone = network.loss(SOURCES[:1], TARGETS[:1])[0]
-    alone += network.loss(SOURCES[1:, :4], TARGETS[1:, :4])[0]
-    padded = [nn.functional.pad(ids.flip(0), (0, 6), value=PAD) for ids in (SOURCES, TARGETS)]
-    torch.testing.assert_close(network.loss(*padded)[0], alone)
-    torch.testing.assert_close(
-        network.start(padded[0])[0].states[0, :4], network.start(SOURCES[1:, :4])[0].states[0]
+    check_padding_and_order(network)
+
+
+def test_a_wide_beam_equals_brute_force(network):
+    source = np.array([[4, 5, 4, EOS]])
+
+    def score(ids):
+        targets = np.array([[*ids, EOS][:3]])
+        inputs = np.insert(targets[:, :-1], 0, BOS, axis=1)
+        return -network.loss(Batch(source, inputs, targets)).total.item()
+
+    backend = TorchBackend(network, torch.device("cpu"))
+    (found,) = beam_search(backend, source, np.array([[BOS]]), Rules(3), 200, 0)
+    allowed = [ids for n in (1, 2, 3) for ids in product(range(EOS + 1, WRITABLE), repeat=n)]
+    expected = {ids: score(ids) for ids in allowed}
+    assert {tuple(ids): total for ids, total in found} == pytest.approx(expected, rel=1e-4)
+
+
+def test_every_weight_gets_a_gradient(network):
+    network.train().loss(batch_for(network), teacher_forcing=0.5).total.backward()
+    assert all(weight.grad.isfinite().all() for weight in network.parameters())
+
+
+def test_with_no_forcing_it_reads_its_own_guesses(network):
+    batch = batch_for(network)
+    guessed = batch.inputs.copy()
+    for t, step in enumerate(steps(network, batch._replace(inputs=guessed[:, :-1])), 1):
+        guessed[:, t] = step.log_probs[:, 0].argmax(-1)  # `steps` reads this very array
+    free = network.loss(batch, teacher_forcing=0).total
+    torch.testing.assert_close(free, network.loss(batch._replace(inputs=guessed)).total)
+    assert free != network.loss(batch).total
+
+
+@given(
+    st.fixed_dictionaries(
+        {
+            "layer": st.sampled_from(["lstm", "gru", "transformer"]),
+            "encoder_layers": st.sampled_from([2, 3]),
+            "decoder_layers": st.sampled_from([1, 2]),
+            "first_state": st.sampled_from(["final", "mean", "zeros"]),
+            "attention": st.sampled_from(["additive", "dot", "general", "context", "none"]),
+            "query": st.sampled_from(["current", "previous"]),
+            "feed": st.sampled_from(["concat", "add", "none"]),
+            "tie": st.sampled_from(["none", "output", "all"]),
+        }
+        | dict.fromkeys(
+            ["bidirectional", "copying", "coverage", "match_cues", "layer_norm"], st.booleans()
+        )
     )
+)
+def test_any_accepted_mixture_of_options_keeps_the_contract(model):
+    settings = shrunk(Settings(model=model, training={"steps": 1}))
+    try:
+        check_combination(settings)
+    except InputError:
+        assume(False)
+    network = build(settings)
+    check_step_by_step(network)
+    check_padding_and_order(network)
+    network.train().loss(batch_for(network)).total.backward()
+    assert all(weight.grad.isfinite().all() for weight in network.parameters())
+
+
+def test_the_coverage_loss_is_the_overlap_with_earlier_attention():
+    network = build(resolve("additive-gru", overrides={"coverage": True, "coverage_loss": 3}))
+    batch = batch_for(network, slice(1))
+    attention = torch.cat([step.attention[0] for step in steps(network, batch)])
+    overlap = torch.minimum(attention, attention.cumsum(0) - attention).sum()
+    extra = network.train().loss(batch).total - network.eval().loss(batch).total
+    torch.testing.assert_close(extra, 3 * overlap)
+
+
+def test_the_fixed_context_stays_the_encoders_at_every_step():
+    network = build(resolve("context-gru"))
+    first = network.start(torch.from_numpy(SOURCES))[1]
+    *_, last = steps(network, batch_for(network))
+    assert last.state.fed[:, :, 0].equal(first.stack[-1].hidden)
+    assert not last.state.stack[-1].hidden.equal(first.stack[-1].hidden)
 
 
 @pytest.mark.parametrize("gate", [-50, 50])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_a_saturated_copy_gate_keeps_all_finite(network, gate, dtype):
-    nn.init.constant_(network.gate.bias, gate)
-    loss, count = network.train().to(dtype).loss(SOURCES, TARGETS)
-    loss.backward()
-    assert loss / count < 60
+def test_a_saturated_copy_gate_keeps_all_finite(gate, dtype):
+    network = build(resolve())
+    nn.init.constant_(network.decoder.gate.bias, gate)
+    loss = network.train().to(dtype).loss(batch_for(network))
+    loss.total.backward()
+    assert loss.total / loss.tokens < 60
     assert all(weight.grad.isfinite().all() for weight in network.parameters())

@@ -112,3 +112,11 @@ def test_evaluate_pools_several_references():
     result = zhaiyao.evaluate("lead", rows, target=["one", "two"], max_length=2)
     assert result.rouge1 == zhaiyao.rouge(["a b"], [["a b c", "a x y z"]]).rouge1
     assert zhaiyao.evaluate("lead", [("a b c d", ["a b c", "a x y z"])], max_length=2) == result
+
+
+def test_sampling_is_seeded_by_the_row_and_gives_way_to_a_beam(raw_model, new_pairs):
+    texts = [source for source, _ in new_pairs[:12]]
+    drawn = raw_model.predict(texts, top_k=20)
+    assert raw_model.predict(texts[::-1], temperature=1, top_k=20, batch_size=5) == drawn[::-1]
+    assert raw_model.predict(texts, top_k=20, seed=1) != drawn != raw_model.predict(texts)
+    assert len(set(raw_model.predict_n_best(texts[:1], 3, temperature=1)[0])) == 3

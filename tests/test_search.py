@@ -1,5 +1,6 @@
 """The search, on a backend of plain NumPy."""
 
+from collections import Counter
 from itertools import product
 
 import numpy as np
@@ -7,9 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zhaiyao.contract import EOS, RESERVED
+from zhaiyao.config import DecodingSettings
+from zhaiyao.contract import BOS, EOS, RESERVED
 from zhaiyao.search.beam import beam_search
 from zhaiyao.search.rules import Rules
+from zhaiyao.search.sampling import sample
 
 TOKENS = [RESERVED, RESERVED + 1, RESERVED + 2]
 
@@ -30,7 +33,7 @@ class RandomBackend:
         rows = zip(memory, state, strict=True)
         scores = np.array([[log_probs(s, beam[1:]) for beam in row] for s, row in rows])
         np.put_along_axis(scores, banned, -np.inf, axis=-1)
-        ids = np.argsort(-scores, axis=-1)[..., :count]
+        ids = np.argsort(-scores if count else 0 * np.isinf(scores), stable=True)[..., :count]
         return np.take_along_axis(scores, ids, axis=-1), ids, state
 
     def select_rows(self, memory, rows):
@@ -41,7 +44,14 @@ class RandomBackend:
 
 
 def search(sources, rules, width, penalty=1.0):
-    return beam_search(RandomBackend(), np.array(sources)[:, None], rules, width, penalty)
+    prompts = np.full((len(sources), 1), BOS)
+    return beam_search(RandomBackend(), np.array(sources)[:, None], prompts, rules, width, penalty)
+
+
+def draw(sources, rules, **settings):
+    given = np.array(sources)[:, None], np.full((len(sources), 1), BOS)
+    settings = DecodingSettings(**{"temperature": 1} | settings)
+    return sample(RandomBackend(), *given, rules, settings, sources)
 
 
 def repeats(ids, size):
@@ -73,11 +83,14 @@ def test_a_beam_of_one_is_greedy(source):
     assert search([source], Rules(9), 1)[0][0].ids == [i for i in ids if i != EOS]
 
 
+@pytest.mark.parametrize(
+    "decode", [search, lambda rows, rules, n: draw(rows, rules, beam=n)], ids=["beam", "sampling"]
+)
 @given(st.lists(st.integers(0, 999), min_size=1, max_size=5), st.integers(1, 5), st.integers(0, 4))
-def test_rules_hold_and_rows_are_independent(sources, width, least):
+def test_rules_hold_and_rows_are_independent(decode, sources, width, least):
     rules = Rules(max_length=6, min_length=least, no_repeat_ngram=3, blank_ids=TOKENS[:1])
-    together = search(sources, rules, width)
-    assert together == [search([source], rules, width)[0] for source in sources]
+    together = decode(sources, rules, width)
+    assert together == [decode([source], rules, width)[0] for source in sources]
     for found in together:
         assert len(found) >= width
         for ids, _ in found:
@@ -90,3 +103,35 @@ def test_rules_hold_and_rows_are_independent(sources, width, least):
 def test_a_row_ends_where_the_rules_leave_it_no_token():
     (found,) = search([0], Rules(max_length=9, min_length=8, no_repeat_ngram=1), 2)
     assert sorted(found[0].ids) == TOKENS
+    (found,) = draw([0], Rules(max_length=9, min_length=8, no_repeat_ngram=1))
+    assert sorted(found[0].ids) == TOKENS
+
+
+def test_a_prompt_is_read_before_writing():
+    prompt = [TOKENS[2], TOKENS[0]]
+    given = np.array([[5]]), np.array([[BOS, *prompt]])
+    ((found,),) = beam_search(RandomBackend(), *given, Rules(1), 1, 0)
+    assert found.score == log_probs(5, prompt)[TOKENS].max()
+
+
+@pytest.mark.parametrize(
+    ("settings", "kept"),
+    [({}, 3), ({"temperature": 3}, 3), ({"top_k": 2}, 2), ({"temperature": 2, "top_p": 0.7}, 2)],
+)
+def test_samples_follow_the_distribution(settings, kept):
+    source = next(s for s in range(999) if 1 < np.ptp(log_probs(s, [])[TOKENS]) < 1.3)
+    weights = np.exp(log_probs(source, [])[TOKENS] / settings.get("temperature", 1))
+    weights[np.argsort(-weights)[kept:]] = 0
+    runs = (draw([source], Rules(1), beam=250, seed=seed, **settings)[0] for seed in range(8))
+    counts = Counter(hypothesis.ids[0] for run in runs for hypothesis in run)
+    assert len(counts) == kept
+    assert [counts[t] / 2000 for t in TOKENS] == pytest.approx(weights / weights.sum(), abs=0.03)
+
+
+@pytest.mark.parametrize("narrow", [{"top_k": 1}, {"top_p": 0.01}, {"temperature": 1e-9}])
+def test_the_narrowest_sampling_is_greedy(narrow):
+    sources = list(range(20))
+    pairs = zip(draw(sources, Rules(9), **narrow), search(sources, Rules(9), 1), strict=True)
+    for drawn, found in pairs:
+        assert drawn[0].ids == found[0].ids
+        assert drawn[0].score == pytest.approx(found[0].score, rel=1e-5)

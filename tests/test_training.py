@@ -9,6 +9,7 @@ import zhaiyao
 from zhaiyao.config import TrainingSettings
 from zhaiyao.models.devices import choose_device
 from zhaiyao.results import TrainingProgress
+from zhaiyao.training.forcing import teacher_forcing
 from zhaiyao.training.optimizer import Optimizer
 from zhaiyao.training.schedule import Schedule
 
@@ -51,7 +52,9 @@ def test_with_no_budget_it_stops_and_keeps_the_best_weights(tiny):
 
 def test_a_time_budget_includes_validation():
     now = 0.0
-    schedule = Schedule(TrainingSettings(time="60s", warmup=5), 1000, 30, clock=lambda: now)
+    schedule = Schedule(
+        TrainingSettings(time="60s", warmup=5, decay=True), 1000, 30, clock=lambda: now
+    )
     rates, validating = [], 0
     while True:
         rates.append(schedule.learning_rate)
@@ -67,6 +70,56 @@ def test_a_time_budget_includes_validation():
     assert 4 <= validating <= 6
     assert rates[0] < max(rates) / 5
     assert rates[-1] < max(rates) / 100
+
+
+def test_a_slow_step_is_not_begun_too_late():
+    now = 0.0
+    schedule = Schedule(TrainingSettings(time="60s"), 1000, 30, clock=lambda: now)
+    while not schedule.spent():
+        now += 7
+        schedule.advance(32)
+    assert now == 56
+
+
+def test_the_base_keeps_its_rate_and_its_last_weights(tiny):
+    schedule = Schedule(TrainingSettings(steps=2), 10, 1)
+    schedule.advance(10)
+    assert schedule.learning_rate == TrainingSettings().learning_rate
+    rng = random.Random(0)
+    noise = [["".join(rng.choices("甲乙丙丁戊己庚辛", k=n)) for n in (8, 4)] for _ in range(40)]
+    settings = tiny | {"learning_rate": 0.05}
+    model = zhaiyao.train(
+        noise,
+        preset="context-gru",
+        task="summarize",
+        steps=160,
+        settings=settings | {"tokens": "characters"},
+    )
+    last = model.training.history[-1]
+    assert (last.best, last.score) == (False, model.training.validation.rougeL)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "ratios"),
+    [
+        ("constant", [0.9, 0.9, 0.9, 0.9]),
+        ("linear", [0.9, 0.7, 0.5, 0.1]),
+        ("exponential", [0.9, 0.35, 0.18, 0.11]),
+        ("inverse_sigmoid", [0.89, 0.84, 0.5, 0.11]),
+    ],
+)
+def test_scheduled_sampling(schedule, ratios):
+    settings = TrainingSettings(teacher_forcing=0.9, final_forcing=0.1, forcing_schedule=schedule)
+    assert [round(teacher_forcing(settings, done), 2) for done in (0, 0.25, 0.5, 1)] == ratios
+
+
+def test_a_schedule_reaches_the_training(pairs, tiny):
+    def losses(**settings):
+        return zhaiyao.train(pairs[:40], steps=3, settings=tiny | settings).training.losses
+
+    forced, scheduled = losses(), losses(forcing_schedule="linear")
+    assert forced[0] == scheduled[0]
+    assert forced[1] != scheduled[1]
 
 
 def test_a_gradient_that_is_not_finite_changes_nothing():

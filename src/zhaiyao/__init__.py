@@ -9,14 +9,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from zhaiyao.errors import InputError as InputError
     from zhaiyao.metrics.rouge import rouge as rouge
+    from zhaiyao.metrics.scoring import bleu as bleu
     from zhaiyao.predictors.base import Predictor as Predictor
     from zhaiyao.predictors.loading import load as load
     from zhaiyao.predictors.neural import Model as Model
     from zhaiyao.workflows.demo import demo as demo
     from zhaiyao.workflows.evaluate import evaluate as evaluate
+    from zhaiyao.workflows.generate import generate as generate
     from zhaiyao.workflows.predict import predict as predict
     from zhaiyao.workflows.score import score as score
     from zhaiyao.workflows.split import split as split
+    from zhaiyao.workflows.tokens import tokens as tokens
     from zhaiyao.workflows.train import train as train
 
 __version__ = "0.1.0"
@@ -25,13 +28,16 @@ _HOMES = {
     "InputError": "errors",
     "Model": "predictors.neural",
     "Predictor": "predictors.base",
+    "bleu": "metrics.scoring",
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluate",
+    "generate": "workflows.generate",
     "load": "predictors.loading",
     "predict": "workflows.predict",
     "rouge": "metrics.rouge",
     "score": "workflows.score",
     "split": "workflows.split",
+    "tokens": "workflows.tokens",
     "train": "workflows.train",
 }
 

@@ -1,15 +1,12 @@
 """Every setting, with its default, its help and its check in one place.
 
-The defaults here are plain ones. A preset lists what differs from them, and `resolve` lays the
-user's file and single settings over the preset.
+The defaults here are the base: plain textbook values that never change. Presets list what differs
+from them, so tuning one preset leaves the others alone.
 """
 
 import re
-import tomllib
 from collections.abc import Mapping
-from importlib import resources
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import (
     BaseModel,
@@ -23,7 +20,9 @@ from pydantic import (
 
 from zhaiyao.errors import InputError, suggest
 
-DEFAULT_PRESET = "pointer"
+Task: TypeAlias = Literal["summarize", "translate", "lm"]
+Place: TypeAlias = Literal["embeddings", "layers", "outputs"]
+
 MAX_BEAM = 256
 MAX_TOKENS = 4096
 
@@ -37,6 +36,10 @@ def _seconds(value: object) -> object:
     if not match:
         raise ValueError("write a duration such as 90s, 5m or 1.5h")
     return float(match[1]) * _SECONDS[match[2]]
+
+
+def _listed(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 class Section(BaseModel):
@@ -66,35 +69,111 @@ class Section(BaseModel):
 class TextSettings(Section):
     """How text becomes tokens."""
 
-    tokens: Literal["auto", "characters", "subwords"] = Field(
-        "auto", description="`auto` is characters for Chinese, and subwords for other text."
+    tokens: Literal["auto", "characters", "subwords", "spaces", "words", "jieba", "pkuseg"] = Field(
+        "auto", description="What a token is. `auto` chooses from the data."
     )
     subwords: int = Field(4000, ge=1, le=250_000, description="The most subwords to learn.")
-    min_rows: int = Field(
-        2, ge=1, description="A token found in fewer rows than this can only be copied."
+    pkuseg_model: str = Field(
+        "spacy_ontonotes", description="A pkuseg model's name, such as `medicine`, or its folder."
     )
+    dictionary: str | None = Field(None, description="A file of words to keep whole, one a line.")
+    stop_words: str | None = Field(None, description="A file of words to drop from sources.")
+    noise: str | None = Field(None, description="A file of phrases to delete from all texts.")
+    lowercase: bool = Field(False, description="Lowercase all texts.")
+    min_rows: int = Field(1, ge=1, description="A token found in fewer rows is unknown.")
+    min_count: int = Field(1, ge=1, description="A token found fewer times is unknown.")
+    max_vocabulary: int | None = Field(
+        None, ge=1, description="Keep only this many of the commonest tokens."
+    )
+    shared_vocabulary: bool = Field(True, description="One vocabulary, or one for each side.")
     max_source: int | None = Field(
         None, ge=1, le=MAX_TOKENS, description="Tokens read of a source. Unset: from the data."
     )
     max_target: int | None = Field(
         None, ge=1, le=MAX_TOKENS, description="Tokens learnt of a target. Unset: from the data."
     )
+    cut: Literal["end", "front"] = Field("end", description="What a long source loses.")
+    marks: bool = Field(True, description="A language model learns where lines start and end.")
 
 
 class ModelSettings(Section):
-    """The network's shape."""
+    """The network's parts, and its loss."""
 
-    embedding: int = Field(128, ge=1, le=4096, description="Size of a token's vector.")
+    layer: Literal["lstm", "gru", "transformer"] = Field("lstm", description="The kind of layer.")
+    embedding: int = Field(
+        128, ge=1, le=4096, description="Size of a token's vector, and a Transformer's width."
+    )
     encoder: int = Field(128, ge=1, le=4096, description="Encoder units in each direction.")
-    decoder: int = Field(256, ge=1, le=4096, description="Decoder units.")
+    decoder: int = Field(128, ge=1, le=4096, description="Decoder units.")
+    encoder_layers: int = Field(1, ge=1, le=64, description="The encoder's depth.")
+    decoder_layers: int = Field(1, ge=1, le=64, description="The decoder's depth.")
+    bidirectional: bool = Field(False, description="The encoder reads in both directions.")
+    first_state: Literal["final", "mean", "zeros"] = Field(
+        "final", description="The decoder starts from the encoder's final or mean state, or zeros."
+    )
+    attention: Literal["none", "context", "dot", "general", "additive"] = Field(
+        "none", description="How the source is consulted. `context` is the encoder's final state."
+    )
+    query: Literal["current", "previous"] = Field(
+        "current", description="The decoder state that attends."
+    )
+    feed: Literal["none", "concat", "add"] = Field(
+        "none", description="How what was attended to joins the decoder's next input."
+    )
+    copying: bool = Field(False, description="Tokens can be copied from the source.")
+    match_cues: bool = Field(False, description="Attention is told of string matches.")
+    coverage: bool = Field(False, description="Attention is told where it has been.")
+    coverage_loss: float = Field(1.0, ge=0, description="Weight of the loss for attending twice.")
+    layer_norm: bool = Field(False, description="Normalise the outputs of recurrent stacks.")
+    heads: int = Field(4, ge=1, le=64, description="A Transformer's attention heads.")
+    feedforward: int = Field(512, ge=1, le=16384, description="A Transformer's inner width.")
+    tie: Literal["none", "output", "all"] = Field(
+        "none", description="The target embedding is the output layer; `all`: the source's too."
+    )
+    init: Literal["default", "uniform", "xavier"] = Field(
+        "default", description="The first weights. `uniform` is within ±0.08."
+    )
+    vectors: str | None = Field(
+        None, description="A file of word vectors to start from, or `word2vec` to train some."
+    )
+    freeze_vectors: bool = Field(False, description="Training leaves those vectors as they are.")
     dropout: float = Field(0.0, ge=0, lt=1, description="Share of units dropped in training.")
+    dropout_on: Annotated[tuple[Place, ...], BeforeValidator(_listed)] = Field(
+        ("embeddings", "layers", "outputs"), description="Where they are dropped."
+    )
     token_dropout: float = Field(
         0.0, ge=0, lt=1, description="Share of a batch's distinct tokens read as unknown."
     )
+    label_smoothing: float = Field(
+        0.0, ge=0, lt=1, description="Share of each target that is spread over the vocabulary."
+    )
+    sampled_softmax: int = Field(
+        0, ge=0, description="Training scores a batch's targets and this many more tokens. 0: all."
+    )
+
+    @property
+    def recurrent(self) -> bool:
+        return self.layer != "transformer"
+
+    @property
+    def attends(self) -> bool:
+        """Whether attention lies on top of the decoder. A Transformer has that only to copy."""
+        return self.attention not in ("none", "context") if self.recurrent else self.copying
+
+    @property
+    def encoded_size(self) -> int:
+        return self.encoder * (1 + self.bidirectional) if self.recurrent else self.embedding
+
+    @property
+    def decoded_size(self) -> int:
+        return self.decoder if self.recurrent else self.embedding
+
+    def dropout_at(self, place: Place) -> float:
+        return self.dropout if place in self.dropout_on else 0.0
 
 
 class TrainingSettings(Section):
-    """The budget and the optimizer."""
+    """The budget, the batches and the optimizer."""
 
     time: Annotated[float | None, BeforeValidator(_seconds)] = Field(
         None, gt=0, description="The longest to train, validation included: 90s, 5m, 1.5h."
@@ -106,15 +185,31 @@ class TrainingSettings(Section):
     batch_tokens: int = Field(
         16384, ge=1, description="The most source and target tokens in a batch, with padding."
     )
+    carry_state: bool = Field(False, description="A language model reads on from line to line.")
+    window: int = Field(
+        32, ge=1, le=MAX_TOKENS, description="Tokens of running text in each row of a batch."
+    )
     learning_rate: float = Field(0.001, gt=0, le=1, description="AdamW's highest rate.")
     warmup: int = Field(0, ge=0, description="Steps over which the rate rises from zero.")
+    decay: bool = Field(False, description="The rate falls to zero at the end of the budget.")
+    beta2: float = Field(0.999, gt=0, lt=1, description="AdamW's memory of squared gradients.")
     weight_decay: float = Field(0.0, ge=0, le=1, description="AdamW's decay of weight matrices.")
     clip: float = Field(1.0, gt=0, description="The largest gradient norm.")
+    teacher_forcing: float = Field(
+        1.0, ge=0, le=1, description="The chance that a step is fed the true token."
+    )
+    forcing_schedule: Literal["constant", "linear", "exponential", "inverse_sigmoid"] = Field(
+        "constant", description="How that chance falls over the budget."
+    )
+    final_forcing: float = Field(0.0, ge=0, le=1, description="What it falls toward.")
     average: float = Field(
         0.0,
         ge=0,
         lt=1,
         description="Keep a moving average of the weights, over about this share of the steps.",
+    )
+    keep: Literal["last", "best"] = Field(
+        "last", description="Save the last weights, or those that validated best."
     )
     patience: int = Field(
         0, ge=0, description="Stop after this many validations without a gain. 0: never."
@@ -123,14 +218,22 @@ class TrainingSettings(Section):
 
 
 class DecodingSettings(Section):
-    """How outputs are searched for. Lengths count the model's tokens."""
+    """How outputs are searched for or sampled. Lengths count the model's tokens."""
 
     beam: int = Field(1, ge=1, le=MAX_BEAM, description="Beam width. 1 is greedy.")
+    temperature: float = Field(
+        0.0, ge=0, le=100, description="Sample at this temperature. 0: beam search."
+    )
+    top_k: int = Field(0, ge=0, description="Sample from this many likeliest tokens. 0: all.")
+    top_p: float = Field(
+        1.0, gt=0, le=1, description="Sample from the likeliest tokens that add up to this."
+    )
+    seed: int = Field(42, ge=0, lt=2**63, description="Seeds sampling, with each row's text.")
     length_penalty: float = Field(
         1.0, ge=0, le=10, description="Rank by log-probability over length to this power."
     )
     no_repeat_ngram: int | None = Field(
-        None, ge=0, description="No run of this many tokens repeats. 0: off. Unset: from the data."
+        0, ge=0, description="No run of this many tokens repeats. 0: off. Unset: from the data."
     )
     min_length: int = Field(1, ge=0, le=MAX_TOKENS, description="The fewest tokens in an output.")
     max_length: int | None = Field(
@@ -149,66 +252,8 @@ class DecodingSettings(Section):
 class Settings(Section):
     """All the settings of a model."""
 
+    task: Task = "summarize"
     text: TextSettings = TextSettings()
     model: ModelSettings = ModelSettings()
     training: TrainingSettings = TrainingSettings()
     decoding: DecodingSettings = DecodingSettings()
-
-
-def resolve(
-    preset: str = DEFAULT_PRESET,
-    config: str | Path | None = None,
-    overrides: Mapping[str, object] | None = None,
-) -> Settings:
-    """Lay a TOML file, and then single settings such as `model.dropout`, over a preset."""
-    layers = [_read_preset(preset), _read_file(Path(config)) if config else {}, overrides or {}]
-    values = Settings().model_dump()
-    names = [f"{section}.{key}" for section, keys in values.items() for key in keys]
-    for layer in layers:
-        for name, value in _flatten(layer).items():
-            section, key = _full_name(name, names).split(".")
-            values[section][key] = value
-    settings = Settings.checked(values)
-    run = settings.training
-    if not (run.patience or run.time or run.epochs or run.steps):
-        raise InputError("With patience 0, training never ends. Give --time, --epochs or --steps.")
-    return settings
-
-
-def _read_preset(name: str) -> dict[str, Any]:
-    folder = resources.files("zhaiyao") / "presets"
-    presets = {file.name.removesuffix(".toml"): file for file in folder.iterdir()}
-    if name not in presets:
-        raise InputError(f"There is no preset {name}. The presets are: {', '.join(presets)}.")
-    return tomllib.loads(presets[name].read_text("utf-8"))
-
-
-def _read_file(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read the settings in {path}: {error}") from None
-
-
-def _flatten(values: Mapping[str, object], prefix: str = "") -> dict[str, object]:
-    flat: dict[str, object] = {}
-    for key, value in values.items():
-        if isinstance(value, Mapping):
-            flat |= _flatten(value, f"{prefix}{key}.")
-        else:
-            flat[prefix + key] = value
-    return flat
-
-
-def _full_name(name: str, names: list[str]) -> str:
-    """Return `section.key` for a name that is written whole, or as a key that one section has."""
-    name = name.strip().lower().replace("-", "_")
-    matches = [full for full in names if name in (full, full.split(".")[1])]
-    if len(matches) > 1:
-        raise InputError(f"The setting {name} could be {' or '.join(matches)}: write it in full.")
-    if not matches:
-        by_key = {full.split(".")[1]: full for full in names}
-        known = names if "." in name else by_key
-        moved = by_key.get(name.rpartition(".")[2])
-        raise InputError(f"There is no setting {name}.{suggest(moved or name, known)}")
-    return matches[0]

@@ -8,11 +8,13 @@ Axes, here and in `models/` and `search/`:
 
 Token ids: four reserved ones, then the vocabulary, then the *extension*: each row numbers the
 unknown tokens of its own source from V upward, so that they can be copied.
+
+A language model is a network that ignores its sources, which are then a lone EOS each.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -28,40 +30,62 @@ Ids: TypeAlias = NDArray[np.int64]
 Scores: TypeAlias = NDArray[np.float32]
 
 Memory: TypeAlias = Any
-"""Named tuples of arrays [B, ...]: the encoded sources, fixed and shared by a row's beams."""
+"""Nested tuples of arrays [B, ...]: the encoded sources, fixed and shared by a row's beams."""
 
 State: TypeAlias = Any
-"""Named tuples of arrays [B, K, ...]: all that a hypothesis remembers."""
+"""Nested tuples of arrays [B, K, ...]: all that a hypothesis remembers."""
 
 
 def map_arrays(function: Callable[[Any], Any], parts: Any) -> Any:
-    """Apply a function to each array of a memory or a state."""
-    if not hasattr(parts, "_make"):
-        return function(parts)
-    return parts._make(map_arrays(function, part) for part in parts)
+    """Apply a function to each array of a memory or a state. A part that is None stays None."""
+    if not isinstance(parts, tuple):
+        return None if parts is None else function(parts)
+    return getattr(parts, "_make", tuple)(map_arrays(function, part) for part in parts)
 
 
 class Batch(NamedTuple):
     """Rows padded on the right with PAD."""
 
     sources: Ids  # [B, S], each ending in EOS
+    inputs: Ids  # [B, T], the token before each target
     targets: Ids  # [B, T], each ending in EOS unless it was cut
+    continues: bool = False  # each row goes on where that of the batch before stopped
+
+
+class Loss(NamedTuple):
+    """How a network did on a batch."""
+
+    total: Tensor  # summed over tokens. Only in training does it hold more than their -log p
+    tokens: Tensor
+    correct: Tensor  # targets that were its first choice. Counted in a language model's evaluation
+    state: State  # after the last input
+
+
+class Measure(NamedTuple):
+    """The sums of `Loss` over some batches."""
+
+    total: float
+    tokens: int
+    correct: int
 
 
 class Step(NamedTuple):
-    """A network's view of the next token."""
+    """A network's view of the next token. What a network does not have is None."""
 
-    log_probs: Tensor  # [B, K, V + S], over the vocabulary and its extension
+    log_probs: Tensor  # [B, K, V + S] if it copies, else over the tokens that it can write
     state: State
-    attention: Tensor  # [B, K, S]
-    copy_share: Tensor  # [B, K], the part of the probability that comes from copying
+    attention: Tensor | None  # [B, K, S]
+    copy_share: Tensor | None  # [B, K], the part of the probability that comes from copying
 
 
 class Network(Protocol):
     """A trainable model. Memory and state are passed and returned, never kept on the module."""
 
-    def loss(self, sources: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the summed loss of a `Batch`, and the number of target tokens in it."""
+    def loss(self, batch: Batch, state: State = None, teacher_forcing: float = 1) -> Loss:
+        """Score a batch. One that continues another goes on from that one's `state`.
+
+        Each input is the true token with the chance `teacher_forcing`, else the network's guess.
+        """
 
     def start(self, sources: Tensor) -> tuple[Memory, State]:
         """Encode sources [B, S]. The first state has one beam."""
@@ -73,15 +97,19 @@ class Network(Protocol):
 class Backend(Protocol):
     """A network as the search sees it: NumPy in, and only the best candidates out."""
 
+    def measure(self, batches: Iterable[Batch]) -> Measure:
+        """Return the loss of some batches."""
+
     def start(self, sources: Ids) -> tuple[Memory, State]:
         """As `Network.start`."""
 
     def candidates(
-        self, memory: Memory, state: State, tokens: Ids, banned: Ids, count: int
+        self, memory: Memory, state: State, tokens: Ids, banned: Ids, count: int | None
     ) -> tuple[Scores, Ids, State]:
         """Return the log-probabilities and ids [B, K, C] of the best tokens, and the new state.
 
         `banned` [B, K, any] lists the tokens that a hypothesis may not take. C is at most `count`.
+        With no count, all tokens come, in the order of their ids.
         """
 
     def select_rows(self, memory: Memory, rows: Ids) -> Memory:

@@ -2,10 +2,26 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
+from importlib import import_module
+from types import ModuleType
 
 
 class InputError(ValueError):
     """A mistake in usage or input. The message names the cause and the remedy."""
+
+
+class MissingExtra(InputError):
+    """A library that comes with one of zhaiyao's extras is not installed."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a library that comes with one of zhaiyao's extras, or say how to install it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError:
+        raise MissingExtra(
+            f'This needs {module}. In zhaiyao\'s folder, run: pip install ".[{extra}]"'
+        ) from None
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

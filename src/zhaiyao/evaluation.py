@@ -1,16 +1,22 @@
-"""Predictions against references, beside the baseline."""
+"""How good a model is: its outputs beside a baseline's, or a language model's perplexity."""
 
+import math
 from collections.abc import Sequence
-from functools import partial
 
+import numpy as np
+
+from zhaiyao.contract import UNK
+from zhaiyao.data.batches import Dataset
 from zhaiyao.data.pairs import Pair
 from zhaiyao.data.splitting import evenly_spaced
-from zhaiyao.metrics.rouge import Breaks, rouge
+from zhaiyao.metrics.scoring import Scorer
+from zhaiyao.predictors.base import Predictor
 from zhaiyao.predictors.lead import Lead
+from zhaiyao.predictors.neural import Model
 from zhaiyao.results import Evaluation, Example
-from zhaiyao.text.units import Unit
 
 _EXAMPLES = 3
+_UNITS = {"characters": "character", "subwords": "subword"}  # all other tokens are words
 
 
 def lead_for(pairs: Sequence[Pair]) -> Lead:
@@ -19,28 +25,43 @@ def lead_for(pairs: Sequence[Pair]) -> Lead:
 
 
 def assess(
-    name: str,
-    predictions: Sequence[str],
-    pairs: Sequence[Pair],
-    *,
-    seen: int = 0,
-    unit: Unit | None = None,
-    stem: bool = False,
-    sentences: Breaks = "punctuation",
+    model: Predictor, predictions: Sequence[str], pairs: Sequence[Pair], scorer: Scorer, seen: int
 ) -> Evaluation:
     """Score one prediction for each pair, and the baseline on the same pairs."""
-    references = [pair.targets for pair in pairs]
-    score = partial(rouge, references=references, unit=unit, stem=stem, sentences=sentences)
-    lead = lead_for(pairs)
+    sources, references = [pair.source for pair in pairs], [pair.targets for pair in pairs]
     baselines = {}
-    if lead.name != name:
-        baselines[lead.name] = score(lead.predict(pair.source for pair in pairs))
+    if model.task == "translate":
+        baselines["the source, unchanged"] = scorer(sources, references)
+    elif (lead := lead_for(pairs)).name != model.name:
+        baselines[lead.name] = scorer(lead.predict(sources), references)
     # Evenly spaced, so that the examples do not flatter.
     shown = evenly_spaced(len(pairs), _EXAMPLES)
     return Evaluation(
-        **vars(score(predictions)),
-        name=name,
+        **vars(scorer(predictions, references)),
+        name=model.name,
         baselines=baselines,
         seen_in_training=seen,
         examples=[Example(pairs[i].source, pairs[i].targets[0], predictions[i]) for i in shown],
+    )
+
+
+def assess_language_model(model: Model, lines: Dataset, rows: int, seen: int) -> Evaluation:
+    """Return the perplexity, and how often the next token is the model's first choice."""
+    total, tokens, correct = model.backend.measure(lines.batches())
+    text, carried = model.settings.text, model.settings.training.carry_state
+    return Evaluation(
+        rows,
+        perplexity=math.exp(min(total / tokens, 700)),
+        accuracy=100 * correct / tokens,
+        tokens=tokens,
+        signature=(
+            f"perplexity|unit:{_UNITS.get(text.tokens, 'word')}"
+            f"|vocabulary:{len(model.codec.vocabulary.writable_tokens) + text.marks}"
+            f"|line-ends:{'yes' if text.marks else 'no'}|state:{'carried' if carried else 'line'}"
+        ),
+        name=model.name,
+        baselines={},
+        seen_in_training=seen,
+        unknown_tokens=sum(int(np.sum(batch.targets == UNK)) for batch in lines.batches()),
+        examples=[],
     )

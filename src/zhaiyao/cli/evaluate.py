@@ -25,7 +25,7 @@ def evaluate(
     decoding: DecodingOptions = DecodingOptions(),
     scoring: ScoringOptions = ScoringOptions(),
 ) -> None:
-    """Score a model on a table of texts and their summaries, beside the `lead` baseline."""
+    """Score a model on a table beside a baseline, or a language model on a text."""
     options = vars(table) | vars(decoding) | vars(scoring)
     with progress_shown() as on_progress:
         result = zhaiyao.evaluate(model, data, device=device, on_progress=on_progress, **options)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import zhaiyao
-from zhaiyao.cli import demo, evaluate, predict, score, split, train
+from zhaiyao.cli import demo, evaluate, generate, predict, score, split, tokens, train
 from zhaiyao.cli.terminal import notes_shown, say
 from zhaiyao.errors import InputError
 
@@ -17,8 +17,10 @@ COMMANDS: Sequence[Callable[..., None]] = (
     train.train,
     evaluate.evaluate,
     predict.predict,
+    generate.generate,
     score.score,
     split.split,
+    tokens.tokens,
 )
 
 

@@ -38,9 +38,9 @@ class SourceOptions:
 @dataclass(frozen=True, kw_only=True)
 class PairOptions(SourceOptions):
     target: list[str] | None = None
-    """The column of summaries. In `evaluate`, repeat it for several references."""
+    """The column of summaries or translations. In `evaluate`, repeat it for several references."""
     target_file: str | None = None
-    """Summaries, one a line, when DATA holds the texts one a line."""
+    """Targets, one a line, when DATA holds the texts one a line."""
 
 
 @Parameter(name="*", group=Group("Decoding", sort_key=2))
@@ -48,12 +48,20 @@ class PairOptions(SourceOptions):
 class DecodingOptions:
     beam: int | None = None
     """The beam width. 1 is greedy."""
+    temperature: float | None = None
+    """Sample in place of searching. Below 1 is tamer, and above 1 is wilder."""
+    top_k: int | None = None
+    """Sample from this many of the likeliest tokens."""
+    top_p: float | None = None
+    """Sample from the likeliest tokens that add up to this probability."""
+    seed: int | None = None
+    """Another seed gives other samples."""
     min_length: int | None = None
-    """The fewest tokens in a summary: characters, for Chinese."""
+    """The fewest tokens in an output: characters, for Chinese."""
     max_length: int | None = None
-    """The most tokens in a summary."""
+    """The most tokens in an output."""
     length_penalty: float | None = None
-    """Higher favours longer summaries. 0 ranks by probability alone."""
+    """Higher favours longer outputs. 0 ranks by probability alone."""
     no_repeat_ngram: int | None = None
     """No run of this many tokens appears twice. 0 turns that off."""
     batch_size: int | None = None
@@ -63,9 +71,15 @@ class DecodingOptions:
 @Parameter(name="*", group=Group("Scoring", sort_key=3))
 @dataclass(frozen=True, kw_only=True)
 class ScoringOptions:
+    metric: list[Literal["rouge", "bleu", "chrf", "bleu-k"]] | None = None
+    """What to compute; repeat it for more. By default rouge, and the others for a translator."""
     unit: Literal["char", "word"] | None = None
-    """What ROUGE counts. By default, characters for Chinese and words for other text."""
+    """What is counted. By default, characters for Chinese and words for other text."""
     stem: bool = False
     """Reduce English words to their stems."""
     sentences: Literal["punctuation", "lines"] = "punctuation"
     """Where ROUGE-Lsum breaks a text: at line breaks alone, or at punctuation too."""
+    lowercase: bool = False
+    """Ignore letter case."""
+    k: int | None = None
+    """The longest n-gram of bleu-k. By default 2."""

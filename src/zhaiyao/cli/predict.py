@@ -25,13 +25,13 @@ def predict(
     table: SourceOptions = SourceOptions(),
     decoding: DecodingOptions = DecodingOptions(),
 ) -> None:
-    """Summarize each row of a table, or a text.
+    """Summarize, translate or continue each row of a table, or a text.
 
     Args:
         input: A table, a text file with one document a line, or - for standard input.
-        text: A text to summarize, in place of INPUT. Repeat it for more.
+        text: A text, in place of INPUT. Repeat it for more.
         out: Write the table with a `prediction` column: xlsx, csv, tsv, jsonl. Or txt.
-        n_best: How many summaries to give for each row, best first.
+        n_best: How many outputs to give for each row, best first.
     """
     data = text or input
     if not data or (text and input):

@@ -8,7 +8,14 @@ from datetime import timedelta
 from rich.progress import BarColumn, Progress, TextColumn
 
 from zhaiyao.cli.terminal import say, stderr
-from zhaiyao.results import Event, OnProgress, RowProgress, TrainingProgress, Validation
+from zhaiyao.results import (
+    SCORE_NAMES,
+    Event,
+    OnProgress,
+    RowProgress,
+    TrainingProgress,
+    Validation,
+)
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -53,7 +60,8 @@ def _status(event: TrainingProgress | RowProgress) -> tuple[float | None, str]:
 
 
 def _validation_line(event: Validation) -> str:
+    accuracy = "" if event.accuracy is None else f"  accuracy {event.accuracy:.1f}"
     return (
         f"epoch {event.epoch:.1f}  {event.seconds:.0f} s  validation loss {event.valid_loss:.2f}  "
-        f"ROUGE-L {event.score:.1f}{'  best so far' * event.best}"
+        f"{SCORE_NAMES[event.metric]} {event.score:.1f}{accuracy}{'  best so far' * event.best}"
     )

@@ -9,7 +9,7 @@ from rich.table import Table
 
 from zhaiyao.cli.terminal import plain, say, stdout
 from zhaiyao.errors import count_of
-from zhaiyao.results import Evaluation, Example, Rouge, Training
+from zhaiyao.results import SCORE_NAMES, Evaluation, Example, Scores, Training
 
 _LONGEST_SOURCE = 160
 _STOPPED = {
@@ -20,22 +20,28 @@ _STOPPED = {
 }
 
 
-def show_json(result: Rouge) -> None:
+def show_json(result: Scores) -> None:
     """Print scores as one object. Examples are left out, as they hold the user's text."""
-    print(json.dumps({key: value for key, value in asdict(result).items() if key != "examples"}))
+
+    def shown(fields: list[tuple[str, object]]) -> dict[str, object]:
+        return {key: value for key, value in fields if value is not None and key != "examples"}
+
+    print(json.dumps(asdict(result, dict_factory=shown)))
 
 
-def show_scores(scores: Mapping[str, Rouge]) -> None:
+def show_scores(scores: Mapping[str, Scores]) -> None:
     """Print a line of scores for each name, and how they were counted."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     table.add_column(overflow="fold")
-    for heading in ("ROUGE-1", "ROUGE-2", "ROUGE-L", "ROUGE-Lsum"):
-        table.add_column(heading, justify="right", no_wrap=True)
+    first = next(iter(scores.values()))
+    for key in first.values:
+        table.add_column(SCORE_NAMES[key], justify="right", no_wrap=True)
     for name, score in scores.items():
-        values = score.rouge1, score.rouge2, score.rougeL, score.rougeLsum
-        table.add_row(plain(name), *(f"{value:.2f}" for value in values))
+        table.add_row(plain(name), *(f"{value:.2f}" for value in score.values.values()))
     stdout.print(table)
-    stdout.print(plain(f"{count_of(score.rows, 'row')}, {score.signature}", "dim"), soft_wrap=True)
+    tokens = f"{count_of(first.tokens, 'token')}, " if first.tokens else ""
+    note = f"{count_of(first.rows, 'row')}, {tokens}{first.signature}"
+    stdout.print(plain(note, "dim"), soft_wrap=True)
 
 
 def show_evaluation(evaluation: Evaluation) -> None:

@@ -1,6 +1,6 @@
 """`zhaiyao score`."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -13,7 +13,6 @@ def score(
     hypotheses: Annotated[str, Parameter(allow_leading_hyphen=True)],
     /,
     *references: str,
-    metric: Literal["rouge"] = "rouge",
     json: Json = False,
     encoding: str | None = None,
     scoring: ScoringOptions = ScoringOptions(),
@@ -23,7 +22,6 @@ def score(
     Args:
         hypotheses: The outputs, one a line, or - for standard input.
         references: One or more files with a reference on each line.
-        metric: What to compute.
         encoding: The files' encoding, such as gbk, if it is not found by itself.
     """
     result = zhaiyao.score(hypotheses, *references, encoding=encoding, **vars(scoring))

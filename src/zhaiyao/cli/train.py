@@ -1,6 +1,6 @@
 """`zhaiyao train`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -22,7 +22,8 @@ def train(
     valid: str | None = None,
     valid_sheet: str | None = None,
     valid_target_file: str | None = None,
-    preset: str = "pointer",
+    task: Literal["summarize", "translate", "lm"] | None = None,
+    preset: str | None = None,
     config: str | None = None,
     assignments: Annotated[list[str] | None, Parameter(name="--set")] = None,
     seed: int | None = None,
@@ -31,7 +32,7 @@ def train(
     table: PairOptions = PairOptions(),
     group: GroupColumn = None,
 ) -> None:
-    """Train a summarizer on a table of texts and their summaries.
+    """Train a summarizer or a translator on a table, or a language model on a text.
 
     With no budget, training stops when more of it would not help.
 
@@ -42,8 +43,10 @@ def train(
         steps: The most updates.
         valid: A table to validate on. By default some rows of DATA are held out.
         valid_sheet: The sheet of the validation workbook.
-        valid_target_file: Summaries, one a line, for a line-aligned validation file.
-        preset: The settings to start from.
+        valid_target_file: Targets, one a line, for a line-aligned validation file.
+        task: What to learn. By default, what the preset is for, or else to summarize.
+        preset: The settings to start from, in place of the task's own: plain-lstm, context-gru,
+            additive-gru, dot-bilstm, lstm-lm or transformer.
         config: A TOML file of settings.
         assignments: One setting as KEY=VALUE, such as model.dropout=0.2. Repeat it for more.
         seed: Seeds the split, the weights and the order of the batches.
@@ -59,6 +62,7 @@ def train(
             valid=valid,
             valid_sheet=valid_sheet,
             valid_target_file=valid_target_file,
+            task=task,
             preset=preset,
             config=config,
             settings=settings,

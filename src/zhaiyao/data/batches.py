@@ -1,31 +1,44 @@
 """Rows of similar length, grouped and padded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 import numpy as np
 
+from zhaiyao.config import TrainingSettings
 from zhaiyao.contract import PAD, Batch, Ids
 
 _JITTER = 0.05
 
 
+class Dataset(Protocol):
+    """What the trainer takes. An epoch is `steps` batches: `tokens` targets, of `rows` rows."""
+
+    rows: int
+    tokens: int
+    steps: int
+
+    def batches(self, rng: np.random.Generator | None = None) -> Iterator[Batch]:
+        """Yield one epoch: shuffled by `rng` for training, and with none, as suits scoring."""
+
+
 class Examples:
-    """Pairs as token ids, ready to be cut into batches."""
+    """Fulfils `Dataset` for rows that stand alone. Each target starts with the first input."""
 
-    def __init__(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> None:
-        self.sources, self.targets = sources, targets
-        self._lengths = np.array([[len(s), len(t)] for s, t in zip(sources, targets, strict=True)])
+    def __init__(
+        self, sources: Sequence[Ids], targets: Sequence[Ids], settings: TrainingSettings
+    ) -> None:
+        self._sources, self._targets = sources, targets
+        self._sizes = settings.batch_size, settings.batch_tokens
+        rows = zip(sources, targets, strict=True)
+        self._lengths = np.array([[len(source), len(target) - 1] for source, target in rows])
+        self.rows, self.tokens = len(sources), int(self._lengths[:, 1].sum())
+        self.steps = len(group_by_length(self._lengths, *self._sizes))
 
-    def __len__(self) -> int:
-        return len(self.sources)
-
-    def plan(self, rows: int, tokens: int, rng: np.random.Generator | None = None) -> list[Ids]:
-        """Return the rows of each batch of one epoch: see `group_by_length`."""
-        return group_by_length(self._lengths, rows, tokens, rng)
-
-    def batch(self, rows: Ids) -> Batch:
-        """Return the given rows, padded."""
-        return Batch(pad([self.sources[i] for i in rows]), pad([self.targets[i] for i in rows]))
+    def batches(self, rng: np.random.Generator | None = None) -> Iterator[Batch]:
+        for rows in group_by_length(self._lengths, *self._sizes, rng):
+            targets = pad([self._targets[i] for i in rows])
+            yield Batch(pad([self._sources[i] for i in rows]), targets[:, :-1], targets[:, 1:])
 
 
 def group_by_length(
@@ -34,13 +47,13 @@ def group_by_length(
     """Group all rows into batches of at most `rows` rows and `tokens` padded tokens.
 
     Args:
-        lengths: [rows, sides] token counts. Rows are sorted by the first side.
+        lengths: [rows, sides] token counts. Rows are sorted by their sum.
         rows: the most rows in a batch.
         tokens: the most tokens in a batch. A row that is longer gets a batch to itself.
         rng: shuffles the batches, and blurs the lengths so that each epoch groups rows anew.
     """
     blur = rng.uniform(1 - _JITTER, 1 + _JITTER, len(lengths)) if rng else 1
-    order = np.argsort(lengths[:, 0] * blur, kind="stable")
+    order = np.argsort(lengths.sum(axis=1) * blur, kind="stable")
     batches, start = [], 0
     while start < len(order):
         widths = np.maximum.accumulate(lengths[order[start : start + rows]]).sum(axis=1)

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zhaiyao.contract import EOS, Ids
+from zhaiyao.config import Settings
+from zhaiyao.contract import BOS, EOS, Ids
 from zhaiyao.errors import count_of, name_rows
+from zhaiyao.text.cleaning import Cleaner
 from zhaiyao.text.tokenizers import Tokenizer
 from zhaiyao.text.vocabulary import Vocabulary
 
@@ -16,47 +18,91 @@ log = logging.getLogger(__name__)
 
 Tokens = Sequence[str]
 
+NO_SOURCE = np.array([EOS], np.int64)
+
 
 class Source(NamedTuple):
-    """An encoded source, and the tokens behind its ids that lie beyond the vocabulary."""
+    """What a model is given before it writes."""
 
     ids: Ids
-    extension: list[str]
+    extension: list[str]  # the tokens behind its ids that lie beyond the vocabulary
+    prompt: Ids = np.array([BOS], np.int64)  # what the decoder reads first
+    begun: Tokens = ()  # the tokens of a language model's prompt, which its output starts with
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """From texts to tokens."""
+
+    cleaner: Cleaner
+    tokenizer: Tokenizer
+
+    def targets(self, texts: Sequence[str]) -> list[Tokens]:
+        """Targets keep their stop words, so that outputs read well."""
+        return self.tokenizer.split(self.cleaner.clean(texts))
+
+    def sources(self, texts: Sequence[str]) -> list[Tokens]:
+        return self.cleaner.without_stop_words(self.targets(texts))
 
 
 @dataclass(frozen=True)
 class Codec:
-    """A tokenizer, its vocabulary, and the most tokens that are read of each side."""
+    """From tokens to ids and back. The two vocabularies may be one."""
 
-    tokenizer: Tokenizer
+    splitter: Splitter
+    source_vocabulary: Vocabulary
     vocabulary: Vocabulary
-    max_source: int
-    max_target: int
+    settings: Settings
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        """How many ids the source and the target have, and how many of them can be written."""
+        return len(self.source_vocabulary), len(self.vocabulary), self.vocabulary.writable
 
     def source(self, tokens: Tokens) -> Source:
         """Encode a source. It always ends in EOS, so there is always something to attend to."""
-        kept = tokens[: self.max_source]
-        extension = self.vocabulary.extension(kept)
-        return Source(np.append(self.vocabulary.encode(kept, extension), EOS), extension)
+        kept = kept_of_source(tokens, self.settings)
+        if self.settings.task == "lm":
+            prompt = self.line(kept)[: len(kept) + self.settings.text.marks]
+            return Source(NO_SOURCE, [], prompt, tokens)
+        extension = self.vocabulary.extension(kept) if self.settings.model.copying else []
+        return Source(np.append(self.source_vocabulary.encode(kept, extension), EOS), extension)
 
     def target(self, tokens: Tokens, source: Source) -> Ids:
-        """Encode a target. One that is cut gets no EOS: that would teach stopping mid-sentence."""
-        ids = self.vocabulary.encode(tokens[: self.max_target], source.extension)
-        return ids if len(tokens) > self.max_target else np.append(ids, EOS)
+        """Encode a target, after BOS. One that is cut gets no EOS: that would teach stopping."""
+        kept = tokens[: self.settings.text.max_target]
+        ids = np.concatenate([[BOS], self.vocabulary.encode(kept, source.extension), [EOS]])
+        return ids if len(kept) == len(tokens) else ids[:-1]
+
+    def line(self, tokens: Tokens) -> Ids:
+        """Encode a line for a language model. EOS marks its start too, as the line before's end."""
+        ids = self.vocabulary.encode(tokens, [])
+        return np.concatenate([[EOS], ids, [EOS]]) if self.settings.text.marks else ids
 
     def text(self, ids: Sequence[int], source: Source) -> str:
         """Decode what a model wrote for a source."""
-        return self.tokenizer.join(self.vocabulary.decode(ids, source.extension)).strip()
+        tokens = [*source.begun, *self.vocabulary.decode(ids, source.extension)]
+        return self.splitter.tokenizer.join(tokens).strip()
 
 
-def report_cuts(texts: Sequence[Tokens], numbers: Sequence[int], limit: int, side: str) -> None:
+def kept_of_source(tokens: Tokens, settings: Settings) -> Tokens:
+    """Return as much of a source as is read."""
+    most = settings.text.max_source or len(tokens)
+    return tokens[-most:] if settings.text.cut == "front" else tokens[:most]
+
+
+def report_cuts(
+    texts: Sequence[Tokens], numbers: Sequence[int], settings: Settings, side: str
+) -> None:
     """Tell the user which of the sources or targets are longer than the limit."""
+    limit = getattr(settings.text, f"max_{side}")
     cut = [number for tokens, number in zip(texts, numbers, strict=True) if len(tokens) > limit]
     if cut:
         log.warning(
-            "Cut %s of %s to the first %s tokens (setting max_%s): %s.",
+            "Cut %s of %s to the %s %s tokens (setting max_%s): %s.",
             count_of(len(cut), side),
             f"{len(texts):,}",
+            "last" if side == "source" and settings.text.cut == "front" else "first",
             limit,
             side,
             name_rows(sorted(cut)),

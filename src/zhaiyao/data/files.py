@@ -31,15 +31,18 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def decode(data: bytes, path: Path, encoding: str | None) -> str:
-    """Return a file's text, and say which encoding was found unless it is UTF-8."""
+def decode(data: bytes, path: Path, encoding: str | None, has_flag: bool = True) -> str:
+    """Return a file's text, and say which encoding was found unless it is UTF-8.
+
+    `has_flag` says that --encoding applies to this file.
+    """
     found = (
         encoding
         or chardet.detect(
             data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, no_match_encoding=None
         )["encoding"]
     )
-    remedy = "Save it as UTF-8, or name its encoding with --encoding."
+    remedy = f"Save it as UTF-8{', or name its encoding with --encoding' * has_flag}."
     if not found:
         raise InputError(f"{path} is not text in a known encoding. {remedy}")
     try:
@@ -47,7 +50,8 @@ def decode(data: bytes, path: Path, encoding: str | None) -> str:
     except (UnicodeError, LookupError) as error:
         raise InputError(f"Cannot read {path} as {found} ({error}). {remedy}") from None
     if not encoding and not found.lower().startswith("utf") and not data.isascii():
-        log.info("Reading %s as %s. If that is wrong, use --encoding.", path, found)
+        advice = "use --encoding" if has_flag else "save it as UTF-8"
+        log.info("Reading %s as %s. If that is wrong, %s.", path, found, advice)
     return text.removeprefix("\ufeff")
 
 

@@ -29,7 +29,7 @@ def read_pairs(
 ) -> tuple[list[Pair], Columns]:
     """Return the rows that have a source and a target, and name those that lack one."""
     source, target = choose_columns(table, layout)
-    groups = table.texts([] if group is None else [find_column(table, str(group))])
+    groups = _groups(table, group)
     pairs, skipped = [], []
     rows = zip(table.numbers, table.rows, table.texts(source), groups, strict=True)
     for number, row, text, label in rows:
@@ -50,6 +50,20 @@ def read_pairs(
     return pairs, remember(table, source, target)
 
 
+def read_texts(
+    table: Table, layout: Layout, group: str | int | None = None
+) -> tuple[list[Pair], Columns]:
+    """Return the rows that have a text, for a language model. They have no targets."""
+    if layout.given.target or layout.target_file:
+        raise InputError("A language model has no targets. Name its column with --source.")
+    source, _ = choose_columns(table, layout, with_target=False)
+    rows = zip(table.numbers, table.texts(source), _groups(table, group), strict=True)
+    pairs = [Pair(number, text, [], label) for number, text, label in rows if text]
+    if not pairs:
+        raise InputError(f"No row of {table.name} has a text.")
+    return pairs, remember(table, source, [])
+
+
 def fingerprints(pairs: Iterable[Pair]) -> NDArray[np.uint64]:
     """Return a hash of each source, which letter case and spacing do not change."""
     keys = ("".join(pair.source.casefold().split()).encode() for pair in pairs)
@@ -60,6 +74,10 @@ def fingerprints(pairs: Iterable[Pair]) -> NDArray[np.uint64]:
 def count_seen(pairs: Iterable[Pair], seen: NDArray[np.uint64]) -> int:
     """Count the pairs whose source is among some fingerprints."""
     return int(np.isin(fingerprints(pairs), seen).sum())
+
+
+def _groups(table: Table, group: str | int | None) -> list[str]:
+    return table.texts([] if group is None else [find_column(table, str(group))])
 
 
 def _parts(cell: Cell) -> list[Cell]:

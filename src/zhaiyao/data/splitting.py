@@ -28,6 +28,14 @@ def hold_out(pairs: Sequence[Pair], count: int, seed: int) -> tuple[list[Pair], 
     )
 
 
+def hold_out_end(pairs: Sequence[Pair], count: int) -> tuple[list[Pair], list[Pair]]:
+    """As `hold_out`, but the last rows are held out, so that a running text stays in one piece."""
+    if len(pairs) < 2:
+        raise InputError("One line cannot be split in two. Break the text up, or give --valid.")
+    end = len(pairs) - max(count, 1)
+    return list(pairs[:end]), list(pairs[end:])
+
+
 def evenly_spaced(size: int, most: int) -> list[int]:
     """Return up to `most` indices, spread evenly over `size` rows."""
     count = min(most, size)

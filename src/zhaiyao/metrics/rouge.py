@@ -4,7 +4,7 @@ Each row yields counts, and `fold` turns counts into scores, so any set of rows 
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain, pairwise
 from typing import Literal, TypeAlias, get_args
 
@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from zhaiyao.errors import InputError
 from zhaiyao.metrics.lcs import lcs_hits, union_lcs_hits
+from zhaiyao.metrics.rows import References, aligned
 from zhaiyao.metrics.stemming import stem_word
-from zhaiyao.results import Rouge
+from zhaiyao.results import Scores
 from zhaiyao.text.sentences import split_lines, split_sentences
 from zhaiyao.text.units import Unit, choose_unit, split_units
 
 Breaks: TypeAlias = Literal["punctuation", "lines"]
-References: TypeAlias = Iterable[str | Sequence[str]]
 _Sentences: TypeAlias = list[list[str]]
 
 
@@ -30,7 +30,7 @@ def rouge(
     unit: Unit | None = None,
     stem: bool = False,
     sentences: Breaks = "punctuation",
-) -> Rouge:
+) -> Scores:
     """Return the mean F1 of each ROUGE over the rows, from 0 to 100.
 
     Args:
@@ -40,15 +40,7 @@ def rouge(
         stem: reduce English words to their stems.
         sentences: where ROUGE-Lsum breaks a text: at "lines" alone, or at "punctuation" too.
     """
-    if isinstance(hypotheses, str) or isinstance(references, str):
-        raise InputError("Give lists of texts, with one item for each row: rouge([a], [b]).")
-    outputs = list(hypotheses)
-    wanted = [[row] if isinstance(row, str) else list(row) for row in references]
-    if len(outputs) != len(wanted) or not outputs:
-        raise InputError(
-            f"There are {len(outputs):,} hypotheses and references for {len(wanted):,} rows. "
-            "Give as many of one as of the other, and at least one."
-        )
+    outputs, wanted = aligned(hypotheses, references)
     unit = unit or choose_unit(list(chain.from_iterable(wanted)))
     if unit not in get_args(Unit) or sentences not in get_args(Breaks):
         raise InputError("The unit is char or word, and sentences break at punctuation or lines.")
@@ -69,7 +61,7 @@ def rouge(
         f"|refs:{max(map(len, wanted))}"
     )
     rouge1, rouge2, rouge_l, rouge_lsum = fold(np.array(counts))
-    return Rouge(len(outputs), rouge1, rouge2, rouge_l, rouge_lsum, signature)
+    return Scores(len(outputs), rouge1, rouge2, rouge_l, rouge_lsum, signature=signature)
 
 
 def count_row(hypothesis: _Sentences, references: list[_Sentences]) -> list[tuple[int, int, int]]:

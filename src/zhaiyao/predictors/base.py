@@ -1,4 +1,4 @@
-"""What every summarizer offers."""
+"""What every model, trained or not, offers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from zhaiyao.config import MAX_BEAM, DecodingSettings
+from zhaiyao.config import MAX_BEAM, DecodingSettings, Task
 from zhaiyao.data.table import Columns, joined_text
 from zhaiyao.errors import InputError
 from zhaiyao.results import OnProgress, ignore_progress
@@ -17,26 +17,28 @@ Texts: TypeAlias = Iterable[str | Sequence[str] | None]
 
 
 class Predictor(ABC):
-    """Turns texts into summaries: one result for each text, in order, and blank for blank.
+    """Turns texts into others: one result for each text, in order, and blank for blank.
 
     Attributes:
         name: what scores are listed under.
+        task: what it does, and so how it is scored.
         decoding: the settings that hold where a call does not change them.
         columns: the columns that it was trained on.
         seen: fingerprints of the sources that it was trained on.
     """
 
     name: str
+    task: Task = "summarize"
     decoding = DecodingSettings()
     columns = Columns()
     seen: NDArray[np.uint64] = np.empty(0, np.uint64)
 
     def predict(self, texts: Texts, **decoding: float | None) -> list[str]:
-        """Return a summary of each text. Keywords such as `beam=4` change decoding settings."""
+        """Return an output for each text. Keywords such as `beam=4` change decoding settings."""
         return [best for (best,) in self.ranked(texts, 1, self.settings_for(1, decoding))]
 
     def predict_n_best(self, texts: Texts, n: int, **decoding: float | None) -> list[list[str]]:
-        """Return `n` summaries of each text, best first, and blanks if there are fewer."""
+        """Return `n` outputs for each text, best first, and blanks if there are fewer."""
         return self.ranked(texts, n, self.settings_for(n, decoding))
 
     def settings_for(self, n_best: int, changes: dict[str, float | None]) -> DecodingSettings:
@@ -45,8 +47,11 @@ class Predictor(ABC):
             raise InputError(f"n_best cannot be {n_best}: it must be from 1 to {MAX_BEAM}.")
         given = {key: value for key, value in changes.items() if value is not None}
         own = self.decoding
+        temperature = _temperature(own, given)
         room = {
-            "beam": max(own.beam, n_best),
+            "temperature": temperature,
+            # In sampling, the beam is the number of samples.
+            "beam": n_best if temperature else max(own.beam, n_best),
             "min_length": min(own.min_length, given.get("max_length", own.min_length)),
             "max_length": own.max_length and max(own.max_length, given.get("min_length", 0)),
         }
@@ -69,21 +74,33 @@ class Predictor(ABC):
         sources = list(map(joined_text, texts))
         numbers = numbers or range(1, len(sources) + 1)
         rows = [i for i, source in enumerate(sources) if source]
-        found = self._summarize(
+        found = self._write(
             [sources[i] for i in rows], settings, [numbers[i] for i in rows], on_progress
         )
         results = [[""] * n for _ in sources]
-        for i, summaries in zip(rows, found, strict=True):
-            best = list(dict.fromkeys(summaries))[:n]
+        for i, outputs in zip(rows, found, strict=True):
+            best = list(dict.fromkeys(outputs))[:n]
             results[i][: len(best)] = best
         return results
 
     @abstractmethod
-    def _summarize(
+    def _write(
         self,
         texts: list[str],
         settings: DecodingSettings,
         numbers: Sequence[int],
         on_progress: OnProgress,
     ) -> list[list[str]]:
-        """Return the summaries of each text, best first. No text is blank."""
+        """Return the outputs for each text, best first."""
+
+
+def _temperature(own: DecodingSettings, given: dict[str, float]) -> float:
+    """A beam asks for search and a sampling setting for sampling, whatever the model's default."""
+    narrowed = given.get("top_k") or given.get("top_p", 1) < 1
+    if "beam" in given and (given.get("temperature") or narrowed):
+        raise InputError(
+            "Give a beam to search, or temperature, top-k or top-p to sample: not both."
+        )
+    if "beam" in given:
+        return 0
+    return given.get("temperature", own.temperature or float(bool(narrowed)))

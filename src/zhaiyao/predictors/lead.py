@@ -32,13 +32,12 @@ class Lead(Predictor):
         return cls(min(max(length, 1), MAX_TOKENS), unit)
 
     def settings_for(self, n_best: int, changes: dict[str, float | None]) -> DecodingSettings:
-        settings = super().settings_for(n_best, changes)
-        for key in ("length_penalty", "no_repeat_ngram"):
+        for key in ("length_penalty", "no_repeat_ngram", "temperature", "top_k", "top_p"):
             if changes.get(key) is not None:
                 raise InputError(f"{key} does not apply to {LEAD}, which only cuts a text short.")
-        return settings
+        return super().settings_for(n_best, changes)
 
-    def _summarize(
+    def _write(
         self,
         texts: list[str],
         settings: DecodingSettings,

@@ -1,35 +1,26 @@
 """Batched beam search. Greedy decoding is a beam of one."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from zhaiyao.contract import BOS, EOS, Backend, Ids, Scores
+from zhaiyao.contract import EOS, Backend, Ids, Scores
+from zhaiyao.search.hypotheses import Hypothesis, begin
 from zhaiyao.search.rules import Rules
 
 
-class Hypothesis(NamedTuple):
-    """A finished output: its ids without EOS, and its log-probability over its length's power."""
-
-    ids: list[int]
-    score: float
-
-
 def beam_search(
-    backend: Backend, sources: Ids, rules: Rules, width: int, length_penalty: float
+    backend: Backend, sources: Ids, prompts: Ids, rules: Rules, width: int, length_penalty: float
 ) -> list[list[Hypothesis]]:
-    """Return the finished hypotheses of each source [B, S], best first.
+    """Return the finished hypotheses of each source [B, S] and its prompt [B, P], best first.
 
     A hypothesis finishes when its EOS is among the `width` best continuations of its row, or at
     the maximum length. A row leaves the batch once it has `width` finished hypotheses and no open
     one scores higher than the best, so no row's result depends on another's.
     """
-    memory, state = backend.start(sources)
+    memory, state, last = begin(backend, sources, prompts)
     finished: list[list[Hypothesis]] = [[] for _ in sources]
     best, counts = np.full(len(sources), -np.inf), np.zeros(len(sources), np.int64)
     rows = np.arange(len(sources))  # the place in `sources` of each row that is still open
     written = np.empty((len(rows), 1, 0), np.int64)
-    last = np.full((len(rows), 1), BOS, np.int64)
     totals = np.zeros((len(rows), 1), np.float32)
 
     for length in range(1, rules.max_length + 1):

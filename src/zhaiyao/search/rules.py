@@ -17,12 +17,13 @@ class Rules:
     min_length: int = 1
     no_repeat_ngram: int = 0
     blank_ids: Sequence[int] = ()
+    ends: bool = True  # a model that never learnt EOS writes up to the limit
 
     def banned(self, written: Ids) -> Ids:
         """Return the tokens [B, K, any] that may not follow each hypothesis [B, K, T]."""
         rows, beams, length = written.shape
         always = [PAD, UNK, BOS]
-        if length < max(self.min_length, 1):
+        if length < max(self.min_length, 1) or not self.ends:
             always.append(EOS)
         if length in (0, self.min_length - 1, self.max_length - 1):
             # Outputs are stripped, so a blank at either end would not count toward the length.

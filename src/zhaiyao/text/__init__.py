@@ -1,1 +1,1 @@
-"""Tokenizers, the vocabulary, and the units that text is counted in."""
+"""Cleaning, tokenizers, the vocabulary, word vectors, and the units that text is counted in."""

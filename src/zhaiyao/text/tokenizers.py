@@ -1,4 +1,4 @@
-"""Tokenizers that lose nothing: a token is a slice of the text, so joining them gives it back.
+"""Characters and subwords, and the choice among all tokenizers. A token is a slice of the text.
 
 They know no ids. A token that training never saw is still a token, and a model can copy it.
 """
@@ -9,12 +9,14 @@ from typing import Any, Protocol, Self
 
 import tokenizers
 
-from zhaiyao.config import TextSettings
-from zhaiyao.text.units import choose_unit
+from zhaiyao.config import Settings
+from zhaiyao.text.segmenters import Jieba, Pkuseg
+from zhaiyao.text.units import UNSPACED, choose_unit
+from zhaiyao.text.words import Segmented, Spaces, Words, already_split
 
 
 class Tokenizer(Protocol):
-    """`join(split([text])[0]) == text`, for any text."""
+    """`join(split([text])[0]) == text`, except that `spaces` and `words` respace a text."""
 
     kind: str
 
@@ -62,15 +64,16 @@ class Subwords:
 
     @classmethod
     def learn(cls, texts: Sequence[str], size: int) -> Self:
-        """Learn up to `size` subwords from an even sample of the texts."""
+        """Learn up to `size` subwords from an even sample of the texts, and Chinese characters."""
         bpe = tokenizers.Tokenizer(tokenizers.models.BPE(unk_token=cls._UNKNOWN))
         bpe.pre_tokenizer = tokenizers.pre_tokenizers.Split(
             tokenizers.Regex(cls._PIECE), "isolated"
         )
+        sample = texts[:: len(texts) // cls._MOST_TEXTS + 1]
+        size += len(UNSPACED.findall("".join(set().union(*sample))))
         trainer = tokenizers.trainers.BpeTrainer(
             vocab_size=size, min_frequency=2, special_tokens=[cls._UNKNOWN], show_progress=False
         )
-        sample = texts[:: len(texts) // cls._MOST_TEXTS + 1]
         bpe.train_from_iterator((f" {text}" for text in sample), trainer)
         return cls(bpe)
 
@@ -91,16 +94,41 @@ class Subwords:
         return {"kind": self.kind, "bpe": json.loads(self._bpe.to_str())}
 
 
-def learn_tokenizer(texts: Sequence[str], settings: TextSettings) -> Tokenizer:
+def learn_tokenizer(
+    sources: Sequence[str],
+    targets: Sequence[str],
+    settings: Settings,
+    dictionary: Sequence[str] = (),
+) -> Tokenizer:
     """Return the tokenizer that the settings name, or the one that suits the texts."""
-    chinese = settings.tokens == "auto" and choose_unit(texts) == "char"
-    if chinese or settings.tokens == Characters.kind:
-        return Characters()
-    return Subwords.learn(texts, settings.subwords)
+    text = settings.text
+    kind = _suited(sources, targets, settings.task) if text.tokens == "auto" else text.tokens
+    if kind == Subwords.kind:
+        return Subwords.learn([*sources, *targets], text.subwords)
+    if kind == Pkuseg.kind:
+        return Segmented(Pkuseg.open(text.pkuseg_model, dictionary))
+    return load_tokenizer({"kind": kind, "dictionary": dictionary})
 
 
 def load_tokenizer(saved: dict[str, Any]) -> Tokenizer:
     """Rebuild a tokenizer from its `to_json`."""
-    if saved["kind"] == Characters.kind:
-        return Characters()
+    match saved["kind"]:
+        case Characters.kind:
+            return Characters()
+        case Spaces.kind:
+            return Spaces()
+        case Words.kind:
+            return Words(Segmented(Jieba(saved["dictionary"])))
+        case Jieba.kind:
+            return Segmented(Jieba(saved["dictionary"]))
+        case Pkuseg.kind:
+            return Segmented(Pkuseg(saved["dictionary"], saved["files"], saved["words"]))
     return Subwords(tokenizers.Tokenizer.from_str(json.dumps(saved["bpe"])))
+
+
+def _suited(sources: Sequence[str], targets: Sequence[str], task: str) -> str:
+    if task == "lm" and already_split(sources):
+        return Spaces.kind
+    # Subwords serve a pair of languages of which only one is Chinese.
+    sides = [sources, targets] if task == "translate" else [[*sources, *targets]]
+    return Characters.kind if all(choose_unit(side) == "char" for side in sides) else Subwords.kind

@@ -9,17 +9,22 @@ from typing import Literal, TypeAlias
 Unit: TypeAlias = Literal["char", "word"]
 
 # Han and kana, and Thai, Lao, Burmese and Khmer, which are also written without spaces.
-_UNSPACED = re.compile(
-    "[\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]"
+_UNSPACED_RANGES = (
+    "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 )
+UNSPACED = re.compile(f"[{_UNSPACED_RANGES}]")
+# `\w` leaves out combining marks, which would break up the words of Hindi or Arabic.
+_MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
+LETTER = rf"(?:(?![{_UNSPACED_RANGES}])(?:[^\W_]|[{_MARKS}]))"
+"""The pattern of a letter or digit of a script that sets its words apart with spaces."""
 _SAMPLE = 2000
 
 
 def choose_unit(texts: Sequence[str]) -> Unit:
     """Return "char" if the texts are mostly Chinese, however many Latin terms they hold."""
     sample = " ".join(text[:1000] for text in texts[:: len(texts) // _SAMPLE + 1])
-    others, characters = _UNSPACED.subn(" ", sample)
+    others, characters = UNSPACED.subn(" ", sample)
     words = sum(not word.isdigit() for word in unit_pattern("word").findall(others))
     return "char" if 2 * characters > words else "word"
 
@@ -36,6 +41,4 @@ def unit_pattern(unit: Unit) -> re.Pattern[str]:
     """Return the pattern that matches one unit."""
     if unit == "char":
         return re.compile(r"\S")
-    # `\w` leaves out combining marks, which would break up the words of Hindi or Arabic.
-    marks = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
-    return re.compile(rf"[^\W_]+(?:[{marks}]+[^\W_]*)*")
+    return re.compile(rf"[^\W_]+(?:[{_MARKS}]+[^\W_]*)*")

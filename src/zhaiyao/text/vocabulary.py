@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import repeat
+from itertools import chain, islice, repeat
 from typing import Self
 
 import numpy as np
 
+from zhaiyao.config import TextSettings
 from zhaiyao.contract import RESERVED, UNK, Ids
 
 # Always known, so that the search can tell a blank token by its id in every row.
@@ -30,21 +31,36 @@ class Vocabulary:
 
     @classmethod
     def learn(
-        cls, sources: Sequence[Sequence[str]], targets: Sequence[Sequence[str]], min_rows: int
+        cls,
+        sources: Sequence[Sequence[str]],
+        targets: Sequence[Sequence[str]],
+        settings: TextSettings,
     ) -> Self:
-        """Keep the tokens found in at least `min_rows` rows.
+        """Keep the tokens that are common enough.
 
         Counting rows leaves a name that fills one row unknown, which teaches the model to copy.
         """
         rows: Counter[str] = Counter()
-        written: set[str] = set()
         for source, target in zip(sources, targets, strict=True):
             rows.update({*source, *target})
-            written.update(target)
-        known = {token for token, count in rows.items() if count >= min_rows}
-        writable = known & written
+        known = {token for token, count in rows.items() if count >= settings.min_rows}
+        if settings.min_count > 1 or settings.max_vocabulary:
+            counts = Counter(chain(*sources, *targets)).most_common()
+            common = (t for t, count in counts if count >= settings.min_count and t in known)
+            known = set(islice(common, settings.max_vocabulary))
+        writable = known & set().union(*targets)
         others = known.union(_WHITESPACE) - writable
         return cls(sorted(writable) + sorted(others), RESERVED + len(writable))
+
+    @property
+    def writable_tokens(self) -> list[str]:
+        return self.tokens[: self.writable - RESERVED]
+
+    @property
+    def learnt(self) -> list[str]:
+        """The tokens, less the whitespace that every vocabulary has."""
+        others = self.tokens[self.writable - RESERVED :]
+        return self.writable_tokens + [token for token in others if not token.isspace()]
 
     def __len__(self) -> int:
         return RESERVED + len(self.tokens)

@@ -2,48 +2,47 @@
 
 import copy
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias, cast
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from zhaiyao.config import TrainingSettings
-from zhaiyao.contract import Ids, Network
-from zhaiyao.data.batches import Examples
+from zhaiyao.contract import Batch, Network
+from zhaiyao.data.batches import Dataset
 from zhaiyao.results import Evaluation, OnProgress, Training, TrainingProgress, Validation
+from zhaiyao.training.forcing import teacher_forcing
 from zhaiyao.training.optimizer import Optimizer
 from zhaiyao.training.schedule import Schedule
 
 Judge: TypeAlias = Callable[[Network], tuple[float, Evaluation]]
-"""Returns a network's score on the validation rows by the task's metric, and the details."""
+"""Returns a network's loss on the validation rows, and its scores by the task's metrics."""
 
 
 def fit(
     network: nn.Module,
-    train: Examples,
-    valid: Examples,
+    data: Dataset,
     judge: Judge,
     settings: TrainingSettings,
     on_progress: OnProgress,
+    frozen: Mapping[Tensor, Tensor],
 ) -> Training:
-    """Train a `contract.Network`, and leave it with the weights that scored best."""
-    optimizer = Optimizer(network, settings)
-    sizes = settings.batch_size, settings.batch_tokens
-    schedule = Schedule(settings, len(train), len(train.plan(*sizes)))
+    """Train a `contract.Network`, and leave it with the weights to keep. See `Optimizer` too."""
+    optimizer = Optimizer(network, settings, frozen)
+    schedule = Schedule(settings, data.tokens, data.steps)
     history: list[Validation] = []
-    losses: list[float] = []  # since the last validation
-    tokens, working, stopped = 0, 0.0, None
-    batches = _endless(train, settings)
+    losses: list[float] = []
+    tokens, working, stopped, state = 0, 0.0, None, None
+    batches, record = _endless(data, settings.seed), None
 
     network.train()
     while not stopped:
-        began, rows = time.perf_counter(), next(batches)
-        loss, count = _loss(network, train, rows)
-        optimizer.update(loss / count, schedule.learning_rate)
-        schedule.advance(len(rows))
-        losses.append((loss / count).item())
+        began, forcing = time.perf_counter(), teacher_forcing(settings, schedule.done or 0)
+        total, count, _, state = cast(Network, network).loss(next(batches), state, forcing)
+        optimizer.update(total / count, schedule.learning_rate)
+        schedule.advance(int(count))
+        losses.append((total / count).item())
         tokens, working = tokens + int(count), working + time.perf_counter() - began
         on_progress(
             TrainingProgress(
@@ -60,16 +59,27 @@ def fit(
         if not (stopped or schedule.validation_due()):
             continue
         began = time.perf_counter()
-        valid_loss = _mean_loss(optimizer.averaged, valid, settings)
-        score, evaluation = judge(cast(Network, optimizer.averaged))
-        schedule.validated(score, valid_loss, time.perf_counter() - began)
-        best = all((score, -valid_loss) > (old.score, -old.valid_loss) for old in history)
+        valid_loss, scores = judge(cast(Network, optimizer.averaged))
+        schedule.validated(scores.merit, valid_loss, time.perf_counter() - began)
+        best = record is None or (scores.merit, -valid_loss) > record
         if best:
-            kept = copy.deepcopy(optimizer.averaged.state_dict()), evaluation
-        place = schedule.step, schedule.epoch, schedule.seconds
-        history.append(Validation(*place, float(np.mean(losses)), valid_loss, score, best))
+            record = scores.merit, -valid_loss
+        if best or settings.keep == "last":
+            kept = copy.deepcopy(optimizer.averaged.state_dict()), scores
+        history.append(
+            Validation(
+                schedule.step,
+                schedule.epoch,
+                schedule.seconds,
+                float(np.mean(losses[history[-1].step if history else 0 :])),
+                valid_loss,
+                scores.values[scores.main],
+                best,
+                scores.main,
+                scores.accuracy,
+            )
+        )
         on_progress(history[-1])
-        losses = []
         stopped = stopped or schedule.spent() or ("no gain" if schedule.stalled() else None)
 
     network.eval().load_state_dict(kept[0])
@@ -77,28 +87,16 @@ def fit(
         steps=schedule.step,
         epochs=schedule.epoch,
         seconds=schedule.seconds,
-        rows_per_second=schedule.epoch * len(train) / working,
+        rows_per_second=schedule.epoch * data.rows / working,
         tokens_per_second=tokens / working,
         stopped=stopped,
+        losses=losses,
         history=history,
         validation=kept[1],
     )
 
 
-def _endless(examples: Examples, settings: TrainingSettings) -> Iterator[Ids]:
-    rng = np.random.default_rng(settings.seed)
+def _endless(data: Dataset, seed: int) -> Iterator[Batch]:
+    rng = np.random.default_rng(seed)
     while True:
-        yield from examples.plan(settings.batch_size, settings.batch_tokens, rng)
-
-
-def _loss(network: nn.Module, examples: Examples, rows: Ids) -> tuple[Tensor, Tensor]:
-    device = next(network.parameters()).device
-    batch = (torch.from_numpy(ids).to(device) for ids in examples.batch(rows))
-    return cast(Network, network).loss(*batch)
-
-
-@torch.inference_mode()
-def _mean_loss(network: nn.Module, examples: Examples, settings: TrainingSettings) -> float:
-    plan = examples.plan(2 * settings.batch_size, settings.batch_tokens)
-    sums, counts = zip(*(_loss(network, examples, rows) for rows in plan), strict=True)
-    return float(sum(sums) / sum(counts))
+        yield from data.batches(rng)

@@ -14,23 +14,24 @@ _SCORE_GAIN, _LOSS_GAIN = 0.1, 0.005  # anything less is no progress
 class Schedule:
     """The state of a run against its budget.
 
-    The rate warms up, falls in a line to zero at the end of the budget, and halves at each
-    validation that shows no progress. The clock matters only to a run with a time budget, so any
-    other run repeats exactly.
+    As the settings say, the rate warms up, falls in a line to zero at the end of the budget, and
+    halves at each validation that shows no progress. The clock matters only to a run with a time
+    budget, so any other run repeats exactly.
     """
 
     def __init__(
         self,
         settings: TrainingSettings,
-        rows: int,
+        tokens: int,
         batches: int,
         clock: Callable[[], float] = time.perf_counter,
     ) -> None:
         self.step = 0
-        self._settings, self._rows, self._rows_done = settings, rows, 0
+        self._settings, self._tokens, self._tokens_done = settings, tokens, 0
         self._clock, self._began = clock, clock()
         self._interval = min(max(batches, _FEWEST_STEPS_BETWEEN), _MOST_STEPS_BETWEEN)
         self._validated_step, self._validated_at, self._validation_cost = 0, 0.0, 0.0
+        self._busy_since, self._longest_step = 0.0, 0.0
         self._best_score, self._best_loss = -math.inf, math.inf
         self._stalls, self._slowdown = 0, 1.0
 
@@ -40,7 +41,7 @@ class Schedule:
 
     @property
     def epoch(self) -> float:
-        return self._rows_done / self._rows
+        return self._tokens_done / self._tokens
 
     @property
     def done(self) -> float | None:
@@ -56,12 +57,15 @@ class Schedule:
     def learning_rate(self) -> float:
         done = self.done or 0
         warmth = max((self.step + 1) / (self._settings.warmup + 1), done / 0.1)
-        return self._settings.learning_rate * min(warmth, 1) * (1 - done) * self._slowdown
+        left = 1 - done * self._settings.decay
+        return self._settings.learning_rate * min(warmth, 1) * left * self._slowdown
 
-    def advance(self, rows: int) -> None:
-        """Count one step over some rows."""
+    def advance(self, tokens: int) -> None:
+        """Count one step over some target tokens."""
         self.step += 1
-        self._rows_done += rows
+        self._tokens_done += tokens
+        self._longest_step = max(self._longest_step, self.seconds - self._busy_since)
+        self._busy_since = self.seconds
 
     def spent(self) -> str | None:
         """Return which budget is used up, if one is."""
@@ -85,7 +89,7 @@ class Schedule:
     def validated(self, score: float, loss: float, cost: float) -> None:
         """Note a validation's results and the seconds that it took."""
         self._validated_step, self._validated_at = self.step, self.seconds
-        self._validation_cost = cost
+        self._validation_cost, self._busy_since = cost, self.seconds
         # The score of a few hundred rows is noisy, so a falling loss counts as progress too.
         if score > self._best_score + _SCORE_GAIN or loss < self._best_loss - _LOSS_GAIN:
             self._stalls = 0
@@ -101,7 +105,7 @@ class Schedule:
         if settings.epochs:
             shares["epochs"] = self.epoch / settings.epochs
         if settings.time:
-            # Time is kept back for the last validation, with a margin.
-            usable = settings.time - 1.25 * self._validation_cost
+            # Time is kept back for the last step, and the last validation with a margin.
+            usable = settings.time - self._longest_step - 1.25 * self._validation_cost
             shares["time"] = self.seconds / usable if usable > 0 else 1
         return shares

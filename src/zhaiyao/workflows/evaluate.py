@@ -2,13 +2,17 @@
 
 from pathlib import Path
 
-from zhaiyao.data.pairs import count_seen, read_pairs
+from zhaiyao.data.pairs import count_seen, read_pairs, read_texts
 from zhaiyao.data.reading import Data, read_table
+from zhaiyao.data.running_text import lines_dataset
 from zhaiyao.data.table import ColumnNames, Columns, Layout
-from zhaiyao.evaluation import assess, lead_for
+from zhaiyao.errors import InputError
+from zhaiyao.evaluation import assess, assess_language_model, lead_for
 from zhaiyao.metrics.rouge import Breaks
+from zhaiyao.metrics.scoring import MetricNames, Scorer
 from zhaiyao.predictors.lead import Lead
 from zhaiyao.predictors.loading import ModelLike, load
+from zhaiyao.predictors.neural import Model
 from zhaiyao.results import Evaluation, OnProgress, ignore_progress
 from zhaiyao.text.units import Unit
 
@@ -23,14 +27,17 @@ def evaluate(
     target_file: str | Path | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    metric: MetricNames = None,
     unit: Unit | None = None,
     stem: bool = False,
     sentences: Breaks = "punctuation",
+    lowercase: bool = False,
+    k: int | None = None,
     device: str = "auto",
     on_progress: OnProgress = ignore_progress,
     **decoding: float | None,
 ) -> Evaluation:
-    """Score a model on a file, a data frame or a list of (source, target) pairs.
+    """Score a model on a file, a data frame or a list of (source, target) pairs or of texts.
 
     The arguments are the flags of `zhaiyao evaluate`; further keywords change decoding settings.
     """
@@ -38,6 +45,17 @@ def evaluate(
     layout = Layout(
         Columns.of(source, target), predictor.columns, sheet, encoding, header, target_file
     )
+    scorer = Scorer.of(
+        metric, predictor.task, unit=unit, stem=stem, sentences=sentences, lowercase=lowercase, k=k
+    )
+    if isinstance(predictor, Model) and predictor.task == "lm":
+        if metric or scorer != Scorer.of(None) or set(decoding.values()) - {None}:
+            raise InputError("A language model is scored by perplexity: it takes no such options.")
+        rows, _ = read_texts(read_table(data, layout), layout)
+        tokens = predictor.codec.splitter.targets([row.source for row in rows])
+        lines = lines_dataset(tokens, predictor.codec)
+        return assess_language_model(predictor, lines, len(rows), count_seen(rows, predictor.seen))
+
     pairs, _ = read_pairs(read_table(data, layout), layout)
     if isinstance(predictor, Lead) and not decoding.get("max_length"):
         predictor = lead_for(pairs)
@@ -48,12 +66,5 @@ def evaluate(
         [pair.number for pair in pairs],
         on_progress,
     )
-    return assess(
-        predictor.name,
-        [best for (best,) in found],
-        pairs,
-        seen=count_seen(pairs, predictor.seen),
-        unit=unit,
-        stem=stem,
-        sentences=sentences,
-    )
+    predictions = [best for (best,) in found]
+    return assess(predictor, predictions, pairs, scorer, count_seen(pairs, predictor.seen))

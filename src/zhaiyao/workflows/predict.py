@@ -1,4 +1,4 @@
-"""From a table to the same table with summaries."""
+"""From a table to the same table with predictions."""
 
 from pathlib import Path
 
@@ -25,7 +25,7 @@ def predict(
     on_progress: OnProgress = ignore_progress,
     **decoding: float | None,
 ) -> list[list[str]]:
-    """Return the `n_best` summaries of each row, and write the table with them to `out`, if given.
+    """Return the `n_best` outputs of each row, and write the table with them to `out`, if given.
 
     The arguments are the flags of `zhaiyao predict`; further keywords change decoding settings.
     """

@@ -4,23 +4,28 @@ from pathlib import Path
 
 from zhaiyao.data.files import read_aligned
 from zhaiyao.errors import InputError
-from zhaiyao.metrics.rouge import Breaks, rouge
-from zhaiyao.results import Rouge
+from zhaiyao.metrics.rouge import Breaks
+from zhaiyao.metrics.scoring import MetricNames, Scorer
+from zhaiyao.results import Scores
 from zhaiyao.text.units import Unit
 
 
 def score(
     hypotheses: str | Path,
     *references: str | Path,
+    metric: MetricNames = None,
     unit: Unit | None = None,
     stem: bool = False,
     sentences: Breaks = "punctuation",
+    lowercase: bool = False,
+    k: int | None = None,
     encoding: str | None = None,
-) -> Rouge:
-    """Return the ROUGE of a file of outputs, one a line, against one or more of references."""
+) -> Scores:
+    """Return the scores of a file of outputs, one a line, against one or more of references."""
+    scorer = Scorer.of(metric, unit=unit, stem=stem, sentences=sentences, lowercase=lowercase, k=k)
     if not references:
         raise InputError("Name at least one file of references after the hypotheses.")
     outputs, *wanted = read_aligned([Path(path) for path in (hypotheses, *references)], encoding)
     if not outputs:
         raise InputError(f"There are no lines in {hypotheses}.")
-    return rouge(outputs, zip(*wanted, strict=True), unit=unit, stem=stem, sentences=sentences)
+    return scorer(outputs, list(zip(*wanted, strict=True)))

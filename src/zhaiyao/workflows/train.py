@@ -2,28 +2,27 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
 
-from zhaiyao.config import DEFAULT_PRESET, TrainingSettings, resolve
-from zhaiyao.contract import Network
-from zhaiyao.data.pairs import Pair, count_seen, fingerprints, read_pairs
-from zhaiyao.data.preparation import Prepared, prepare
+from zhaiyao.config import Settings, Task
+from zhaiyao.data.pairs import Pair, count_seen, fingerprints, read_pairs, read_texts
+from zhaiyao.data.preparation import prepare
 from zhaiyao.data.reading import Data, read_table
-from zhaiyao.data.splitting import evenly_spaced, hold_out
+from zhaiyao.data.splitting import evenly_spaced, hold_out, hold_out_end
 from zhaiyao.data.table import ColumnNames, Columns, Layout
 from zhaiyao.errors import InputError, count_of
-from zhaiyao.evaluation import assess
-from zhaiyao.models.backend import TorchBackend
 from zhaiyao.models.devices import choose_device
-from zhaiyao.models.pointer import Pointer
 from zhaiyao.predictors.folder import check_destination, save_model
 from zhaiyao.predictors.neural import Model
-from zhaiyao.results import Evaluation, OnProgress, ignore_progress
-from zhaiyao.training.loop import fit
+from zhaiyao.presets.resolving import resolve
+from zhaiyao.report.chart import loss_chart
+from zhaiyao.report.tensorboard import live_log
+from zhaiyao.results import OnProgress, ignore_progress
+from zhaiyao.training.run import train_model
 
 log = logging.getLogger(__name__)
 
@@ -49,21 +48,25 @@ def train(
     epochs: int | None = None,
     steps: int | None = None,
     seed: int | None = None,
-    preset: str = DEFAULT_PRESET,
+    task: Task | None = None,
+    preset: str | None = None,
     config: str | Path | None = None,
     settings: Mapping[str, object] | None = None,
     device: str = "auto",
     overwrite: bool = False,
     on_progress: OnProgress = ignore_progress,
 ) -> Model:
-    """Train a summarizer, save it in the folder `out` if one is given, and return it.
+    """Train a model, save it in the folder `out` if one is given, and return it.
 
-    `data` and `valid` are files, data frames or lists of (source, target) pairs. `settings` holds
-    what `--set` takes, as in `{"model.dropout": 0.2}`. The other arguments are the flags of
-    `zhaiyao train`. The model's `training` attribute says how the run went.
+    `data` and `valid` are files, data frames or lists of (source, target) pairs, or for a language
+    model of texts. `settings` holds what `--set` takes, as in `{"model.dropout": 0.2}`. The other
+    arguments are the flags of `zhaiyao train`. The model's `training` says how the run went.
     """
     budget = {"time": time, "epochs": epochs, "steps": steps, "seed": seed}
-    given = {f"training.{key}": value for key, value in budget.items() if value is not None}
+    given: dict[str, object] = {
+        f"training.{key}": value for key, value in budget.items() if value is not None
+    }
+    given |= {"task": task} if task else {}
     chosen = resolve(preset, config, {**(settings or {}), **given})
     if out is not None:
         check_destination(Path(out), overwrite)
@@ -74,17 +77,16 @@ def train(
     hardware = choose_device(device)
 
     layout = Layout(Columns.of(source, target), Columns(), sheet, encoding, header, target_file)
-    pairs, columns = _read(data, layout, group)
-    most_valid = _most_valid_rows(chosen.training)
+    pairs, columns = _read(data, layout, group, chosen.task)
     if valid is None:
-        wanted = min(round(_HELD_OUT_SHARE * len(pairs)), most_valid)
-        train_pairs, valid_pairs = hold_out(pairs, wanted, chosen.training.seed)
+        train_pairs, valid_pairs = _hold_out(pairs, chosen, grouped=group is not None)
     else:
         layout = replace(
             layout, remembered=columns, sheet=valid_sheet, target_file=valid_target_file
         )
-        train_pairs, valid_pairs = pairs, read_pairs(read_table(valid, layout), layout)[0]
-    valid_pairs = [valid_pairs[i] for i in evenly_spaced(len(valid_pairs), most_valid)]
+        read = read_texts if chosen.task == "lm" else read_pairs
+        train_pairs, valid_pairs = pairs, read(read_table(valid, layout), layout)[0]
+    valid_pairs = _thinned(valid_pairs, chosen)
     log.info(
         "Training on %s and validating on %s, on %s.",
         count_of(len(train_pairs), "row"),
@@ -95,49 +97,44 @@ def train(
     prepared = prepare(train_pairs, valid_pairs, valid is None, chosen)
 
     name = "model" if out is None else str(out)
-    model, network = _fit(name, prepared, valid_pairs, overlap, hardware, on_progress)
+    with nullcontext(on_progress) if out is None else live_log(Path(out), on_progress) as report:
+        model, weights = train_model(name, prepared, valid_pairs, overlap, hardware, report)
     model.columns, model.seen = columns, np.unique(fingerprints(pairs))
     if out is not None:
         check_destination(Path(out), overwrite)  # another run may have finished meanwhile
-        save_model(Path(out), model, network.state_dict())
+        assert model.training
+        save_model(Path(out), model, weights, loss_chart(model.training))
     return model
 
 
-def _read(data: Data, layout: Layout, group: str | int | None) -> tuple[list[Pair], Columns]:
-    pairs, columns = read_pairs(read_table(data, layout), layout, group)
+def _read(
+    data: Data, layout: Layout, group: str | int | None, task: Task
+) -> tuple[list[Pair], Columns]:
+    read = read_texts if task == "lm" else read_pairs
+    pairs, columns = read(read_table(data, layout), layout, group)
     several = next((pair for pair in pairs if len(pair.targets) > 1), None)
     if several:
         raise InputError(f"Training takes one target a row, and row {several.number} has more.")
     return pairs, columns
 
 
-def _most_valid_rows(settings: TrainingSettings) -> int:
-    if not settings.time:
-        return settings.valid_rows
-    return min(settings.valid_rows, max(int(_VALID_ROWS_PER_SECOND * settings.time), 16))
+def _hold_out(
+    pairs: list[Pair], settings: Settings, grouped: bool
+) -> tuple[list[Pair], list[Pair]]:
+    wanted = min(round(_HELD_OUT_SHARE * len(pairs)), _most_valid_rows(settings))
+    if settings.training.carry_state and not grouped:
+        return hold_out_end(pairs, wanted)
+    return hold_out(pairs, wanted, settings.training.seed)
 
 
-def _fit(
-    name: str,
-    prepared: Prepared,
-    valid_pairs: list[Pair],
-    overlap: int,
-    device: torch.device,
-    on_progress: OnProgress,
-) -> tuple[Model, Pointer]:
-    settings, codec = prepared.settings, prepared.codec
+def _thinned(pairs: list[Pair], settings: Settings) -> list[Pair]:
+    """Keep as many validation rows as there is time for. Those of a running text stay together."""
+    most = _most_valid_rows(settings)
+    if settings.training.carry_state:
+        return pairs[:most]
+    return [pairs[i] for i in evenly_spaced(len(pairs), most)]
 
-    def as_model(network: Network) -> Model:
-        return Model(name, TorchBackend(network, device), codec, settings)
 
-    def judge(network: Network) -> tuple[float, Evaluation]:
-        found = as_model(network).search(prepared.valid_sources, settings.decoding)
-        evaluation = assess(name, [texts[0] for texts in found], valid_pairs, seen=overlap)
-        return evaluation.rougeL, evaluation
-
-    torch.manual_seed(settings.training.seed)
-    network = Pointer(settings.model, len(codec.vocabulary), codec.vocabulary.writable).to(device)
-    training = fit(network, prepared.train, prepared.valid, judge, settings.training, on_progress)
-    model = as_model(network)
-    model.training = training
-    return model, network
+def _most_valid_rows(settings: Settings) -> int:
+    most, time = settings.training.valid_rows, settings.training.time
+    return min(most, max(int(_VALID_ROWS_PER_SECOND * time), 16)) if time else most

@@ -1,0 +1,84 @@
+"""Any of the metrics, by name, on outputs and their references."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Literal, Self, TypeAlias, get_args
+
+from zhaiyao.errors import InputError
+from zhaiyao.metrics.bleu import Rows, bleu_k, corpus_bleu, corpus_chrf
+from zhaiyao.metrics.rouge import Breaks, rouge
+from zhaiyao.metrics.rows import References, aligned
+from zhaiyao.results import Scores
+from zhaiyao.text.units import Unit, choose_unit
+
+Metric: TypeAlias = Literal["rouge", "bleu", "chrf", "bleu-k"]
+MetricNames: TypeAlias = Metric | Sequence[Metric] | None
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Some metrics, and how they count. See `rouge` for its options."""
+
+    metrics: tuple[Metric, ...]
+    unit: Unit | None = None
+    stem: bool = False
+    sentences: Breaks = "punctuation"
+    lowercase: bool = False
+    k: int | None = None
+
+    def __post_init__(self) -> None:
+        for name in set(self.metrics) - set(get_args(Metric)):
+            raise InputError(f"There is no metric {name}. Choose: {', '.join(get_args(Metric))}.")
+        if self.unit not in (None, *get_args(Unit)):
+            raise InputError("The unit is char or word.")
+        if "rouge" not in self.metrics and (self.stem or self.sentences != "punctuation"):
+            raise InputError("--stem and --sentences are for --metric rouge.")
+        if self.k is not None and ("bleu-k" not in self.metrics or self.k < 1):
+            raise InputError("--k is the longest n-gram of --metric bleu-k, and at least 1.")
+
+    @classmethod
+    def of(cls, metric: MetricNames, task: str = "summarize", **options: Any) -> Self:
+        """Return the scorer of the named metrics, or else of the task's own."""
+        named = (metric,) if isinstance(metric, str) else tuple(metric or ())
+        usual: tuple[Metric, ...] = (
+            ("bleu", "chrf", "bleu-k") if task == "translate" else ("rouge",)
+        )
+        return cls(named or usual, **options)
+
+    def __call__(self, outputs: Sequence[str], references: Rows) -> Scores:
+        if self.lowercase:
+            outputs = [text.lower() for text in outputs]
+            references = [[text.lower() for text in row] for row in references]
+        unit = self.unit or choose_unit(list(chain.from_iterable(references)))
+        filled = [[text for text in row if text.strip()] or [""] for row in references]
+        values: dict[str, Any] = {}
+        signatures = ["lowercased"] if self.lowercase else []
+        for metric in dict.fromkeys(self.metrics):
+            match metric:
+                case "rouge":
+                    found = rouge(
+                        outputs, references, unit=unit, stem=self.stem, sentences=self.sentences
+                    )
+                    values, signature = values | found.values, found.signature
+                case "bleu":
+                    values["bleu"], signature = corpus_bleu(outputs, filled, unit)
+                case "chrf":
+                    values["chrf"], signature = corpus_chrf(outputs, filled)
+                case "bleu-k":
+                    values["bleu_k"], signature = bleu_k(outputs, filled, unit, self.k or 2)
+            signatures.append(signature.replace("case:mixed", "case:lc", self.lowercase))
+        return Scores(len(outputs), signature=" ".join(signatures), **values)
+
+
+def bleu(
+    hypotheses: Iterable[str],
+    references: References,
+    *,
+    unit: Unit | None = None,
+    lowercase: bool = False,
+    k: int | None = None,
+) -> Scores:
+    """Return BLEU, chrF and BLEU-k, from 0 to 100. The texts are given as for `rouge`."""
+    scorer = Scorer.of(None, "translate", unit=unit, lowercase=lowercase, k=k)
+    return scorer(*aligned(hypotheses, references))

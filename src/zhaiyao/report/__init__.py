@@ -1,0 +1,1 @@
+"""Pictures and logs of a run, for people and for TensorBoard."""

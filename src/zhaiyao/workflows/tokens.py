@@ -1,0 +1,23 @@
+"""A look at what a model takes for tokens."""
+
+from typing import Literal
+
+from zhaiyao.data.table import joined_text
+from zhaiyao.errors import InputError
+from zhaiyao.predictors.loading import ModelLike, load_trained
+from zhaiyao.results import Token
+
+
+def tokens(
+    model: ModelLike, text: str | None = None, *, side: Literal["source", "target"] = "source"
+) -> list[Token]:
+    """Return the tokens of a text, after cleaning and before any cut, or else the vocabulary."""
+    if side not in ("source", "target"):
+        raise InputError("The side is source or target.")
+    codec = load_trained(model, "cpu").codec
+    known = (codec.source_vocabulary if side == "source" else codec.vocabulary).learnt
+    if text is None:
+        return [Token(token, True) for token in known]
+    split = codec.splitter.sources if side == "source" else codec.splitter.targets
+    lookup = set(known)
+    return [Token(t, t in lookup or t.isspace()) for t in split([joined_text(text)])[0]]

@@ -1,0 +1,126 @@
+"""Each part of the network against a plain version of it."""
+
+import math
+
+import pytest
+import torch
+from torch import nn
+
+from zhaiyao.config import ModelSettings, Settings
+from zhaiyao.models.attention import Attention
+from zhaiyao.models.embedding import Embedded
+from zhaiyao.models.encoded import Encoded
+from zhaiyao.models.network import Seq2Seq
+from zhaiyao.models.output import Output
+from zhaiyao.models.recurrent import RecurrentEncoder
+from zhaiyao.models.scan import lstm_scan
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def plain_lstm(table, index, weight, hidden, cell):
+    outputs = []
+    for inputs in index:
+        i, f, g, o = (table[inputs] + hidden @ weight.transpose(1, 2)).chunk(4, dim=-1)
+        cell = f.sigmoid() * cell + i.sigmoid() * g.tanh()
+        hidden = o.sigmoid() * cell.tanh()
+        outputs.append(hidden)
+    return torch.stack(outputs, dim=1), cell
+
+
+@pytest.mark.parametrize(("steps", "directions", "rows"), [(7, 2, 3), (1, 1, 1)])
+def test_the_scan_equals_autograd(steps, directions, rows):
+    shapes = (5, 16), (directions, 16, 4), (directions, rows, 4), (directions, rows, 4)
+    inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
+    index = torch.randint(5, (steps, directions, rows))
+    ours, plain = (f(inputs[0], index, *inputs[1:]) for f in (lstm_scan, plain_lstm))
+    seeds = [torch.randn_like(output) for output in plain]
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(
+        torch.autograd.grad(ours, inputs, seeds), torch.autograd.grad(plain, inputs, seeds)
+    )
+
+
+@pytest.mark.parametrize("bidirectional", [True, False])
+@pytest.mark.parametrize(("layer", "own_scan"), [("lstm", True), ("lstm", False), ("gru", False)])
+def test_the_encoder_equals_torchs_on_each_row_alone(monkeypatch, layer, own_scan, bidirectional):
+    monkeypatch.setattr("zhaiyao.models.layers._SCAN_DEVICES", ["cpu"] * own_scan)
+    shape = {"embedding": 3, "encoder": 4, "encoder_layers": 3, "bidirectional": bidirectional}
+    encoder = RecurrentEncoder(ModelSettings(layer=layer, **shape))
+    stock = getattr(nn, layer.upper())(3, 4, 3, bidirectional=bidirectional)
+    for mine, theirs in zip(encoder.parameters(), stock.parameters(), strict=True):
+        theirs.data.copy_(mine)
+    tokens, lengths = Embedded(torch.randn(6, 3), torch.randint(6, (3, 5))), [2, 5, 1]
+    encoded = encoder(tokens, torch.arange(5) < torch.tensor(lengths)[:, None])
+    ours, expected = [], []
+    for row, length in enumerate(lengths):
+        outputs, finals = stock(tokens.vectors()[row, :length])
+        ours.append(encoded.states[row, :length])
+        expected.append(outputs)
+        for part, final in enumerate(finals if layer == "lstm" else [finals]):
+            ours.append(torch.stack([state[part][row] for state in encoded.finals]))
+            expected.append(final.view(3, -1))
+    torch.testing.assert_close(ours, expected)
+    torch.testing.assert_close(
+        torch.autograd.grad(sum(part.sin().sum() for part in ours), list(encoder.parameters())),
+        torch.autograd.grad(sum(part.sin().sum() for part in expected), list(stock.parameters())),
+    )
+
+
+@pytest.mark.parametrize("kind", ["dot", "general", "additive"])
+def test_attention_follows_the_papers(kind):
+    attention = Attention(ModelSettings(encoder=4, decoder=4, attention=kind, coverage=True))
+    nn.init.normal_(attention.coverage)
+    states, query, covered = torch.randn(5, 4), torch.randn(4), torch.rand(5)
+    if kind == "additive":
+        sums = (
+            attention.key(states) + attention.query(query) + covered[:, None] * attention.coverage
+        )
+        scores = attention.score(sums.tanh())[:, 0]
+    else:
+        scores = states @ (query if kind == "dot" else attention.query(query) / 2)
+        scores = scores + attention.coverage * covered
+    source = attention.start(Encoded(states[None], torch.zeros(1, 5)))
+    attended = attention(source, query.view(1, 1, 1, 4), None, covered.view(1, 1, 1, 5))
+    torch.testing.assert_close(attended.context.flatten(), scores.softmax(0) @ states)
+
+
+def test_label_smoothing_equals_torchs():
+    output = Output(ModelSettings(label_smoothing=0.2), 4, 9)
+    nn.init.normal_(output.bias)
+    features, targets = torch.randn(6, 4), torch.randint(9, (6,))
+    for training, share in (True, 0.2), (False, 0):
+        log_prob, logits = output.train(training).log_prob(features, None, targets)
+        loss = nn.functional.cross_entropy(logits, targets, reduction="none", label_smoothing=share)
+        torch.testing.assert_close(-log_prob, loss)
+
+
+@pytest.mark.parametrize("count", [10, 999])
+def test_the_sampled_softmax_estimates_the_whole_one(count):
+    output = Output(ModelSettings(sampled_softmax=count), 4, 60)
+    features, targets = torch.randn(6, 4), torch.randint(60, (6,))
+    draws = [output.log_prob(features, None, targets) for _ in range(300)]
+    assert draws[0][1].shape[1] == min(len(targets.unique()) + count, 60)
+    estimate = torch.stack([(-log_prob).exp() for log_prob, _ in draws]).mean(0)
+    exact = (-output.eval().log_prob(features, None, targets)[0]).exp()
+    torch.testing.assert_close(estimate, exact, rtol=0.03, atol=0)
+
+
+def test_initialisations():
+    def weights(init):
+        return dict(Seq2Seq(Settings(model={"init": init}), 50, 50, 50).named_parameters())
+
+    assert all(0.07 < weight.abs().max() <= 0.08 for weight in weights("uniform").values())
+    largest = weights("xavier")["encoder.layers.0.0.weight_hh_l0"].abs().max().item()
+    assert largest == pytest.approx(math.sqrt(6 / (128 + 4 * 128)), rel=0.01)
+
+
+def test_tying_shares_weights():
+    def size(tie):
+        network = Seq2Seq(Settings(model={"tie": tie}), 1000, 1000, 1000)
+        return sum(len(weight) == 1000 and weight.ndim == 2 for weight in network.parameters())
+
+    assert [size(tie) for tie in ("none", "output", "all")] == [3, 2, 1]

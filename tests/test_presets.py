@@ -1,0 +1,65 @@
+"""Each architecture learns a toy task, and keeps it through the model folder."""
+
+import random
+
+import pytest
+
+import zhaiyao
+
+DIGITS = dict(zip("一二三四五六", "one two three four five six".split(), strict=True))
+QUICK = {"learning_rate": 0.02, "dropout": 0, "valid_rows": 16, "training.batch_size": 32}
+NARROW = QUICK | {"embedding": 24, "encoder": 32, "decoder": 32}
+
+
+def numbers(count, seed):
+    """Three Chinese digits, and the same in English from right to left."""
+    rng = random.Random(seed)
+    rows = [rng.sample(list(DIGITS), 3) for _ in range(count)]
+    return [("，".join(row), " ".join(DIGITS[d] for d in reversed(row))) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("preset", "settings"),
+    [
+        ("translator", NARROW | {"warmup": 10}),
+        ("plain-lstm", NARROW | {"learning_rate": 0.01, "steps": 600, "teacher_forcing": 0.8}),
+        ("context-gru", NARROW),
+        ("additive-gru", NARROW),
+        ("additive-gru", NARROW | {"copying": True, "coverage": True, "feed": "concat"}),
+        ("dot-bilstm", NARROW | {"encoder": 16}),
+        ("dot-bilstm", NARROW | {"query": "current", "attention": "general", "feed": "concat"}),
+        ("transformer", QUICK | {"embedding": 24, "feedforward": 32, "learning_rate": 0.01}),
+    ],
+)
+def test_it_learns_to_translate_chinese(preset, settings):
+    settings = {"steps": 200, "epochs": "unset"} | settings
+    zhaiyao.train(numbers(400, 0), "model", task="translate", preset=preset, settings=settings)
+    sources, targets = zip(*numbers(30, 1), strict=True)
+    found = zhaiyao.load("model").predict(sources)
+    assert sum(map(str.__eq__, found, targets)) >= 27
+    assert zhaiyao.load("model").predict(sources, batch_size=1) == found
+
+
+def test_it_learns_to_translate_into_chinese(run, save_csv):
+    data = save_csv("a.csv", [("source", "target"), *((b, a) for a, b in numbers(400, 0))])
+    settings = [part for key, value in NARROW.items() for part in ("--set", f"{key}={value}")]
+    status, out, err = run("train", data, "--task=translate", "--out=m", "--steps=150", *settings)
+    assert status == 0
+    assert "BLEU" in err
+    assert "the source, unchanged" in out
+    assert run("predict", "m", "--text", "one two six").out == "六，二，一\n"
+    cut = run("predict", "m", "--text", "one two six", "--max-length", 2)
+    assert "stop at 2 tokens (--max-length): row 1." in cut.err
+    scores = zhaiyao.evaluate("m", data)
+    assert min(scores.bleu, scores.chrf, scores.bleu_k) > 90
+    assert "tok:zh" in scores.signature
+    assert list(zhaiyao.evaluate("m", data, metric="chrf").values) == ["chrf"]
+
+
+def test_a_transformer_learns_to_copy_unseen_words():
+    rng = random.Random(0)
+    codes = [f"x{rng.randrange(10**6)}" for _ in range(400)]
+    rows = [(f"part {code} is worn", f"replace {code}") for code in codes]
+    settings = {"copying": True, "tokens": "spaces", "embedding": 16, "feedforward": 16}
+    model = zhaiyao.train(rows, preset="transformer", steps=60, settings=QUICK | settings)
+    assert model.predict(["part EA888 is worn"]) == ["replace EA888"]

@@ -1,4 +1,4 @@
-"""Measure the default model on public corpora, and exit 1 if it misses a target.
+"""Measure the default models and the presets on public corpora, and exit 1 if it misses a target.
 
 docs/performance.md has the method, the layout of the data folder, and the current figures.
 """
@@ -6,84 +6,33 @@ docs/performance.md has the method, the layout of the data folder, and the curre
 import argparse
 import json
 import re
-import resource
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
-from typing import NamedTuple
+
+from recipes import RECIPES, context_gru_findings, recipe_findings
+from runs import SUMMARIES, Finding, Run, measure
 
 import zhaiyao
-from zhaiyao.results import Evaluation, Training
 
-CORPORA = {
-    "csl": ("tsv", {}),
-    "medical_qa_title": ("tsv", {}),
-    "dialogsum": ("tsv", {}),
-    "automaster": (
-        "csv",
-        {"source": ["Brand", "Model", "Question", "Dialogue"], "target": "Report"},
-    ),
-}
-PARTS = [*CORPORA, "eole", "rouge", "help"]
+BUDGETS = dict.fromkeys(SUMMARIES, "60s") | {"multi30k": "10m", "tatoeba_fra": "10m", "ptb": "15m"}
+PARTS = [*BUDGETS, "context-gru", *RECIPES, "eole", "rouge", "help"]
 
-CSL_ROUGE_L = 55
-CLEAR_MARGIN = 5  # ROUGE-L points over lead
+TARGETS = {"csl": 55, "multi30k": 34, "ptb": 105}
+CLEAR_MARGIN = 5  # points over the baseline, where there is no target
 SPEED_RATIO = 1.75
 MEMORY_GB = 1.5
 HELP_SECONDS = 0.5
 
 
-class Finding(NamedTuple):
-    text: str
-    met: bool
-
-
-class Run(NamedTuple):
-    training: Training
-    peak_gb: float
-    scores: Evaluation
-
-
-def train_and_score(folder: Path, split: str, budget: str, seed: int) -> Run:
-    """Train on a corpus's training file with the defaults, and score the saved model."""
-    suffix, columns = CORPORA[folder.name]
-    with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch, "model")
-        data = folder / f"train.{suffix}"
-        model = zhaiyao.train(data, out, time=budget, seed=seed, device="cpu", **columns)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        scores = zhaiyao.evaluate(out, folder / f"{split}.{suffix}", device="cpu")
-    return Run(model.training, peak * (1 if sys.platform == "darwin" else 1024) / 1e9, scores)
-
-
-def measure_corpus(name: str, options: argparse.Namespace) -> list[Run]:
-    """Give each run a process of its own, so that its peak memory is its own."""
-    runs = []
-    for seed in options.seeds:
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            job = options.data / name, options.split, options.time, seed
-            runs.append(pool.submit(train_and_score, *job).result())
-    return runs
-
-
-def corpus_findings(name: str, runs: list[Run]) -> Iterator[Finding]:
-    for training, peak_gb, scores in runs:
-        ((lead_name, lead),) = scores.baselines.items()
-        target = CSL_ROUGE_L if name == "csl" else lead.rougeL + CLEAR_MARGIN
-        yield Finding(
-            f"{name}: ROUGE-1/2/L {scores.rouge1:.1f} / {scores.rouge2:.1f} / {scores.rougeL:.1f} "
-            f"(target {target:.1f}); {lead_name} {lead.rougeL:.1f}; {scores.rows} rows, "
-            f"{scores.seen_in_training} seen in training; {training.seconds:.1f} s, "
-            f"{training.epochs:.1f} epochs, {training.rows_per_second:.0f} rows/s, "
-            f"{training.tokens_per_second:.0f} target tokens/s, {peak_gb:.2f} GB",
-            scores.rougeL >= target and peak_gb < MEMORY_GB,
-        )
+def corpus_finding(name: str, run: Run) -> Finding:
+    scores = run.scores
+    target = TARGETS.get(name) or max(b.merit for b in scores.baselines.values()) + CLEAR_MARGIN
+    met = scores.perplexity <= target if scores.perplexity else scores.merit >= target
+    return Finding(f"{name} (target {target:.1f}): {run}", met and run.peak_gb < MEMORY_GB)
 
 
 def against_eole(script: Path, runs: list[Run]) -> Finding:
@@ -135,17 +84,23 @@ def findings(options: argparse.Namespace) -> Iterator[Finding]:
         yield help_time()
     if "rouge" in options.only:
         yield against_perl_rouge(options.data / "rouge155")
-    for name in CORPORA:
+    for name, budget in BUDGETS.items():
         compare = name == "csl" and "eole" in options.only
         if name in options.only or compare:
-            runs = measure_corpus(name, options)
-            yield from corpus_findings(name, runs)
+            job = options.data / name, options.split, options.time or budget
+            runs = [measure(*job, seed) for seed in options.seeds]
+            yield from (corpus_finding(name, run) for run in runs)
         if compare:
             script = options.peer or options.data.parent / "peers" / "peer"
             if script.exists():
                 yield against_eole(script, runs)
             else:
                 yield Finding(f"Eole was not run: there is no {script}. See --peer.", False)
+    for seed in options.seeds:
+        if "context-gru" in options.only:
+            yield from context_gru_findings(options.data / "saved_files" / "no_header.txt", seed)
+        for preset in filter(options.only.__contains__, RECIPES):
+            yield from recipe_findings(preset, options.data, options.split, seed)
 
 
 def main() -> int:
@@ -153,7 +108,7 @@ def main() -> int:
     parser.add_argument("--data", type=Path, required=True, help="the folder of corpora")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--split", choices=["dev", "test"], default="test", help="tune on dev")
-    parser.add_argument("--time", default="60s", help="the budget of each run")
+    parser.add_argument("--time", help="another budget for the default models")
     parser.add_argument("--seeds", nargs="+", type=int, default=[42])
     parser.add_argument("--peer", type=Path, help="runs Eole; by default DATA/../peers/peer")
     missed = 0

@@ -56,6 +56,13 @@ def test_it_learns_to_translate_into_chinese(run, save_csv):
     assert list(zhaiyao.evaluate("m", data, metric="chrf").values) == ["chrf"]
 
 
+@pytest.mark.parametrize("header", [[], [("原文", "译文")]])
+def test_a_long_translation_is_not_taken_for_the_source(save_csv, tiny, header):
+    data = save_csv("a.csv", [*header, *((f"{a}。", f"{b}.") for a, b in numbers(30, 0))])
+    columns = zhaiyao.train(data, task="translate", steps=1, settings=tiny).columns
+    assert [columns.source + columns.target] == (header or [("1", "2")])
+
+
 def test_a_transformer_learns_to_copy_unseen_words():
     rng = random.Random(0)
     codes = [f"x{rng.randrange(10**6)}" for _ in range(400)]

@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from itertools import islice
 from statistics import mean
 
-from zhaiyao.data.headers import ABSTRACT_NAMES, SOURCE_NAMES, TARGET_NAMES, is_number, name_key
+from zhaiyao.data.headers import (
+    ABSTRACT_NAMES,
+    SOURCE_NAMES,
+    TARGET_NAMES,
+    TRANSLATION_NAMES,
+    is_number,
+    name_key,
+)
 from zhaiyao.data.table import Columns, Layout, Table, joined_text
 from zhaiyao.errors import InputError, suggest
 
@@ -24,9 +31,9 @@ def choose_columns(
         target = target or _remembered(table, layout.remembered.target, taken=source)
     # The only text column left is taken unnamed, unless its name is all that there is to go by.
     by_elimination = not (with_target and table.header) or layout.given != Columns()
-    source = source or _recognise(table, "source", target, by_elimination)
+    source = source or _recognise(table, "source", target, by_elimination, layout.translation)
     if with_target:
-        target = target or _recognise(table, "target", source, by_elimination)
+        target = target or _recognise(table, "target", source, by_elimination, layout.translation)
     if both := set(source) & set(target):
         raise InputError(f"Column {_label(table, both.pop())} cannot be both source and target.")
 
@@ -67,7 +74,9 @@ def _remembered(table: Table, names: Sequence[str], taken: Sequence[int]) -> lis
     return [] if set(found) & set(taken) else found
 
 
-def _recognise(table: Table, side: str, taken: Sequence[int], by_elimination: bool) -> list[int]:
+def _recognise(
+    table: Table, side: str, taken: Sequence[int], by_elimination: bool, translation: bool
+) -> list[int]:
     """Return the one column that can be the source or the target."""
 
     def named(names: frozenset[str] | set[str]) -> list[int]:
@@ -77,14 +86,16 @@ def _recognise(table: Table, side: str, taken: Sequence[int], by_elimination: bo
     if _named(table, {"source"}) and _named(table, {"target"}):
         found = named({side})
     elif side == "target":
-        found = named(TARGET_NAMES | ABSTRACT_NAMES)
+        found = named(TRANSLATION_NAMES) if translation else []
+        found = found or named(TARGET_NAMES | ABSTRACT_NAMES)
     else:
         found = named(SOURCE_NAMES) or named(ABSTRACT_NAMES)
     if not found and by_elimination and len(lengths) == 1:
         found = list(lengths)
     if not found and side == "source" and table.header is None and len(lengths) == 2:
         first, second = lengths
-        found = [second if lengths[second] > 1.5 * lengths[first] + 4 else first]
+        summary_first = not translation and lengths[second] > 1.5 * lengths[first] + 4
+        found = [second if summary_first else first]
     if len(found) == 1:
         return found
     if side == "target" and not found and not lengths:

@@ -20,6 +20,7 @@ TARGET_NAMES = frozenset(
 )
 # The target beside a full text, and the source beside a title.
 ABSTRACT_NAMES = frozenset("summary abstract 摘要 论文摘要 内容摘要 文章摘要".split())
+TRANSLATION_NAMES = frozenset("translation 译文 翻译 譯文 翻譯".split())
 
 _TOP_ROWS = 30
 _WIDEST_NAME = 40  # bytes

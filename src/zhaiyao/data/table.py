@@ -43,6 +43,7 @@ class Layout:
     encoding: str | None = None
     header: bool | None = None
     target_file: str | Path | None = None
+    translation: bool = False  # so a target may well be longer than its source
 
 
 @dataclass(frozen=True)

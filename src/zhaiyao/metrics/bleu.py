@@ -1,4 +1,4 @@
-"""BLEU and chrF as sacreBLEU counts them, and the sentence BLEU-k of "Dive into Deep Learning"."""
+"""BLEU and chrF as sacreBLEU counts them, and the sentence BLEU-k of the `context-gru` recipe."""
 
 import math
 from collections import Counter

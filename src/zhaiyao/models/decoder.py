@@ -56,12 +56,8 @@ class Decoder(nn.Module):
         self._joins = attends and not self._attends_first
         self._stepwise = settings.coverage or (attends and self._feed != "none")
 
-        encoded, decoded, embedding = (
-            settings.encoded_size,
-            settings.decoded_size,
-            settings.embedding,
-        )
-        tied = settings.tie != "none"
+        encoded, decoded = settings.encoded_size, settings.decoded_size
+        embedding, tied = settings.embedding, settings.tie != "none"
         self.features = embedding if tied else decoded
         fed = self.features if self._joins else encoded
         if self._feed == "add":

@@ -1,5 +1,6 @@
 """From a model and a table to scores."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from zhaiyao.data.pairs import count_seen, read_pairs, read_texts
@@ -45,6 +46,7 @@ def evaluate(
     layout = Layout(
         Columns.of(source, target), predictor.columns, sheet, encoding, header, target_file
     )
+    layout = replace(layout, translation=predictor.task == "translate")
     scorer = Scorer.of(
         metric, predictor.task, unit=unit, stem=stem, sentences=sentences, lowercase=lowercase, k=k
     )

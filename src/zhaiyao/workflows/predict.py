@@ -1,5 +1,6 @@
 """From a table to the same table with predictions."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from zhaiyao.data.columns import choose_columns
@@ -32,6 +33,7 @@ def predict(
     predictor = load(model, device)
     settings = predictor.settings_for(n_best, decoding)
     layout = Layout(Columns.of(source), predictor.columns, sheet, encoding, header)
+    layout = replace(layout, translation=predictor.task == "translate")
     table = read_table(data, layout)
     texts = table.texts(choose_columns(table, layout, with_target=False)[0])
     if out is not None:

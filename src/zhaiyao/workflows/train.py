@@ -77,6 +77,7 @@ def train(
     hardware = choose_device(device)
 
     layout = Layout(Columns.of(source, target), Columns(), sheet, encoding, header, target_file)
+    layout = replace(layout, translation=chosen.task == "translate")
     pairs, columns = _read(data, layout, group, chosen.task)
     if valid is None:
         train_pairs, valid_pairs = _hold_out(pairs, chosen, grouped=group is not None)

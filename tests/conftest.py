@@ -1,4 +1,5 @@
 import csv
+import signal
 from typing import NamedTuple
 
 import pytest
@@ -69,6 +70,20 @@ def model(folder):
 def raw_model(pairs, tiny):
     """A model after a single step."""
     return zhaiyao.train(pairs[:100], steps=1, settings=tiny, device="cpu")
+
+
+@pytest.fixture
+def stop_at():
+    """Make a progress callback that sends this process a signal after some step."""
+
+    def stop_at(step, number=signal.SIGINT):
+        def on_progress(event):
+            if getattr(event, "step", None) == step:
+                signal.raise_signal(number)
+
+        return on_progress
+
+    return stop_at
 
 
 @pytest.fixture

@@ -3,7 +3,10 @@ from pathlib import Path
 
 import pytest
 import sacrebleu
+from hypothesis import given
+from hypothesis import strategies as st
 
+import zhaiyao
 from zhaiyao import InputError, bleu
 from zhaiyao.metrics.scoring import Scorer
 
@@ -57,3 +60,15 @@ def test_case_counts_unless_it_is_turned_off():
 def test_options_that_do_not_apply_are_refused(metric, options, message):
     with pytest.raises(InputError, match=message):
         Scorer.of(metric, **options)
+
+
+sentence = st.lists(st.sampled_from("a b cd . E".split()), min_size=4, max_size=9).map(" ".join)
+
+
+@given(st.lists(st.tuples(sentence, sentence), min_size=1, max_size=4))
+def test_any_rows_agree_with_sacrebleu_in_any_order(rows):
+    ours, theirs = zip(*rows, strict=True)
+    found = zhaiyao.bleu(ours, theirs)
+    assert found.bleu == pytest.approx(sacrebleu.corpus_bleu(ours, [theirs]).score)
+    assert found.values == pytest.approx(zhaiyao.bleu(ours[::-1], theirs[::-1]).values)
+    assert all(0 <= value <= 100 for value in found.values.values())

@@ -1,11 +1,14 @@
 import json
+import pickle
 import shutil
 from pathlib import Path
 
 import pytest
+import safetensors.torch
 
 import zhaiyao
 from zhaiyao import InputError
+from zhaiyao.predictors.parts import read_config, write_parts
 
 SAVED = Path(__file__).parent / "saved_models"
 
@@ -58,7 +61,8 @@ def edit(old, new):
         ("model.safetensors", None, "model.safetensors is missing"),
         ("model.safetensors", lambda data: data[:-1] + b"?", "model.safetensors is damaged"),
         ("tokenizer.json", lambda data: data[:50], "tokenizer.json is damaged"),
-        ("seen.safetensors", lambda data: data[:50], "Cannot open"),
+        ("seen.safetensors", lambda data: data[:50], "seen.safetensors is damaged"),
+        ("config.json", edit(b'"encoder_layers": 1', b'"encoder_layers": 64'), "do not fit"),
         ("config.json", None, "config.json is missing"),
         ("config.json", lambda data: data[:50], "config.json is damaged"),
         ("config.json", lambda data: b"[]", "not written by zhaiyao"),
@@ -75,3 +79,54 @@ def test_damage_is_named(folder, name, damage, message):
         path.unlink()
     with pytest.raises(InputError, match=message):
         zhaiyao.load("model")
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json", "config.json"])
+def test_a_part_of_another_model_is_refused(folder, name):
+    shutil.copy(SAVED / "2-coverage" / name, shutil.copytree(folder, "model"))
+    with pytest.raises(InputError, match="belongs to another model"):
+        zhaiyao.load("model")
+
+
+def test_a_link_is_neither_read_nor_written_through(folder, pairs, tiny):
+    model = Path(shutil.copytree(folder, "model"))
+    for name in ("model.safetensors", "history.jsonl"):
+        (model / name).symlink_to((model / name).rename(name).resolve())
+    with pytest.raises(InputError, match="link to a file outside"):
+        zhaiyao.load(model)
+    zhaiyao.train(pairs[:20], model, steps=1, settings=tiny, overwrite=True)
+    for name in ("model.safetensors", "history.jsonl"):
+        assert Path(name).read_bytes() == (folder / name).read_bytes()
+
+
+class Trap:
+    def __reduce__(self):
+        return open, ("sprung", "w")
+
+
+def test_parts_with_right_checksums_are_still_only_data(folder):
+    parts = {name: (folder / name).read_bytes() for name in read_config(folder)["sha256"]}
+    weights = safetensors.torch.load(parts["model.safetensors"])
+    weights["output.bias"][0] = float("nan")
+    for name, data, message in [
+        ("model.safetensors", pickle.dumps(Trap()), "Cannot open"),
+        ("model.safetensors", safetensors.torch.save(weights), "not finite"),
+        ("tokenizer.json", b'{"kind": "?", "bpe": 1, "tokens": [], "writable": 4}', "Cannot open"),
+    ]:
+        write_parts(Path(), read_config(folder), parts | {name: data})
+        with pytest.raises(InputError, match=message):
+            zhaiyao.load(".")
+    assert not Path("sprung").exists()
+
+
+def test_three_files_are_enough_to_share_and_no_file_holds_a_row(folder, model, pairs):
+    Path("shared").mkdir()
+    for name in ("config.json", "model.safetensors", "tokenizer.json"):
+        shutil.copy(folder / name, "shared")
+    texts = [source for source, _ in pairs]
+    assert zhaiyao.load("shared").predict(texts[:5]) == model.predict(texts[:5])
+    saved = b"".join(file.read_bytes() for file in folder.iterdir())
+    starts = {text[:8] for pair in pairs for text in pair}
+    for start in starts:
+        assert start.encode() not in saved
+        assert json.dumps(start)[1:-1].encode() not in saved

@@ -37,13 +37,13 @@ def test_a_run_leaves_its_log_and_its_picture(folder):
     assert 0 < training[0] < training[-1] < 400  # the loss falls, and so runs down the page
 
 
-def test_the_log_is_live_and_an_interrupted_run_leaves_none(pairs, tiny):
-    def interrupt(event):
+def test_the_log_is_live_and_a_failed_run_leaves_none(pairs, tiny):
+    def fail(event):
         assert scalars("runs/a", "training/loss") == {1: pytest.approx(event.loss)}
-        raise KeyboardInterrupt
+        raise ZeroDivisionError
 
-    with pytest.raises(KeyboardInterrupt):
-        zhaiyao.train(pairs[:20], "runs/a", settings=tiny, on_progress=interrupt)
+    with pytest.raises(ZeroDivisionError):
+        zhaiyao.train(pairs[:20], "runs/a", settings=tiny, on_progress=fail)
     assert not list(Path().iterdir())
 
 

@@ -1,5 +1,7 @@
 import datetime
+import gzip
 import json
+import sys
 from pathlib import Path
 
 import openpyxl
@@ -11,7 +13,8 @@ from zhaiyao import InputError
 from zhaiyao.data.columns import choose_columns
 from zhaiyao.data.pairs import read_pairs
 from zhaiyao.data.reading import read_table
-from zhaiyao.data.table import Columns, Layout
+from zhaiyao.data.table import Columns, Layout, Table
+from zhaiyao.data.writing import write_table
 
 HEADER = ("正文", "摘要")
 ROWS = [
@@ -24,7 +27,7 @@ ONE_LINE = [ROWS[0], ROWS[2]]
 
 def read(data, source=None, target=None, **options):
     layout = Layout(Columns.of(source, target), **options)
-    return [(p.source, *p.targets) for p in read_pairs(read_table(data, layout), layout)[0]]
+    return [(p.source, *p.targets) for p in read_pairs(read_table(data, layout), layout)]
 
 
 def write(name, text, encoding="utf-8"):
@@ -258,3 +261,78 @@ def test_wrong_columns_are_named(save_csv):
     ]:
         with pytest.raises(InputError, match=message):
             read(path, source, 3)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "A.TSV", "a.jsonl", "a.xlsx", "a.parquet"])
+def test_gzip(name):
+    write_table(Table("rows", list(HEADER), ROWS), Path(name))
+    data = gzip.compress(Path(name).read_bytes())
+    Path(f"{name}.gz").write_bytes(data)
+    assert read(f"{name}.gz") == ROWS
+    Path(name).write_bytes(data[:-9])
+    with pytest.raises(InputError, match="damaged gzip"):
+        read(name)
+
+
+def test_parquet(monkeypatch):
+    pd.DataFrame([*ROWS, ("没有摘要", None)], columns=HEADER).to_parquet("a.parquet")
+    assert read("a.parquet") == ROWS
+    Path("b.parquet").write_bytes(Path("a.parquet").read_bytes()[:-20])
+    with pytest.raises(InputError, match="damaged"):
+        read("b.parquet")
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(InputError, match=r"\[parquet\]"):
+        read("a.parquet")
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        ["车主：怠速抖动", "Li: 清洗节气门"],
+        [
+            {"speaker": "车主", "text": "怠速抖动"},
+            {"turn": 1, "Role": "Li", "content": "清洗节气门"},
+        ],
+        [{"车主": "怠速抖动"}, {"Li": "清洗节气门"}],
+    ],
+)
+def test_a_dialogue_as_a_list_of_turns(save_csv, turns):
+    record = {"messages": turns, "summary": "清洗"}
+    for data in (
+        write("a.jsonl", json.dumps(record)),
+        save_csv("a.csv", [("对话", "摘要"), (json.dumps(turns), "清洗")]),
+        pd.DataFrame([record]),
+    ):
+        assert read(data) == [("车主：怠速抖动 Li: 清洗节气门", "清洗")]
+
+
+def test_text_that_only_looks_like_json_stays():
+    assert read([('["甲"] 是数组', "[1]")]) == [('["甲"] 是数组', "[1]")]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_text_file_with_a_header_is_a_table(save_csv, delimiter):
+    assert read(save_csv("a.txt", [["一月的记录"], HEADER, *ROWS], delimiter=delimiter)) == ROWS
+
+
+def test_a_separator_that_is_declared_or_given():
+    lines = "".join(f"{source}^{target}\n" for source, target in ONE_LINE)
+    assert read(write("a.csv", f"sep=^\n{lines}")) == ONE_LINE
+    assert read(write("a.txt", lines), separator="^") == ONE_LINE
+    with pytest.raises(InputError, match="--separator"):
+        read("a.txt")
+    with pytest.raises(InputError, match="one character"):
+        read("a.txt", separator="comma")
+
+
+def test_bare_quotes_under_a_title_and_among_short_rows():
+    lines = 'source\ttarget\n"Hello, he said\tone\nfive feet 2"\ttwo\n'
+    expected = [('"Hello, he said', "one"), ('five feet 2"', "two")]
+    assert read(write("a.tsv", f"January\n\n{lines}")) == expected
+    with pytest.raises(InputError, match="row 2: a quote here could be text"):
+        read(write("a.tsv", f"{lines}no target\n"))
+    assert read(write("a.tsv", 'source\ttarget\n"one\ntwo"\tthree\n')) == [("one\ntwo", "three")]
+
+
+def test_a_header_that_joined_files_repeat_is_no_row(save_csv):
+    assert read(save_csv("a.csv", [HEADER, ROWS[0], HEADER, *ROWS[1:]])) == ROWS

@@ -1,4 +1,5 @@
 import random
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -122,3 +123,21 @@ def test_stemming_is_optional_and_signed():
 def test_misuse_is_refused(hypotheses, references, options):
     with pytest.raises(InputError):
         rouge(hypotheses, references, **options)
+
+
+chinese = st.text("甲乙丙丁。 a1", min_size=2, max_size=30).filter(
+    lambda text: len(text.split()) > 1
+)
+
+
+@given(st.lists(st.tuples(chinese, chinese), min_size=1, max_size=4))
+def test_scores_are_symmetric_ordered_and_blind_to_row_order_and_spaces(rows):
+    ours, theirs = zip(*rows, strict=True)
+    score = partial(rouge, unit="char")
+    found = score(ours, theirs)
+    assert 0 <= found.rougeL <= found.rouge1 <= 100
+    assert set(score(ours, ours).values.values()) == {100}
+    spaceless = [text.replace(" ", "") for text in ours]
+    for same in score(theirs, ours), score(ours[::-1], theirs[::-1]), score(spaceless, theirs):
+        for key in ("rouge1", "rouge2", "rougeL"):
+            assert same.values[key] == pytest.approx(found.values[key])

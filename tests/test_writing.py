@@ -3,8 +3,10 @@ import datetime
 import json
 import zipfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import openpyxl
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -12,17 +14,18 @@ from openpyxl.styles import Font
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.data.files import new_file, new_folder
+from zhaiyao.data.cells import joined_text
+from zhaiyao.data.drafts import new_file
 from zhaiyao.data.reading import read_table
 from zhaiyao.data.table import Layout, Table
-from zhaiyao.data.writing import write_table
+from zhaiyao.data.writing import write_predictions, write_table
 
 cell = (
     st.text(st.sampled_from("甲乙a1 ,;|\t\n\"'=-@_x"), min_size=1).filter(str.strip).map(str.strip)
 )
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".xlsx"])
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet"])
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
 @given(rows=st.lists(st.lists(cell, min_size=2, max_size=2), min_size=1, max_size=4))
 def test_what_is_written_is_read_back(suffix, rows):
@@ -75,14 +78,13 @@ def test_a_workbook_keeps_all_that_it_had():
     ]
 
 
-def test_a_workbook_with_broken_styles_still_gets_its_predictions(caplog):
+def test_a_workbook_with_broken_styles_still_gets_its_predictions():
     write_table(Table("rows", ["正文"], [["甲。乙。"]]), Path("good.xlsx"))
     with zipfile.ZipFile("good.xlsx") as good, zipfile.ZipFile("odd.xlsx", "w") as odd:
         for name in good.namelist():
             odd.writestr(name, good.read(name).replace(b"</fills>", b"<fill/></fills>"))
     zhaiyao.predict("lead", "odd.xlsx", "out.xlsx")
     assert read_table("out.xlsx", Layout()).rows == [["甲。乙。", "甲。"]]
-    assert "only this table's values" in caplog.text
 
 
 def test_a_number_too_long_for_excel_is_written_as_text():
@@ -116,16 +118,52 @@ def test_outputs_that_must_not_be_written(save_csv):
     assert "prediction" in Path("old.csv").read_text("utf-8")
 
 
-@pytest.mark.parametrize(("new", "inside"), [(new_file, ""), (new_folder, "part")])
-def test_a_failed_write_leaves_the_old_one_and_no_litter(new, inside):
+def test_a_failed_write_leaves_the_old_file_and_no_litter():
     def write(text, error=None):
-        with new(Path("out")) as draft:
-            (draft / inside).write_text(text)
+        with new_file(Path("out")) as draft:
+            draft.write_text(text)
             if error:
                 raise error
 
     write("old")
     with pytest.raises(InputError, match="No space"):
         write("new", OSError(28, "No space left on device"))
-    assert Path("out", inside).read_text() == "old"
+    assert Path("out").read_text() == "old"
     assert [path.name for path in Path().iterdir()] == ["out"]
+
+
+def test_a_csv_keeps_its_title_its_semicolons_and_its_text():
+    Path("a.csv").write_text("一月\n\n编号;正文\n007;甲。乙。\n;\n1.50;丙\n", "gbk")
+    zhaiyao.predict("lead", "a.csv", "b.csv", encoding="gbk")
+    written = "一月\n\n编号;正文;prediction\n007;甲。乙。;甲。\n;;\n1.50;丙;丙\n"
+    assert Path("b.csv").read_text("utf-8-sig") == written
+
+
+def test_json_gains_no_keys_but_the_prediction():
+    rows = [{"text": "甲", "note": None}, {"text": "乙", "id": 2}]
+    zhaiyao.predict("lead", rows, "a.json")
+    assert json.loads(Path("a.json").read_bytes()) == [r | {"prediction": r["text"]} for r in rows]
+
+
+def test_parquet_keeps_its_types():
+    frame = pd.DataFrame({"text": ["甲。乙。", None], "n": pd.array([1, None], "Int8")}, [5, 9])
+    frame.to_parquet("a.parquet")
+    zhaiyao.predict("lead", "a.parquet", "b.parquet")
+    pd.testing.assert_frame_equal(
+        pd.read_parquet("b.parquet"), frame.assign(prediction=["甲。", ""])
+    )
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
+@given(texts=st.lists(st.text(min_size=1).map(joined_text).filter(bool), min_size=1, max_size=3))
+def test_any_text_survives_being_added_to_a_workbook(texts):
+    write_table(Table("rows", ["正文"], [["甲"]] * len(texts)), Path("a.xlsx"))
+    write_predictions(read_table("a.xlsx", Layout()), [[text] for text in texts], Path("b.xlsx"))
+    assert read_table("b.xlsx", Layout()).texts([1]) == texts
+
+
+def test_an_output_that_is_open_in_excel_is_found_before_the_work(model, monkeypatch):
+    Path("a.xlsx").touch()
+    monkeypatch.setattr(Path, "open", Mock(side_effect=PermissionError(13, "Permission denied")))
+    with pytest.raises(InputError, match="close it"):
+        zhaiyao.predict(model, ["甲"], "a.xlsx", overwrite=True, on_progress=pytest.fail)

@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from zhaiyao.predictors.base import Predictor as Predictor
     from zhaiyao.predictors.loading import load as load
     from zhaiyao.predictors.neural import Model as Model
+    from zhaiyao.workflows.check import check as check
     from zhaiyao.workflows.demo import demo as demo
     from zhaiyao.workflows.evaluate import evaluate as evaluate
+    from zhaiyao.workflows.fill import fill as fill
     from zhaiyao.workflows.generate import generate as generate
     from zhaiyao.workflows.predict import predict as predict
     from zhaiyao.workflows.score import score as score
@@ -29,8 +31,10 @@ _HOMES = {
     "Model": "predictors.neural",
     "Predictor": "predictors.base",
     "bleu": "metrics.scoring",
+    "check": "workflows.check",
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluate",
+    "fill": "workflows.fill",
     "generate": "workflows.generate",
     "load": "predictors.loading",
     "predict": "workflows.predict",

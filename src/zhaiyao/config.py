@@ -19,12 +19,10 @@ from pydantic import (
 )
 
 from zhaiyao.errors import InputError, suggest
+from zhaiyao.limits import MAX_BEAM, MAX_TOKENS
 
 Task: TypeAlias = Literal["summarize", "translate", "lm"]
 Place: TypeAlias = Literal["embeddings", "layers", "outputs"]
-
-MAX_BEAM = 256
-MAX_TOKENS = 4096
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
@@ -215,6 +213,9 @@ class TrainingSettings(Section):
         0, ge=0, description="Stop after this many validations without a gain. 0: never."
     )
     valid_rows: int = Field(500, ge=1, description="The most rows to hold out and validate on.")
+    checkpoint_every: Annotated[float, BeforeValidator(_seconds)] = Field(
+        30.0, gt=0, description="How often the run is saved, so that it can go on: 30s, 10m."
+    )
 
 
 class DecodingSettings(Section):

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zhaiyao.contract import UNK
+from zhaiyao.config import Task
+from zhaiyao.contract import UNK, Measure
 from zhaiyao.data.batches import Dataset
 from zhaiyao.data.pairs import Pair
 from zhaiyao.data.splitting import evenly_spaced
@@ -13,7 +14,7 @@ from zhaiyao.metrics.scoring import Scorer
 from zhaiyao.predictors.base import Predictor
 from zhaiyao.predictors.lead import Lead
 from zhaiyao.predictors.neural import Model
-from zhaiyao.results import Evaluation, Example
+from zhaiyao.results import Evaluation, Example, Scores
 
 _EXAMPLES = 3
 _UNITS = {"characters": "character", "subwords": "subword"}  # all other tokens are words
@@ -24,20 +25,25 @@ def lead_for(pairs: Sequence[Pair]) -> Lead:
     return Lead.like([target for pair in pairs for target in pair.targets])
 
 
+def baselines_for(pairs: Sequence[Pair], task: Task, scorer: Scorer) -> dict[str, Scores]:
+    """Return what can be scored on some rows with no training, by name."""
+    sources, references = [pair.source for pair in pairs], [pair.targets for pair in pairs]
+    if task == "translate":
+        return {"the source, unchanged": scorer(sources, references)}
+    lead = lead_for(pairs)
+    return {lead.name: scorer(lead.predict(sources), references)}
+
+
 def assess(
     model: Predictor, predictions: Sequence[str], pairs: Sequence[Pair], scorer: Scorer, seen: int
 ) -> Evaluation:
     """Score one prediction for each pair, and the baseline on the same pairs."""
-    sources, references = [pair.source for pair in pairs], [pair.targets for pair in pairs]
-    baselines = {}
-    if model.task == "translate":
-        baselines["the source, unchanged"] = scorer(sources, references)
-    elif (lead := lead_for(pairs)).name != model.name:
-        baselines[lead.name] = scorer(lead.predict(sources), references)
+    baselines = baselines_for(pairs, model.task, scorer)
+    baselines.pop(model.name, None)
     # Evenly spaced, so that the examples do not flatter.
     shown = evenly_spaced(len(pairs), _EXAMPLES)
     return Evaluation(
-        **vars(scorer(predictions, references)),
+        **vars(scorer(predictions, [pair.targets for pair in pairs])),
         name=model.name,
         baselines=baselines,
         seen_in_training=seen,
@@ -45,9 +51,11 @@ def assess(
     )
 
 
-def assess_language_model(model: Model, lines: Dataset, rows: int, seen: int) -> Evaluation:
+def assess_language_model(
+    model: Model, lines: Dataset, rows: int, seen: int, measure: Measure
+) -> Evaluation:
     """Return the perplexity, and how often the next token is the model's first choice."""
-    total, tokens, correct = model.backend.measure(lines.batches())
+    total, tokens, correct = measure
     text, carried = model.settings.text, model.settings.training.carry_state
     return Evaluation(
         rows,

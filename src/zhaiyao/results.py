@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from zhaiyao.errors import count_of
+from zhaiyao.errors import count_of, name_rows
 
 FEW_ROWS = 50
 
@@ -79,7 +79,21 @@ class Evaluation(Scores):
     examples: list[Example] = field(repr=False)
 
     @property
+    def beaten_by(self) -> str | None:
+        """The name of a baseline that is at least as good."""
+        return next((name for name, b in self.baselines.items() if b.merit >= self.merit), None)
+
+    @property
     def cautions(self) -> list[str]:
+        """The doubts, and whether a baseline is as good."""
+        beaten = (
+            f"The model is no better than {self.beaten_by}, which needs no training. "
+            "More rows or a longer training may help."
+        )
+        return self.doubts + [beaten] * bool(self.beaten_by)
+
+    @property
+    def doubts(self) -> list[str]:
         """What a reader should know before trusting these scores."""
         notes = []
         if self.rows < FEW_ROWS:
@@ -97,20 +111,64 @@ class Evaluation(Scores):
                 f"The vocabulary lacks {self.unknown_tokens:,} of the {self.tokens:,} tokens. They "
                 "count as one unknown token, so compare only models of the same vocabulary."
             )
-        for name, baseline in self.baselines.items():
-            if baseline.merit >= self.merit:
-                notes.append(
-                    f"The model is no better than {name}, which needs no training. "
-                    "More rows or a longer training may help."
-                )
         return notes
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something wrong with the data or with a run, and what to do about it.
+
+    `rows` are numbers in the user's file. `table` names that file if it is the validation one.
+    """
+
+    kind: str
+    message: str
+    remedy: str
+    rows: list[int] = field(default_factory=list, repr=False)
+    serious: bool = True
+    table: str | None = None
+
+    def __str__(self) -> str:
+        rows = f": {name_rows(self.rows)}." if self.rows else "."
+        return f"{self.message.removesuffix('.')}{rows} {self.remedy}"
+
+
+@dataclass(frozen=True)
+class Lengths:
+    """How long some texts are, in the unit "char" or "word": the extremes and four percentiles."""
+
+    unit: str
+    least: int
+    p10: int
+    median: int
+    p90: int
+    p99: int
+    most: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checked:
+    """What `check` found. `rows` counts the usable ones, and `source` and `target` are columns.
+
+    `copyable` is the percentage of the targets' characters or words that their sources hold.
+    """
+
+    rows: int
+    valid_rows: int | None
+    source: list[str]
+    target: list[str]
+    lengths: dict[str, Lengths]
+    copyable: float | None
+    baselines: dict[str, Scores]
+    findings: list[Finding]
 
 
 @dataclass(frozen=True)
 class Validation:
     """One check during training, and one line of `history.jsonl`. Losses are nats per token.
 
-    `metric` is the key of the score. A language model has its accuracy too.
+    `metric` is the key of the score. A language model has its accuracy too. `symptoms` are the
+    kinds of fault that its outputs show, as they often do early in a healthy run.
     """
 
     step: int
@@ -122,15 +180,16 @@ class Validation:
     best: bool
     metric: str
     accuracy: float | None
+    symptoms: list[str]
 
 
 @dataclass(frozen=True)
 class Training:
     """How a run went.
 
-    `stopped` is "time", "epochs", "steps" or "no gain". The rates leave validation out, and count
-    target tokens. `losses` has the loss of each step, and `validation` scores the weights that
-    were kept.
+    `stopped` is "time", "epochs", "steps", "no gain" or "not finite". The rates leave validation
+    out, and count target tokens. `losses` has the loss of each step, `validation` scores the
+    weights that were kept, and `diagnosis` is empty if the run was healthy.
     """
 
     steps: int
@@ -142,6 +201,17 @@ class Training:
     losses: list[float] = field(repr=False)
     history: list[Validation]
     validation: Evaluation
+    diagnosis: list[Finding]
+
+
+@dataclass(frozen=True)
+class Filled:
+    """What `fill` wrote: the table, the model's folder, and a prediction for some row numbers."""
+
+    out: Path
+    model: Path
+    predictions: dict[int, str] = field(repr=False)
+    training: Training
 
 
 @dataclass(frozen=True)

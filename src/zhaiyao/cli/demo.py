@@ -6,13 +6,18 @@ from zhaiyao.cli.progress import progress_shown
 from zhaiyao.cli.render import show_training
 
 
-def demo(*, out: str | None = None, time: str = "30s", overwrite: Overwrite = False) -> None:
+def demo(
+    *, out: str | None = None, time: str = "30s", resume: bool = False, overwrite: Overwrite = False
+) -> None:
     """Train on a synthetic sample of Chinese notes, and show summaries and scores.
 
     Args:
         out: A folder to keep the model in, with the sample as sample.xlsx.
         time: The longest to train.
+        resume: Go on with an interrupted run in that folder.
     """
     with progress_shown() as on_progress:
-        model = zhaiyao.demo(out, time=time, overwrite=overwrite, on_progress=on_progress)
+        model = zhaiyao.demo(
+            out, time=time, resume=resume, overwrite=overwrite, on_progress=on_progress
+        )
     show_training(model.training, out)

@@ -30,4 +30,4 @@ def evaluate(
     with progress_shown() as on_progress:
         result = zhaiyao.evaluate(model, data, device=device, on_progress=on_progress, **options)
     (show_json if json else show_evaluation)(result)
-    show_cautions(result)
+    show_cautions(result.cautions)

@@ -2,18 +2,24 @@
 
 import io
 import os
+import shlex
+import signal
+import subprocess
 import sys
 from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
 import zhaiyao
-from zhaiyao.cli import demo, evaluate, generate, predict, score, split, tokens, train
+from zhaiyao.cli import check, demo, evaluate, fill, generate, predict, score, split, tokens, train
 from zhaiyao.cli.terminal import notes_shown, say
 from zhaiyao.errors import InputError
+from zhaiyao.interrupts import Terminated, endings_interrupt, saved_note
 
 COMMANDS: Sequence[Callable[..., None]] = (
     demo.demo,
+    fill.fill,
+    check.check,
     train.train,
     evaluate.evaluate,
     predict.predict,
@@ -28,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     _allow_any_text()
     try:
-        with notes_shown():
+        with endings_interrupt(), notes_shown():
             _app()(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
@@ -36,11 +42,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, CycloptsError, OSError) as error:
         say(f"Error: {error}", "red")
+        _offer_to_resume(error, arguments)
         return 2
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as error:
         say("Interrupted.")
-        return 130
+        _offer_to_resume(error, arguments)
+        return 128 + (error.args[0] if isinstance(error, Terminated) else signal.SIGINT)
     return 0
+
+
+def _offer_to_resume(error: BaseException, arguments: Sequence[str] | None) -> None:
+    if note := saved_note(error):
+        words = ["zhaiyao", *(sys.argv[1:] if arguments is None else arguments)]
+        if words[1] != "predict" and "--resume" not in words:  # that one goes on by itself
+            words.append("--resume")
+        say(f"{note} To go on:")
+        say(subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words), "bold")
 
 
 def _allow_any_text() -> None:

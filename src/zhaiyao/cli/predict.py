@@ -30,7 +30,8 @@ def predict(
     Args:
         input: A table, a text file with one document a line, or - for standard input.
         text: A text, in place of INPUT. Repeat it for more.
-        out: Write the table with a `prediction` column: xlsx, csv, tsv, jsonl. Or txt.
+        out: Write the table with a `prediction` column: xlsx, csv, tsv, json, jsonl, parquet.
+            Or the predictions alone: txt. If it is interrupted, the same command goes on.
         n_best: How many outputs to give for each row, best first.
     """
     data = text or input

@@ -1,15 +1,16 @@
 """Results as tables or as JSON."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from itertools import groupby
 
 from rich import box
 from rich.table import Table
 
 from zhaiyao.cli.terminal import plain, say, stdout
-from zhaiyao.errors import count_of
-from zhaiyao.results import SCORE_NAMES, Evaluation, Example, Scores, Training
+from zhaiyao.errors import count_of, name_rows
+from zhaiyao.results import SCORE_NAMES, Checked, Evaluation, Example, Scores, Training
 
 _LONGEST_SOURCE = 160
 _STOPPED = {
@@ -17,11 +18,12 @@ _STOPPED = {
     "epochs": "the epochs are done",
     "steps": "the steps are done",
     "no gain": "more training would not help",
+    "not finite": "the loss is no longer finite",
 }
 
 
-def show_json(result: Scores) -> None:
-    """Print scores as one object. Examples are left out, as they hold the user's text."""
+def show_json(result: Scores | Checked) -> None:
+    """Print a result as one object. Examples are left out, as they hold the user's text."""
 
     def shown(fields: list[tuple[str, object]]) -> dict[str, object]:
         return {key: value for key, value in fields if value is not None and key != "examples"}
@@ -31,11 +33,8 @@ def show_json(result: Scores) -> None:
 
 def show_scores(scores: Mapping[str, Scores]) -> None:
     """Print a line of scores for each name, and how they were counted."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    table.add_column(overflow="fold")
     first = next(iter(scores.values()))
-    for key in first.values:
-        table.add_column(SCORE_NAMES[key], justify="right", no_wrap=True)
+    table = _figures(SCORE_NAMES[key] for key in first.values)
     for name, score in scores.items():
         table.add_row(plain(name), *(f"{value:.2f}" for value in score.values.values()))
     stdout.print(table)
@@ -49,9 +48,9 @@ def show_evaluation(evaluation: Evaluation) -> None:
     show_scores({evaluation.name: evaluation, **evaluation.baselines})
 
 
-def show_cautions(evaluation: Evaluation) -> None:
+def show_cautions(cautions: Iterable[str]) -> None:
     """Warn of whatever makes the scores less than they seem."""
-    for caution in evaluation.cautions:
+    for caution in cautions:
         say(caution, "yellow")
 
 
@@ -67,9 +66,44 @@ def show_training(training: Training | None, out: str | None) -> None:
         stdout.print(_example(example))
     stdout.print()
     show_evaluation(training.validation)
-    show_cautions(training.validation)
+    show_cautions(training.validation.doubts)
+    for remedy, same in groupby(training.diagnosis, lambda finding: finding.remedy):
+        say(" ".join([*(finding.message for finding in same), remedy]), "yellow")
     if out:
         say(f"Saved the model in {out}.")
+
+
+def show_checked(checked: Checked) -> None:
+    """Print what a table holds, and then the findings."""
+    more = f", and {checked.valid_rows:,} to validate on" if checked.valid_rows else ""
+    stdout.print(f"{count_of(checked.rows, 'row')} to learn from{more}.\n")
+    table = _figures(["least", "10%", "median", "90%", "99%", "most"])
+    for side, lengths in checked.lengths.items():
+        unit, *counts = vars(lengths).values()
+        noun = "characters" if unit == "char" else "words"
+        table.add_row(f"{side}, {noun}", *(f"{count:,}" for count in counts))
+    stdout.print(table)
+    if checked.copyable is not None:
+        stdout.print(f"\n{checked.copyable:.0f}% of the targets' {noun} are in their sources.\n")
+        show_scores(checked.baselines)
+    for finding in checked.findings:
+        stdout.print()
+        level, style = ("Warning", "yellow") if finding.serious else ("Note", "")
+        stdout.print(plain(f"{level}: {finding.message}", style), soft_wrap=True)
+        if finding.rows:
+            stdout.print(f"  See {name_rows(finding.rows, most=10)}.", soft_wrap=True)
+        stdout.print(plain(f"  {finding.remedy}", "dim"), soft_wrap=True)
+    if not checked.findings:
+        stdout.print("\nNothing looks wrong.")
+
+
+def _figures(names: Iterable[str]) -> Table:
+    """Return a table with a column of labels, and one of figures for each name."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.add_column(overflow="fold")
+    for name in names:
+        table.add_column(name, justify="right", no_wrap=True)
+    return table
 
 
 def _example(example: Example) -> Table:

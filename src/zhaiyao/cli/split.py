@@ -23,7 +23,7 @@ def split(
         out: The folder for the two files.
         ratio: The share of the rows to train on.
         seed: Another seed gives another split.
-        format: xlsx, csv, tsv or jsonl. By default, as DATA.
+        format: xlsx, csv, tsv, json, jsonl or parquet. By default, as DATA.
     """
     parts = zhaiyao.split(
         data,

@@ -1,7 +1,8 @@
 """Rows of similar length, grouped and padded."""
 
-from collections.abc import Iterator, Sequence
-from typing import Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -39,6 +40,31 @@ class Examples:
         for rows in group_by_length(self._lengths, *self._sizes, rng):
             targets = pad([self._targets[i] for i in rows])
             yield Batch(pad([self._sources[i] for i in rows]), targets[:, :-1], targets[:, 1:])
+
+
+class Epochs:
+    """A dataset's batches, shuffled epoch after epoch, from a place that can be saved."""
+
+    def __init__(self, data: Dataset, seed: int) -> None:
+        self._data, self._rng = data, np.random.default_rng(seed)
+        self._begin()
+
+    def __next__(self) -> Batch:
+        while (batch := next(self._batches, None)) is None:
+            self._begin()
+        self._taken += 1
+        return batch
+
+    def state(self) -> dict[str, Any]:
+        return {"random": self._random, "taken": self._taken}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._rng.bit_generator.state = state["random"]
+        self._begin(state["taken"])
+
+    def _begin(self, taken: int = 0) -> None:
+        self._random, self._taken = self._rng.bit_generator.state, taken
+        self._batches = islice(self._data.batches(self._rng), taken, None)
 
 
 def group_by_length(

@@ -1,7 +1,6 @@
 """A model's way from text to token ids and back."""
 
-import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,16 +8,16 @@ import numpy as np
 
 from zhaiyao.config import Settings
 from zhaiyao.contract import BOS, EOS, Ids
-from zhaiyao.errors import count_of, name_rows
+from zhaiyao.errors import count_of
+from zhaiyao.results import Finding
 from zhaiyao.text.cleaning import Cleaner
 from zhaiyao.text.tokenizers import Tokenizer
 from zhaiyao.text.vocabulary import Vocabulary
 
-log = logging.getLogger(__name__)
-
 Tokens = Sequence[str]
 
 NO_SOURCE = np.array([EOS], np.int64)
+_SERIOUS_LOSS = 0.05
 
 
 class Source(NamedTuple):
@@ -91,19 +90,20 @@ def kept_of_source(tokens: Tokens, settings: Settings) -> Tokens:
     return tokens[-most:] if settings.text.cut == "front" else tokens[:most]
 
 
-def report_cuts(
-    texts: Sequence[Tokens], numbers: Sequence[int], settings: Settings, side: str
-) -> None:
-    """Tell the user which of the sources or targets are longer than the limit."""
+def cuts(
+    lengths: Sequence[int], numbers: Sequence[int], settings: Settings, side: str
+) -> Iterator[Finding]:
+    """Yield a finding if any of the sources or targets have more tokens than the limit."""
     limit = getattr(settings.text, f"max_{side}")
-    cut = [number for tokens, number in zip(texts, numbers, strict=True) if len(tokens) > limit]
-    if cut:
-        log.warning(
-            "Cut %s of %s to the %s %s tokens (setting max_%s): %s.",
-            count_of(len(cut), side),
-            f"{len(texts):,}",
-            "last" if side == "source" and settings.text.cut == "front" else "first",
-            limit,
-            side,
-            name_rows(sorted(cut)),
+    over = {n: size - limit for size, n in zip(lengths, numbers, strict=True) if size > limit}
+    if over:
+        end = "last" if side == "source" and settings.text.cut == "front" else "first"
+        share = (dropped := sum(over.values())) / sum(lengths)
+        yield Finding(
+            f"cut {side}",
+            f"Cut {count_of(len(over), side)} of {len(lengths):,} to the {end} {limit} tokens "
+            f"(setting max_{side}).",
+            f"That drops {dropped:,} tokens ({share:.1%}). A higher limit keeps more.",
+            sorted(over),
+            serious=share > _SERIOUS_LOSS,
         )

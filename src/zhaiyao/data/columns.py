@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 from statistics import mean
 
+from zhaiyao.data.cells import joined_text
 from zhaiyao.data.headers import (
     ABSTRACT_NAMES,
     SOURCE_NAMES,
@@ -13,7 +14,7 @@ from zhaiyao.data.headers import (
     is_number,
     name_key,
 )
-from zhaiyao.data.table import Columns, Layout, Table, joined_text
+from zhaiyao.data.table import Columns, Layout, Table
 from zhaiyao.errors import InputError, suggest
 
 log = logging.getLogger(__name__)
@@ -101,7 +102,8 @@ def _recognise(
     if side == "target" and not found and not lengths:
         raise InputError(
             f"{table.name} has texts but no targets. Add a column of them, or name a "
-            f"line-aligned file with --target-file. {_listing(table)}"
+            "line-aligned file with --target-file, or the separator with --separator. "
+            + _listing(table)
         )
     raise InputError(
         f"It is not clear which column of {table.name} is the {side}. Name it with --{side}. "

@@ -1,34 +1,46 @@
-"""Reading text files, and writing files and folders whole or not at all."""
+"""From a file to its bytes, and to its text."""
 
+import gzip
+import io
 import logging
-import os
-import shutil
 import sys
-import tempfile
-import uuid
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+import zlib
 from pathlib import Path
+from typing import BinaryIO
 
 import chardet
 
 from zhaiyao.errors import InputError
+from zhaiyao.limits import MAX_FILE, check_shape, check_size
 from zhaiyao.text.lines import lines_of
 
 log = logging.getLogger(__name__)
 
 STDIN = Path("-")
+_CHUNK = 2**20
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be gb18030 big5 cp1252".split()
 
 
 def read_bytes(path: Path) -> bytes:
-    """Return the content of a file, or of standard input for `-`."""
+    """Return the content of a file, or of standard input for `-`. Gzip is unpacked."""
     try:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name a file.")
-        return sys.stdin.buffer.read() if path == STDIN else path.read_bytes()
+        if path == STDIN:
+            data = _read_stream(sys.stdin.buffer)
+        else:
+            check_size(path, path.stat().st_size)
+            with path.open("rb") as file:
+                data = file.read() if path.is_file() else _read_stream(file)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    check_size(path, len(data))
+    return _gunzip(data, path) if data.startswith(b"\x1f\x8b") else data
+
+
+def format_of(path: Path) -> str:
+    """Return a file's extension in lowercase: .csv for a.CSV and for a.csv.gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def decode(data: bytes, path: Path, encoding: str | None, has_flag: bool = True) -> str:
@@ -36,6 +48,7 @@ def decode(data: bytes, path: Path, encoding: str | None, has_flag: bool = True)
 
     `has_flag` says that --encoding applies to this file.
     """
+    check_shape(path, max(data.count(b"\n"), data.count(b"\r")), 1)
     found = (
         encoding
         or chardet.detect(
@@ -67,88 +80,19 @@ def read_aligned(paths: list[Path], encoding: str | None) -> list[list[str]]:
     return files
 
 
-def check_output_file(path: Path, overwrite: bool, inputs: Collection[Path] = ()) -> None:
-    """Refuse, before any work is done, a file that must not or cannot be written."""
-    with _writing(path):
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Name a file to write.")
-        if path.exists():
-            if any(source.exists() and path.samefile(source) for source in inputs):
-                raise InputError(f"{path} is the input. Write to another file.")
-            if not overwrite:
-                raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
-            path.open("r+b").close()  # fails on Windows while Excel has the file open
-    check_creatable(path)
+def _read_stream(stream: BinaryIO) -> bytes:
+    """Read a pipe to its end, or to just past the limit."""
+    data = io.BytesIO()
+    while data.tell() <= MAX_FILE and (chunk := stream.read(_CHUNK)):
+        data.write(chunk)
+    return data.getvalue()
 
 
-def check_creatable(path: Path) -> None:
-    """Refuse a path beside which nothing can be created."""
-    with _writing(path):
-        nearest = next(folder for folder in path.resolve().parents if folder.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
-
-
-@contextmanager
-def new_file(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which takes the name `path` once it is complete."""
-    with _draft(path) as (draft, final):
-        yield draft
-        _flush(draft)
-        if final.exists():
-            shutil.copymode(final, draft)
-        draft.replace(final)
-
-
-@contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
-    """Yield a folder to fill, which takes the name `path` once it is complete.
-
-    What an old folder held under other names is carried over.
-    """
-    with _draft(path) as (draft, final):
-        draft.mkdir()
-        yield draft
-        for file in draft.iterdir():
-            _flush(file)
-        if not final.exists():
-            draft.rename(final)
-            return
-        shutil.copymode(final, draft)
-        old = final.rename(draft.with_suffix(".old"))
-        try:
-            draft.rename(final)
-        except BaseException:
-            old.rename(final)
-            raise
-        for entry in list(old.iterdir()):
-            if not (final / entry.name).exists():
-                entry.rename(final / entry.name)
-        shutil.rmtree(old)
-
-
-@contextmanager
-def _draft(path: Path) -> Iterator[tuple[Path, Path]]:
-    final = path.resolve()
-    draft = final.with_name(f".zhaiyao-{uuid.uuid4().hex[:12]}.new")
-    with _writing(path):
-        final.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield draft, final
-        finally:
-            if draft.is_dir():
-                shutil.rmtree(draft)
-            draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def _gunzip(data: bytes, path: Path) -> bytes:
     try:
-        yield
-    except OSError as error:
-        advice = " If another program has it open, close it." * isinstance(error, PermissionError)
-        raise InputError(f"Cannot write {path}: {error.strerror}.{advice}") from None
-
-
-def _flush(path: Path) -> None:
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())
+        with gzip.open(io.BytesIO(data)) as file:
+            while file.read(_CHUNK):  # measured first, so that too much is never held
+                check_size(path, file.tell(), unpacked=True)
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is a damaged gzip file ({error}). Copy it again.") from None

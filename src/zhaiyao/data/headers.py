@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from itertools import islice
 from statistics import median, mode
 
-from zhaiyao.data.table import Cell, Grid, Layout, filled, joined_text
+from zhaiyao.data.cells import Cell, Grid, filled, joined_text
+from zhaiyao.data.table import Layout
 
 SOURCE_NAMES = frozenset(
     "source src text content document doc article body input dialogue dialog conversation "
+    "messages turns utterances conversations "
     "transcript sourcetext fulltext inputtext 正文 内容 文本 原文 全文 文章 文档 对话 输入 源文本 "
     "正文内容 文章内容 文本内容 新闻内容 对话内容 內容 內文 對話".split()
 )

@@ -2,7 +2,8 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +11,15 @@ import numpy as np
 
 from zhaiyao.config import Settings
 from zhaiyao.data.batches import Dataset, Examples
-from zhaiyao.data.codec import Codec, Source, Splitter, Tokens, kept_of_source, report_cuts
+from zhaiyao.data.codec import Codec, Source, Splitter, Tokens, cuts, kept_of_source
 from zhaiyao.data.files import decode, read_bytes
 from zhaiyao.data.pairs import Pair
 from zhaiyao.data.running_text import lines_dataset
+from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.data.word_vectors import StartingVectors, starting_vectors
 from zhaiyao.errors import InputError
 from zhaiyao.presets.combinations import check_combination
+from zhaiyao.results import Finding
 from zhaiyao.text.cleaning import Cleaner
 from zhaiyao.text.sentences import split_lines
 from zhaiyao.text.tokenizers import learn_tokenizer
@@ -31,6 +34,11 @@ _REPEATING_SHARE = 0.05
 _NGRAM_SIZES = range(6, 17)  # blocking shorter runs would garble numbers such as 10000
 
 
+class Sides(NamedTuple):
+    sources: list[Tokens]
+    targets: list[Tokens]
+
+
 class Prepared(NamedTuple):
     """The data as the trainer takes it. The codec's settings have every blank filled in."""
 
@@ -41,34 +49,57 @@ class Prepared(NamedTuple):
     vectors: list[StartingVectors]
 
 
-def prepare(train: list[Pair], valid: list[Pair], held_out: bool, settings: Settings) -> Prepared:
+def prepare(rows: TrainingRows, settings: Settings, earlier: Codec | None = None) -> Prepared:
     """Fit the text settings to the training rows alone, and encode both sets.
 
-    `held_out` says that both sets come from one table, whose cut rows are then counted together.
+    An `earlier` model's tokenizer is kept, and its vocabulary is added to.
     """
-    splitter = _learn_splitter(train, settings)
-    sources, targets = _tokenize(train, splitter, settings)
-    valid_sources, valid_targets = _tokenize(valid, splitter, settings)
-    settings = _with_limits(settings, splitter.tokenizer.kind, sources, targets)
-    vocabularies = _learn_vocabularies(sources, targets, settings)
+    splitter = earlier.splitter if earlier else _learn_splitter(rows.train, settings)
+    train, valid = (_tokenize(pairs, splitter, settings) for pairs in (rows.train, rows.valid))
+    settings = _with_limits(settings, splitter.tokenizer.kind, *train)
+    vocabularies = _learn_vocabularies(*train, settings, earlier)
 
-    vectors = starting_vectors(sources, targets, vocabularies, settings)
+    vectors = starting_vectors(*train, vocabularies, settings)
     if vectors:
         model = settings.model.changed(embedding=vectors[0].vectors.shape[1])
         settings = settings.changed(model=model)
         check_combination(settings)
-    codec = Codec(splitter, *vocabularies, settings)
-    if settings.task == "lm":
-        datasets = lines_dataset(targets, codec), lines_dataset(valid_targets, codec)
-        return Prepared(codec, *datasets, [], vectors)
+    if settings.task != "lm":
+        limits = settings.text.max_source, settings.text.max_target
+        log.info("Limits: %s tokens for a source and %s for a target.", *limits)
+        # Rows from one table are counted together.
+        both = Sides(
+            *(ours + held * rows.held_out for ours, held in zip(train, valid, strict=True))
+        )
+        for finding in _cuts(both, rows.train + rows.valid * rows.held_out, settings):
+            log.warning("%s", finding)
+    return _prepared(train, valid, Codec(splitter, *vocabularies, settings), vectors)
 
-    limits = settings.text.max_source, settings.text.max_target
-    log.info("Limits: %s tokens for a source and %s for a target.", *limits)
-    numbers = [pair.number for pair in (train + valid if held_out else train)]
-    report_cuts((sources + valid_sources)[: len(numbers)], numbers, settings, "source")
-    report_cuts((targets + valid_targets)[: len(numbers)], numbers, settings, "target")
-    examples = _encode(sources, targets, codec)[0]
-    return Prepared(codec, examples, *_encode(valid_sources, valid_targets, codec), vectors)
+
+def prepare_again(rows: TrainingRows, codec: Codec, settings: Settings) -> Prepared:
+    """Encode both sets as a run did before."""
+    train, valid = (_tokenize(p, codec.splitter, settings) for p in (rows.train, rows.valid))
+    return _prepared(train, valid, replace(codec, settings=settings), [])
+
+
+def foreseen_cuts(pairs: list[Pair], settings: Settings) -> list[Finding]:
+    """Return what training on all of these rows would cut."""
+    splitter = _learn_splitter(pairs, settings)
+    sides = _tokenize(pairs, splitter, settings)
+    found = _cuts(sides, pairs, _with_limits(settings, splitter.tokenizer.kind, *sides))
+    return [replace(f, message=f.message.replace("Cut", "Training would cut", 1)) for f in found]
+
+
+def _prepared(train: Sides, valid: Sides, codec: Codec, vectors: list[StartingVectors]) -> Prepared:
+    if codec.settings.task == "lm":
+        datasets = lines_dataset(train.targets, codec), lines_dataset(valid.targets, codec)
+        return Prepared(codec, *datasets, [], vectors)
+    return Prepared(codec, _encode(*train, codec)[0], *_encode(*valid, codec), vectors)
+
+
+def _cuts(sides: Sides, pairs: list[Pair], settings: Settings) -> Iterator[Finding]:
+    for side, texts in zip(("source", "target"), sides, strict=True):
+        yield from cuts(list(map(len, texts)), [pair.number for pair in pairs], settings, side)
 
 
 def _learn_splitter(pairs: list[Pair], settings: Settings) -> Splitter:
@@ -87,14 +118,12 @@ def _learn_splitter(pairs: list[Pair], settings: Settings) -> Splitter:
     return Splitter(cleaner, learn_tokenizer(sources, targets, settings, dictionary))
 
 
-def _tokenize(
-    pairs: Sequence[Pair], splitter: Splitter, settings: Settings
-) -> tuple[list[Tokens], list[Tokens]]:
+def _tokenize(pairs: Sequence[Pair], splitter: Splitter, settings: Settings) -> Sides:
     """A language model's lines are its targets, and its sources are empty."""
     texts = [pair.source for pair in pairs]
     if settings.task == "lm":
-        return [()] * len(pairs), splitter.targets(texts)
-    return splitter.sources(texts), splitter.targets([pair.targets[0] for pair in pairs])
+        return Sides([()] * len(pairs), splitter.targets(texts))
+    return Sides(splitter.sources(texts), splitter.targets([pair.targets[0] for pair in pairs]))
 
 
 def _with_limits(
@@ -117,18 +146,19 @@ def _with_limits(
 
 
 def _learn_vocabularies(
-    sources: list[Tokens], targets: list[Tokens], settings: Settings
+    sources: list[Tokens], targets: list[Tokens], settings: Settings, earlier: Codec | None
 ) -> tuple[Vocabulary, Vocabulary]:
     text, nothing = settings.text, [()] * len(sources)
     sources = [kept_of_source(tokens, settings) for tokens in sources]
     if settings.task != "lm":
         targets = [tokens[: text.max_target] for tokens in targets]
+    old = (earlier.source_vocabulary, earlier.vocabulary) if earlier else (None, None)
     if text.shared_vocabulary:
-        source = target = Vocabulary.learn(sources, targets, text)
+        source = target = Vocabulary.learn(sources, targets, text, old[1])
         log.info("Tokens: %s (%s).", f"{len(target.learnt):,}", text.tokens)
     else:
-        source = Vocabulary.learn(sources, nothing, text)
-        target = Vocabulary.learn(nothing, targets, text)
+        source = Vocabulary.learn(sources, nothing, text, old[0])
+        target = Vocabulary.learn(nothing, targets, text, old[1])
         sizes = f"{len(source.learnt):,} for sources and {len(target.learnt):,} for targets"
         log.info("Tokens: %s (%s).", sizes, text.tokens)
     if not (settings.model.copying or target.writable_tokens):

@@ -6,21 +6,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from zhaiyao.data.delimited import is_tabbed, parse_delimited
-from zhaiyao.data.files import decode, read_aligned, read_bytes
+from zhaiyao.data.cells import Grid, Uncomputed, cell_text, filled
+from zhaiyao.data.delimited import is_table, parse_delimited
+from zhaiyao.data.files import decode, format_of, read_aligned, read_bytes
 from zhaiyao.data.headers import find_header
+from zhaiyao.data.parquet import is_parquet, read_parquet
 from zhaiyao.data.records import frame_table, parse_json, records_table
-from zhaiyao.data.table import Grid, Layout, Table, Worksheet, cell_text, filled
-from zhaiyao.data.workbooks import WORKBOOK_SUFFIXES, is_workbook, is_xlsx, read_sheet
+from zhaiyao.data.table import Layout, Table
+from zhaiyao.data.workbooks import WORKBOOK_SUFFIXES, is_workbook, read_sheet
 from zhaiyao.errors import InputError
+from zhaiyao.limits import check_shape
 from zhaiyao.text.lines import lines_of
 
-Data: TypeAlias = str | os.PathLike[str] | Iterable[Any]
+Data: TypeAlias = str | os.PathLike[str] | Iterable[Any] | Table
 """A file, a data frame, or a list of (source, target) pairs, dictionaries or texts."""
 
 
 def read_table(data: Data, layout: Layout) -> Table:
     """Return the rows of a file or a Python object. There is at least one."""
+    if isinstance(data, Table):
+        return data
     if isinstance(data, str | os.PathLike):
         table = _read_file(Path(data), layout)
     elif hasattr(data, "columns"):
@@ -42,14 +47,15 @@ def _read_file(path: Path, layout: Layout) -> Table:
         files = read_aligned([path, Path(layout.target_file)], layout.encoding)
         return records_table(zip(*files, strict=True), str(path))
 
-    data, suffix = read_bytes(path), path.suffix.lower()
+    data, suffix = read_bytes(path), format_of(path)
     if is_workbook(data):
-        sheet, grid = read_sheet(data, path, layout)
-        table = _from_grid(grid, path, layout)
-        return replace(table, worksheet=Worksheet(data, sheet) if is_xlsx(data) else None)
+        grid, worksheet = read_sheet(data, path, layout)
+        return replace(_from_grid(grid, path, layout), worksheet=worksheet)
 
     if layout.sheet is not None:
         raise InputError(f"{path} is no workbook, so it has no sheet {layout.sheet}.")
+    if is_parquet(data):
+        return read_parquet(data, path)
     text = decode(data, path, layout.encoding)
     if suffix in WORKBOOK_SUFFIXES and text.lstrip().startswith("<"):
         raise InputError(
@@ -57,24 +63,29 @@ def _read_file(path: Path, layout: Layout) -> Table:
         )
     if suffix in (".json", ".jsonl", ".ndjson"):
         return records_table(parse_json(text, path), str(path))
-    if suffix in (".csv", ".tsv", *WORKBOOK_SUFFIXES) or is_tabbed(text):
-        return _from_grid(parse_delimited(text, path, layout), path, layout)
+    if suffix in (".csv", ".tsv", *WORKBOOK_SUFFIXES) or layout.separator or is_table(text, layout):
+        grid, separator = parse_delimited(text, path, layout)
+        return replace(_from_grid(grid, path, layout), separator=separator)
     return records_table(lines_of(text), str(path))
 
 
 def _from_grid(grid: Grid, path: Path, layout: Layout) -> Table:
-    """Cut off the header and all above it, and the blank rows at the end."""
-    while grid and not filled(grid[-1]):
+    """Part the header and all above it from the rows, and drop the blank rows at the end."""
+    while grid and not (filled(grid[-1]) or Uncomputed in map(type, grid[-1])):
         grid.pop()
     header = find_header(grid, layout)
     start = 0 if header is None else header + 1
     width = len(next(filter(filled, grid), []) if header is None else grid[header])
-    for number, row in enumerate(grid[start:], start + 1):
+    check_shape(path, len(grid) - start, width)
+    rows = grid[start:]
+    for i, row in enumerate(rows):
+        if len(row) == width:
+            continue
         if filled(row[width:]):
             raise InputError(
-                f"{path}, row {number}: {len(row)} fields, where the table has {width}. "
-                "Put quotes around text that holds the separator."
+                f"{path}, row {start + i + 1}: {len(row)} fields, where the table has {width}. "
+                "Put quotes around text that holds the separator, or name it with --separator."
             )
-    rows = [(row + [""] * width)[:width] for row in grid[start:]]
+        rows[i] = (row + [""] * width)[:width]
     names = None if header is None else list(map(cell_text, grid[header]))
-    return Table(str(path), names, rows, start + 1)
+    return Table(str(path), names, rows, start + 1, above=grid[: header or 0])

@@ -5,25 +5,22 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from zhaiyao.data.table import Table, cell_text
+import numpy as np
+
+from zhaiyao.data.cells import ABSENT, Cell, cell_text, cell_value
+from zhaiyao.data.files import format_of
+from zhaiyao.data.table import Table
 from zhaiyao.errors import InputError
+from zhaiyao.limits import check_shape
 from zhaiyao.text.lines import lines_of
 
 
 def parse_json(text: str, path: Path) -> list[Any]:
     """Return the records of a JSON list, or of a file with one on each line."""
     try:
-        return _unwrap(json.loads(text), one_line=path.suffix.lower() != ".json")
-    except json.JSONDecodeError as error:
-        if error.msg != "Extra data" and text.strip():
-            raise _not_json(path, error.lineno, error) from None
-    records = []
-    for number, line in enumerate(lines_of(text), 1):
-        try:
-            records += [json.loads(line)] if line.strip() else []
-        except json.JSONDecodeError as error:
-            raise _not_json(path, number, error) from None
-    return records
+        return _parse(text, path)
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply to be a table.") from None
 
 
 def records_table(records: Iterable[Any], name: str) -> Table:
@@ -31,9 +28,9 @@ def records_table(records: Iterable[Any], name: str) -> Table:
     items = list(records)
     if all(isinstance(item, Mapping) for item in items):
         keys = list({key: None for item in items for key in item})
-        return Table(
-            name, list(map(cell_text, keys)), [list(map(item.get, keys)) for item in items]
-        )
+        check_shape(name, len(items), len(keys))
+        rows = [[item.get(key, ABSENT) for key in keys] for item in items]
+        return Table(name, list(map(cell_text, keys)), rows)
     if all(isinstance(item, str) for item in items):
         return Table(name, ["source"], [[item] for item in items])
     for number, item in enumerate(items, 1):
@@ -48,19 +45,44 @@ def records_table(records: Iterable[Any], name: str) -> Table:
 def frame_table(frame: Any) -> Table:
     """Return a pandas data frame as a table, without importing pandas."""
     rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    # A list that came through Arrow is an array by now.
+    rows = [[c.tolist() if isinstance(c, np.ndarray) else c for c in row] for row in rows]
     numbered = all(isinstance(name, int) for name in frame.columns)
     return Table("the data frame", None if numbered else list(map(str, frame.columns)), rows)
 
 
-def write_jsonl(table: Table, path: Path) -> None:
-    """Write an object for each row. A column with no name of its own goes by its number."""
-    keys: list[str] = []
-    for number, name in enumerate(table.header or [""] * table.width, 1):
-        keys.append(name if name and name not in keys else f"{name}_{number}".lstrip("_"))
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-        for row in table.rows:
-            record = dict(zip(keys, row, strict=True))
-            file.write(json.dumps(record, ensure_ascii=False, default=cell_text) + "\n")
+def write_json(table: Table, path: Path, as_list: bool) -> None:
+    """Write an object for each row, each on a line of its own."""
+    keys = table.keys
+
+    def line(row: list[Cell]) -> str:
+        fields = zip(keys, row, strict=True)
+        record = {key: cell_value(cell) for key, cell in fields if cell is not ABSENT}
+        return json.dumps(record, ensure_ascii=False, default=cell_text)
+
+    lines = list(map(line, table.rows))
+    text = "[\n" + ",\n".join(lines) + "\n]" if as_list else "\n".join(lines)
+    path.write_text(text + "\n", "utf-8", errors="backslashreplace", newline="\n")
+
+
+def _parse(text: str, path: Path) -> list[Any]:
+    load = json.JSONDecoder(parse_int=_integer, strict=False).decode
+    try:
+        return _unwrap(load(text), one_line=format_of(path) != ".json")
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data" and text.strip():
+            raise _not_json(path, error.lineno, error) from None
+    records = []
+    for number, line in enumerate(lines_of(text), 1):
+        try:
+            records += [load(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise _not_json(path, number, error) from None
+    return records
+
+
+def _integer(digits: str) -> int | str:
+    return int(digits) if len(digits) < 100 else digits  # Python refuses very long ones
 
 
 def _unwrap(value: Any, one_line: bool) -> list[Any]:

@@ -7,7 +7,8 @@ import random
 import string
 from collections.abc import Callable
 
-from zhaiyao.data.table import Grid, Table
+from zhaiyao.data.cells import Grid
+from zhaiyao.data.table import Table
 
 HEADER = ["编号", "类别", "正文", "摘要"]
 

@@ -1,20 +1,13 @@
 """A table in memory, whatever it was read from, and how the user says to read it."""
 
-import datetime
-import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
-# Half of a surrogate pair, which no file, terminal or tokenizer can take.
-_HALF_PAIR = re.compile("[\ud800-\udfff]")
-
-Cell: TypeAlias = object
-"""A value as it was read: numbers and dates keep their type, to be written back as such."""
-
-Grid: TypeAlias = list[list[Cell]]
+from zhaiyao.data.cells import Cell, Grid, Uncomputed, joined_text
+from zhaiyao.errors import InputError
+from zhaiyao.limits import check_lengths
 
 ColumnNames: TypeAlias = str | int | Sequence[str | int] | None
 """One column or several, each a header name or a number from 1."""
@@ -42,6 +35,7 @@ class Layout:
     sheet: str | None = None
     encoding: str | None = None
     header: bool | None = None
+    separator: str | None = None
     target_file: str | Path | None = None
     translation: bool = False  # so a target may well be longer than its source
 
@@ -56,13 +50,19 @@ class Worksheet:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of equal width. Blank rows are kept, so row `i` is the user's row `first_row + i`."""
+    """Rows of equal width. Blank rows are kept, so row `i` is the user's row `first_row + i`.
+
+    The fields after `first_row` say how it was stored, so that it can be written back alike.
+    """
 
     name: str
     header: list[str] | None
     rows: Grid
     first_row: int = 1
+    above: Grid = field(default_factory=list)  # a title and blank rows
+    separator: str | None = None
     worksheet: Worksheet | None = None
+    schema: Any = None  # of a Parquet file
 
     @property
     def width(self) -> int:
@@ -74,46 +74,37 @@ class Table:
 
     @property
     def grid(self) -> Grid:
-        """The rows, under the header if there is one."""
-        return [[*self.header], *self.rows] if self.header else self.rows
+        """The rows, under the header and the title if there are any."""
+        return [*self.above, [*self.header], *self.rows] if self.header else self.rows
+
+    @property
+    def keys(self) -> list[str]:
+        """A distinct name for each column. One with no name of its own goes by its number."""
+        keys: dict[str, None] = {}
+        for number, name in enumerate(self.header or [""] * self.width, 1):
+            keys[name if name and name not in keys else f"{name}_{number}".lstrip("_")] = None
+        return list(keys)
+
+    def cells(self, column: int) -> list[Cell]:
+        """Return a column whose values are needed, and so must be known."""
+        cells = [row[column] for row in self.rows]
+        if unknown := [cell.place for cell in cells if isinstance(cell, Uncomputed)]:
+            raise InputError(
+                f"{self.name}, cell {unknown[0]}: the result of this formula is not stored. "
+                "Open the workbook in Excel or WPS, and save it."
+            )
+        return cells
 
     def texts(self, columns: Sequence[int]) -> list[str]:
         """Return the text of each row in the given columns."""
-        return [joined_text([row[i] for i in columns]) for row in self.rows]
+        parts = [map(joined_text, self.cells(column)) for column in columns]
+        texts = [" ".join(filter(None, row)) for _, *row in zip(self.rows, *parts, strict=True)]
+        check_lengths(self.name, texts, self.numbers)
+        return texts
 
     def select(self, indices: Sequence[int]) -> Self:
         """Return a table of some of the rows."""
-        return replace(self, rows=[self.rows[i] for i in indices], worksheet=None)
-
-
-def cell_text(cell: Cell) -> str:
-    """Return a cell as a spreadsheet shows it: 13800138000, not 13800138000.0."""
-    match cell:
-        case str():
-            return _HALF_PAIR.sub("\ufffd", cell)
-        case None:
-            return ""
-        case bool():
-            return str(cell).upper()
-        case float():
-            return "" if cell != cell else f"{cell:.15g}"
-        case datetime.datetime():
-            return str(cell).removesuffix(" 00:00:00")
-        case list() | dict():
-            return cell_text(json.dumps(cell, ensure_ascii=False, default=str))
-    return str(cell)
-
-
-def joined_text(cell: Cell) -> str:
-    """Return a cell's text, stripped. The parts of a list are joined by spaces."""
-    if isinstance(cell, list | tuple):
-        return " ".join(filter(None, map(joined_text, cell)))
-    return cell_text(cell).replace("\r\n", "\n").replace("\r", "\n").strip()
-
-
-def filled(row: Sequence[Cell]) -> list[str]:
-    """Return the texts of a row's cells that are not blank."""
-    return [text for cell in row if (text := joined_text(cell))]
+        return replace(self, rows=[self.rows[i] for i in indices], above=[], worksheet=None)
 
 
 def _names(columns: ColumnNames) -> tuple[str, ...]:

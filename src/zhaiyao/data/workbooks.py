@@ -3,18 +3,24 @@
 import io
 import logging
 import zipfile
+import zlib
 from pathlib import Path
 
 import python_calamine as calamine
 
+from zhaiyao.data.cells import Cell, Grid, filled
 from zhaiyao.data.headers import familiarity, find_header, name_key
-from zhaiyao.data.table import Cell, Grid, Layout, filled
+from zhaiyao.data.table import Layout, Worksheet
+from zhaiyao.data.xlsx.package import WORKBOOK, Package
+from zhaiyao.data.xlsx.scanning import SheetScan
 from zhaiyao.errors import InputError
+from zhaiyao.limits import check_shape, check_size
 
 log = logging.getLogger(__name__)
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _ENCRYPTED_XLSX = "EncryptedPackage".encode("utf-16-le")  # the name of the stream that holds it
+_DAMAGE = zipfile.BadZipFile, zlib.error, SyntaxError, ValueError, LookupError, RuntimeError
 
 
 def is_workbook(data: bytes) -> bool:
@@ -22,18 +28,16 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def is_xlsx(data: bytes) -> bool:
-    """Say whether a workbook is in the one format that can be added to."""
-    file = io.BytesIO(data)
-    return data.startswith(b"PK") and "xl/workbook.xml" in zipfile.ZipFile(file).namelist()
-
-
-def read_sheet(data: bytes, path: Path, layout: Layout) -> tuple[str, Grid]:
-    """Return the name and cells of the sheet that was asked for, or that holds the table."""
+def read_sheet(data: bytes, path: Path, layout: Layout) -> tuple[Grid, Worksheet | None]:
+    """Return the sheet that was asked for or that holds the table, and its place if it is xlsx."""
     try:
+        package = _xlsx_package(data, path)
         with calamine.load_workbook(io.BytesIO(data)) as book:
-            sheets = {name: _cells(book, name) for name in _candidates(book, path, layout.sheet)}
-    except calamine.CalamineError as error:
+            names = _candidates(book, path, layout.sheet)
+            sheets = {name: _cells(book, name, package, path) for name in names}
+    except InputError:
+        raise
+    except (calamine.CalamineError, *_DAMAGE) as error:
         if isinstance(error, calamine.PasswordError) or _ENCRYPTED_XLSX in data:
             raise InputError(f"{path} is encrypted. Save a copy without a password.") from None
         raise InputError(
@@ -48,7 +52,17 @@ def read_sheet(data: bytes, path: Path, layout: Layout) -> tuple[str, Grid]:
         raise InputError(f"{path} has several sheets: {', '.join(used)}. Name one with --sheet.")
     if len(used) > 1:
         log.info("Reading sheet %s of %s.", fitting[0], path)
-    return fitting[0], sheets[fitting[0]]
+    return sheets[fitting[0]], Worksheet(data, fitting[0]) if package else None
+
+
+def _xlsx_package(data: bytes, path: Path) -> Package | None:
+    if not data.startswith(b"PK"):
+        return None
+    package = Package(data)
+    check_size(path, sum(part.file_size for part in package.infolist()), unpacked=True)
+    if damaged := package.testzip():  # so the sizes are true
+        raise zipfile.BadZipFile(f"in {damaged}")
+    return package if WORKBOOK in package.namelist() else None
 
 
 def _candidates(book: calamine.CalamineWorkbook, path: Path, wanted: str | None) -> list[str]:
@@ -62,14 +76,19 @@ def _candidates(book: calamine.CalamineWorkbook, path: Path, wanted: str | None)
     return [wanted] if wanted in matches else matches
 
 
-def _cells(book: calamine.CalamineWorkbook, name: str) -> Grid:
+def _cells(book: calamine.CalamineWorkbook, name: str, package: Package | None, path: Path) -> Grid:
+    if scan := package and SheetScan(package, name):
+        scan.check_limits(path)
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
     except calamine.MergedCellsNotSupported:  # in ods
         sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    check_shape(path, sheet.total_height + 1, sheet.total_width + 1)
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     grid = [list(map(_plain, row)) for row in rows]
+    if scan:
+        scan.complete(grid)
     # A cell that is merged downward belongs to each of its rows.
     for (top, left), (bottom, _) in merged:
         for row in grid[top + 1 : bottom + 1]:

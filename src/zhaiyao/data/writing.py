@@ -5,37 +5,42 @@ from dataclasses import replace
 from itertools import count, islice
 from pathlib import Path
 
+from zhaiyao.data.cells import Grid
 from zhaiyao.data.delimited import write_delimited
-from zhaiyao.data.files import check_output_file, new_file
+from zhaiyao.data.drafts import check_output_file, new_file
 from zhaiyao.data.headers import name_key
-from zhaiyao.data.records import write_jsonl
-from zhaiyao.data.table import Grid, Table
+from zhaiyao.data.parquet import import_arrow, write_parquet
+from zhaiyao.data.records import write_json
+from zhaiyao.data.table import Table
+from zhaiyao.data.xlsx.writing import check_fits, write_xlsx
 from zhaiyao.errors import InputError
 from zhaiyao.text.lines import as_line
 
-TABLE_SUFFIXES = (".xlsx", ".csv", ".tsv", ".jsonl")
+TABLE_SUFFIXES = (".xlsx", ".csv", ".tsv", ".jsonl", ".json", ".parquet")
 _SUFFIXES = (*TABLE_SUFFIXES, ".txt")
 
 
 def check_output(table: Table, path: Path, overwrite: bool, inputs: Collection[Path]) -> None:
     """Refuse, before any work is done, to write a table where it cannot go."""
-    if path.suffix.lower() not in _SUFFIXES:
+    suffix = path.suffix.lower()
+    if suffix not in _SUFFIXES and not (suffix == ".xlsm" and table.worksheet):
         raise InputError(f"Cannot write {path}: its name must end in {', '.join(_SUFFIXES)}.")
     check_output_file(path, overwrite, inputs)
-    if path.suffix.lower() == ".xlsx":
-        from zhaiyao.data import xlsx  # openpyxl is slow to import
-
-        xlsx.check_fits(table)
+    if suffix in (".xlsx", ".xlsm"):
+        check_fits(table)
+    if suffix == ".parquet":
+        import_arrow()
 
 
 def write_predictions(table: Table, predictions: Sequence[Sequence[str]], path: Path) -> None:
     """Write a table with each row's predictions as new columns. Text holds them alone."""
     if path.suffix.lower() == ".txt":
-        with new_file(path) as draft:
+        with new_file(path.resolve()) as draft:
             draft.write_text("".join(f"{as_line(row)}\n" for row in predictions), "utf-8")
         return
     added = len(predictions[0])
-    header = table.header or ([""] * table.width if path.suffix.lower() == ".jsonl" else None)
+    needs_names = path.suffix.lower() in (".json", ".jsonl", ".parquet")
+    header = table.header or ([""] * table.width if needs_names else None)
     rows: Grid = [[*row, *texts] for row, texts in zip(table.rows, predictions, strict=True)]
     header = header and header + _free_names(header, added)
     write_table(replace(table, header=header, rows=rows), path, added)
@@ -43,16 +48,18 @@ def write_predictions(table: Table, predictions: Sequence[Sequence[str]], path: 
 
 def write_table(table: Table, path: Path, added: int = 0) -> None:
     """Write a table. If it came from an xlsx workbook, its `added` last columns join a copy."""
-    with new_file(path) as draft:
-        match path.suffix.lower():
-            case ".xlsx":
-                from zhaiyao.data import xlsx
-
-                xlsx.write_xlsx(table, added, draft)
-            case ".jsonl":
-                write_jsonl(table, draft)
-            case suffix:
-                write_delimited(table.grid, draft, "," if suffix == ".csv" else "\t")
+    with new_file(path.resolve()) as draft:
+        match suffix := path.suffix.lower():
+            case ".xlsx" | ".xlsm":
+                write_xlsx(table, added, draft, macros=suffix == ".xlsm")
+            case ".json" | ".jsonl":
+                write_json(table, draft, as_list=suffix == ".json")
+            case ".parquet":
+                write_parquet(table, draft)
+            case ".tsv":
+                write_delimited(table.grid, draft, "\t")
+            case _:  # where Excel saved with semicolons, it expects them
+                write_delimited(table.grid, draft, ";" if table.separator == ";" else ",")
 
 
 def _free_names(header: Sequence[str], needed: int) -> list[str]:

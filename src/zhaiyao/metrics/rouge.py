@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zhaiyao.errors import InputError
+from zhaiyao.limits import MAX_COMPARED
 from zhaiyao.metrics.lcs import lcs_hits, union_lcs_hits
 from zhaiyao.metrics.rows import References, aligned
 from zhaiyao.metrics.stemming import stem_word
@@ -46,6 +47,13 @@ def rouge(
         raise InputError("The unit is char or word, and sentences break at punctuation or lines.")
     if stem and unit == "char":
         raise InputError("Stemming is for English words, and these texts are scored by character.")
+
+    for number, (output, texts) in enumerate(zip(outputs, wanted, strict=True), 1):
+        if len(output) * (longest := max(map(len, texts), default=0)) > MAX_COMPARED**2:
+            raise InputError(
+                f"Pair {number:,} has texts of {len(output):,} and {longest:,} characters. ROUGE "
+                f"compares at most {MAX_COMPARED:,} with {MAX_COMPARED:,}. Score them in parts."
+            )
 
     def tokenize(text: str) -> _Sentences:
         parts = split_lines(text) if sentences == "lines" else split_sentences(text)

@@ -13,26 +13,26 @@ class TorchBackend:
     """Fulfils `contract.Backend` for any `contract.Network` in evaluation mode."""
 
     def __init__(self, network: Network, device: torch.device) -> None:
-        self._network, self._device = network, device
+        self.network, self._device = network, device
 
     @torch.inference_mode()
     def measure(self, batches: Iterable[Batch]) -> Measure:
         total, tokens, correct, state = 0.0, 0, 0, None
         for batch in batches:
-            loss = self._network.loss(batch, state)
+            loss = self.network.loss(batch, state)
             total, state = total + float(loss.total), loss.state
             tokens, correct = tokens + int(loss.tokens), correct + int(loss.correct)
         return Measure(total, tokens, correct)
 
     @torch.inference_mode()
     def start(self, sources: Ids) -> tuple[Memory, State]:
-        return self._network.start(self._tensor(sources))
+        return self.network.start(self._tensor(sources))
 
     @torch.inference_mode()
     def candidates(
         self, memory: Memory, state: State, tokens: Ids, banned: Ids, count: int | None
     ) -> tuple[Scores, Ids, State]:
-        step = self._network.step(memory, state, self._tensor(tokens))
+        step = self.network.step(memory, state, self._tensor(tokens))
         allowed = step.log_probs.scatter_(-1, self._tensor(banned), -torch.inf)
         if count is None:
             every = np.broadcast_to(np.arange(allowed.shape[-1]), allowed.shape)

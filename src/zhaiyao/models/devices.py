@@ -1,6 +1,7 @@
-"""Choosing a device."""
+"""Choosing a device, and its random generator."""
 
 import re
+from collections.abc import Mapping
 
 import torch
 
@@ -16,3 +17,18 @@ def choose_device(name: str = "auto") -> torch.device:
         return torch.device(wanted)
     problem = "is not available" if re.fullmatch(r"cuda:\d+|mps", wanted) else "is no device"
     raise InputError(f"{name} {problem}. Choose from: auto, {', '.join(present)}.")
+
+
+def random_state(device: torch.device) -> dict[str, torch.Tensor]:
+    """Return the state of the CPU's random generator and of the device's."""
+    states = {"cpu": torch.get_rng_state()}
+    if device.type != "cpu":
+        states[device.type] = torch.get_device_module(device).get_rng_state(device)
+    return states
+
+
+def set_random_state(states: Mapping[str, torch.Tensor], device: torch.device) -> None:
+    """Undo `random_state`. A device of another kind than before keeps the state that it has."""
+    torch.set_rng_state(states["cpu"])
+    if device.type != "cpu" and device.type in states:
+        torch.get_device_module(device).set_rng_state(states[device.type], device)

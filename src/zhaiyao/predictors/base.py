@@ -1,16 +1,19 @@
 """What every model, trained or not, offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zhaiyao.config import MAX_BEAM, DecodingSettings, Task
-from zhaiyao.data.table import Columns, joined_text
+from zhaiyao.config import DecodingSettings, Task
+from zhaiyao.data.cells import joined_text
+from zhaiyao.data.table import Columns
 from zhaiyao.errors import InputError
-from zhaiyao.results import OnProgress, ignore_progress
+from zhaiyao.limits import MAX_BEAM, check_lengths
+from zhaiyao.predictors.journal import Journal
+from zhaiyao.results import OnProgress, RowProgress, ignore_progress
 
 Texts: TypeAlias = Iterable[str | Sequence[str] | None]
 """For each row a text, or the texts of its source columns."""
@@ -21,6 +24,7 @@ class Predictor(ABC):
 
     Attributes:
         name: what scores are listed under.
+        identity: differs between any two predictors whose outputs may differ.
         task: what it does, and so how it is scored.
         decoding: the settings that hold where a call does not change them.
         columns: the columns that it was trained on.
@@ -28,6 +32,7 @@ class Predictor(ABC):
     """
 
     name: str
+    identity: str
     task: Task = "summarize"
     decoding = DecodingSettings()
     columns = Columns()
@@ -67,31 +72,29 @@ class Predictor(ABC):
         settings: DecodingSettings,
         numbers: Sequence[int] | None = None,
         on_progress: OnProgress = ignore_progress,
+        journal: Journal | None = None,
     ) -> list[list[str]]:
-        """As `predict_n_best`, with progress, and the row numbers that warnings should name."""
+        """As `predict_n_best`, with progress, and the row numbers that warnings should name.
+
+        Rows that a journal has are taken from it, and the others are added to it.
+        """
         if isinstance(texts, str | Mapping) or hasattr(texts, "columns"):
             raise InputError("Give a list of texts, or pass a table to zhaiyao.predict.")
         sources = list(map(joined_text, texts))
         numbers = numbers or range(1, len(sources) + 1)
-        rows = [i for i, source in enumerate(sources) if source]
-        found = self._write(
-            [sources[i] for i in rows], settings, [numbers[i] for i in rows], on_progress
-        )
-        results = [[""] * n for _ in sources]
-        for i, outputs in zip(rows, found, strict=True):
-            best = list(dict.fromkeys(outputs))[:n]
-            results[i][: len(best)] = best
-        return results
+        check_lengths("the list", sources, numbers)
+        journal, total = journal or Journal(), sum(map(bool, sources))
+        rows = [i for i, source in enumerate(sources) if source and i not in journal.rows]
+        for found in self._write([sources[i] for i in rows], settings, [numbers[i] for i in rows]):
+            journal.add({rows[i]: list(dict.fromkeys(texts))[:n] for i, texts in found.items()})
+            on_progress(RowProgress(len(journal.rows), total))
+        return [(journal.rows.get(i, []) + [""] * n)[:n] for i in range(len(sources))]
 
     @abstractmethod
     def _write(
-        self,
-        texts: list[str],
-        settings: DecodingSettings,
-        numbers: Sequence[int],
-        on_progress: OnProgress,
-    ) -> list[list[str]]:
-        """Return the outputs for each text, best first."""
+        self, texts: list[str], settings: DecodingSettings, numbers: Sequence[int]
+    ) -> Iterator[dict[int, list[str]]]:
+        """Yield, batch by batch, the outputs of each text by its index, best first."""
 
 
 def _temperature(own: DecodingSettings, given: dict[str, float]) -> float:

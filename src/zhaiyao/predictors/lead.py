@@ -1,14 +1,14 @@
 """The baseline that needs no training: the beginning of the text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from statistics import median_high
 from typing import Self
 
-from zhaiyao.config import MAX_TOKENS, DecodingSettings
+from zhaiyao.config import DecodingSettings
 from zhaiyao.errors import InputError, count_of
+from zhaiyao.limits import MAX_TOKENS
 from zhaiyao.predictors.base import Predictor
-from zhaiyao.results import OnProgress
 from zhaiyao.text.sentences import first_sentence
 from zhaiyao.text.units import Unit, choose_unit, split_units, unit_pattern
 
@@ -23,6 +23,7 @@ class Lead(Predictor):
         self._unit = unit
         noun = "character" if unit == "char" else "word"
         self.name = f"{LEAD} (first {count_of(length, noun)})" if length else LEAD
+        self.identity = self.name
 
     @classmethod
     def like(cls, references: Sequence[str]) -> Self:
@@ -38,13 +39,10 @@ class Lead(Predictor):
         return super().settings_for(n_best, changes)
 
     def _write(
-        self,
-        texts: list[str],
-        settings: DecodingSettings,
-        numbers: Sequence[int],
-        on_progress: OnProgress,
-    ) -> list[list[str]]:
-        return [[self._beginning(text, settings)] for text in texts]
+        self, texts: list[str], settings: DecodingSettings, numbers: Sequence[int]
+    ) -> Iterator[dict[int, list[str]]]:
+        if texts:
+            yield {i: [self._beginning(text, settings)] for i, text in enumerate(texts)}
 
     def _beginning(self, text: str, settings: DecodingSettings) -> str:
         if settings.max_length:

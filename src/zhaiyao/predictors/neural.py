@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import uuid
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,11 +10,11 @@ import numpy as np
 from zhaiyao.config import DecodingSettings
 from zhaiyao.contract import Backend, Ids
 from zhaiyao.data.batches import group_by_length, pad
-from zhaiyao.data.codec import Codec, Source, report_cuts
-from zhaiyao.data.table import joined_text
+from zhaiyao.data.cells import joined_text
+from zhaiyao.data.codec import Codec, Source, cuts
 from zhaiyao.errors import InputError, name_rows
 from zhaiyao.predictors.base import Predictor
-from zhaiyao.results import OnProgress, RowProgress, Training, ignore_progress
+from zhaiyao.results import Training
 from zhaiyao.search.beam import beam_search
 from zhaiyao.search.hypotheses import Hypothesis
 from zhaiyao.search.rules import Rules
@@ -23,7 +24,9 @@ log = logging.getLogger(__name__)
 
 # These bound the memory of a batch, whatever the batch size and the beam.
 _MOST_HYPOTHESES = 1024
-_MOST_TOKENS = 32_768
+_MOST_SOURCE_TOKENS = 32_768
+_MOST_TOKENS_IN_BEAMS = 2**18  # of the sources, and of the outputs
+_ROWS_AT_ONCE = 4096  # are held as tokens
 
 
 class Model(Predictor):
@@ -41,47 +44,53 @@ class Model(Predictor):
     def __init__(self, name: str, backend: Backend, codec: Codec) -> None:
         self.name, self.backend, self.codec, self.settings = name, backend, codec, codec.settings
         self.task, self.decoding = codec.settings.task, codec.settings.decoding
+        self.identity = uuid.uuid4().hex  # until it is saved
 
     def generate(self, prompt: str = "", n: int = 1, **decoding: float | None) -> list[str]:
         """Return up to `n` distinct continuations of a prompt, each with the prompt, best first."""
         if self.task != "lm":
             raise InputError(f"{self.name} is no language model. Use predict, or train --task lm.")
         settings = self.settings_for(n, decoding)
-        (found,) = self._write([joined_text(prompt)], settings, [1], ignore_progress)
-        return list(dict.fromkeys(found))[:n]
+        (found,) = self._write([joined_text(prompt)], settings, [1])
+        return list(dict.fromkeys(found[0]))[:n]
 
     def search(self, sources: Sequence[Source], settings: DecodingSettings) -> list[str]:
         """Return the best output for each encoded source."""
-        rows = zip(self._hypotheses(sources, settings, ignore_progress), sources, strict=True)
-        return [self.codec.text(found[0].ids, source) for found, source in rows]
+        best = {i: row[0] for found in self._find(sources, settings) for i, row in found.items()}
+        return [self.codec.text(best[i].ids, source) for i, source in enumerate(sources)]
 
     def _write(
-        self,
-        texts: list[str],
-        settings: DecodingSettings,
-        numbers: Sequence[int],
-        on_progress: OnProgress,
-    ) -> list[list[str]]:
-        tokens = self.codec.splitter.sources(texts)
-        report_cuts(tokens, numbers, self.settings, "source")
-        sources = list(map(self.codec.source, tokens))
-        if not all(len(source.prompt) for source in sources):
-            raise InputError("This model was trained with marks=false, so it needs a prompt.")
-        found = self._hypotheses(sources, settings, on_progress)
-        limit = settings.max_length
-        cut = [
-            number for number, row in zip(numbers, found, strict=True) if len(row[0].ids) == limit
-        ]
-        if cut and self.task == "translate":
-            log.warning("Translations stop at %s tokens (--max-length): %s.", limit, name_rows(cut))
-        rows = zip(found, sources, strict=True)
-        return [[self.codec.text(ids, source) for ids, _ in row] for row, source in rows]
+        self, texts: list[str], settings: DecodingSettings, numbers: Sequence[int]
+    ) -> Iterator[dict[int, list[str]]]:
+        lengths, stopped = [0] * len(texts), list[int]()
+        by_length = sorted(range(len(texts)), key=lambda i: -len(texts[i]))
+        for start in range(0, len(texts), _ROWS_AT_ONCE):
+            rows, sources = by_length[start : start + _ROWS_AT_ONCE], []
+            split = self.codec.splitter.sources([texts[i] for i in rows])
+            for i, tokens in zip(rows, split, strict=True):
+                lengths[i] = len(tokens)
+                sources.append(self.codec.source(tokens))
+            if not all(len(source.prompt) for source in sources):
+                raise InputError("This model was trained with marks=false, so it needs a prompt.")
+            for found in self._find(sources, settings):
+                full = (i for i, row in found.items() if len(row[0].ids) == settings.max_length)
+                stopped += (numbers[rows[i]] for i in full)
+                yield {
+                    rows[i]: [self.codec.text(ids, sources[i]) for ids, _ in row]
+                    for i, row in found.items()
+                }
+        for finding in cuts(lengths, numbers, self.settings, "source"):
+            log.warning("%s", finding)
+        if stopped and self.task == "translate":
+            limit, named = settings.max_length, name_rows(sorted(stopped))
+            log.warning("Translations stop at %s tokens (--max-length): %s.", limit, named)
 
-    def _hypotheses(
-        self, sources: Sequence[Source], settings: DecodingSettings, on_progress: OnProgress
-    ) -> list[list[Hypothesis]]:
-        rules, results = self._rules(settings), dict[int, list[Hypothesis]]()
-        for rows in _batches(sources, settings):
+    def _find(
+        self, sources: Sequence[Source], settings: DecodingSettings
+    ) -> Iterator[dict[int, list[Hypothesis]]]:
+        """Yield, batch by batch, the hypotheses of each source by its index."""
+        rules = self._rules(settings)
+        for rows in _batches(sources, settings, rules.max_length):
             batch = [sources[i] for i in rows]
             given = pad([row.ids for row in batch]), np.stack([row.prompt for row in batch])
             if settings.temperature:
@@ -89,9 +98,7 @@ class Model(Predictor):
             else:
                 width, penalty = settings.beam, settings.length_penalty
                 found = beam_search(self.backend, *given, rules, width, penalty)
-            results.update(zip(rows.tolist(), found, strict=True))
-            on_progress(RowProgress(len(results), len(sources)))
-        return [results[i] for i in range(len(sources))]
+            yield dict(zip(rows.tolist(), found, strict=True))
 
     def _rules(self, settings: DecodingSettings) -> Rules:
         vocabulary, copying = self.codec.vocabulary, self.settings.model.copying
@@ -105,14 +112,16 @@ class Model(Predictor):
         )
 
 
-def _batches(sources: Sequence[Source], settings: DecodingSettings) -> Iterator[Ids]:
+def _batches(sources: Sequence[Source], settings: DecodingSettings, longest: int) -> Iterator[Ids]:
     """Group sources of similar length. Prompts cannot be padded, so theirs must be equal."""
     lengths = np.array([[len(row.ids), len(row.prompt)] for row in sources]).reshape(-1, 2)
-    size = min(settings.batch_size, _MOST_HYPOTHESES // settings.beam)
+    hypotheses = min(_MOST_HYPOTHESES, _MOST_TOKENS_IN_BEAMS // longest)
+    size = min(settings.batch_size, max(hypotheses // settings.beam, 1))
+    tokens = min(_MOST_SOURCE_TOKENS, _MOST_TOKENS_IN_BEAMS // settings.beam)
     for prompt in np.unique(lengths[:, 1]):
         rows = np.flatnonzero(lengths[:, 1] == prompt)
         # Longest first: the memory of one batch then serves the next, and the estimate errs high.
-        yield from (rows[part] for part in group_by_length(lengths[rows], size, _MOST_TOKENS)[::-1])
+        yield from (rows[part] for part in group_by_length(lengths[rows], size, tokens)[::-1])
 
 
 def _key(source: Source) -> int:

@@ -18,16 +18,18 @@ def resolve(
     preset: str | None = None,
     config: str | Path | None = None,
     overrides: Mapping[str, object] | None = None,
+    start: Settings | None = None,
 ) -> Settings:
     """Lay a TOML file, and then single settings such as `model.dropout`, over a preset.
 
-    With no preset named, the task's default one is taken.
+    With no preset named, `start` is taken as it is, or else the task's default preset.
     """
     given = _by_full_name(_read_file(Path(config)) if config else {})
     given |= _by_full_name(overrides or {})
-    preset = preset or DEFAULT_PRESETS[Settings().changed(task=given.get("task")).task]
-    values = Settings().model_dump()
-    for name, value in (_by_full_name(_read_preset(preset)) | given).items():
+    if not (preset or start):
+        preset = DEFAULT_PRESETS[Settings().changed(task=given.get("task")).task]
+    values = (start or Settings()).model_dump()
+    for name, value in (_by_full_name(_read_preset(preset) if preset else {}) | given).items():
         section, _, key = name.rpartition(".")
         (values[section] if section else values)[key] = value
     settings = Settings.checked(values)
@@ -36,6 +38,11 @@ def resolve(
     check_applicable(settings, [name for name in given if chosen[name] != base[name]])
     check_combination(settings)
     return settings
+
+
+def with_flags(settings: Mapping[str, object] | None, **flags: object) -> dict[str, object]:
+    """Return single settings, overridden by those flags, such as `time`, that are given."""
+    return {**(settings or {}), **{key: flag for key, flag in flags.items() if flag is not None}}
 
 
 def preset_names() -> list[str]:

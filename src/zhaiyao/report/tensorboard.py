@@ -1,30 +1,34 @@
 """TensorBoard's log, written into the model's folder while it trains."""
 
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from zhaiyao.predictors.folder import LOGS
+from zhaiyao.data.drafts import writing
 from zhaiyao.results import Event, OnProgress, TrainingProgress, Validation
 
+LOGS = "events.out.tfevents.*.zhaiyao"
 _STEPS_BETWEEN = 10
 
 
 @contextmanager
-def live_log(folder: Path, on_progress: OnProgress) -> Iterator[OnProgress]:
-    """Yield a callback that also logs to a folder. If the run fails, its log is removed."""
+def live_log(
+    folder: Path, run: str, step: int, on_progress: OnProgress, wanted: Callable[[], bool]
+) -> Iterator[OnProgress]:
+    """Yield a callback that also logs to a folder. A failed run's log stays if it is `wanted`."""
     # tensorboardX's usual writer starts a thread, and puts the computer's name in the file's.
     from tensorboardX.proto import event_pb2, summary_pb2
     from tensorboardX.record_writer import RecordWriter
 
-    folder = folder.resolve()
-    created = [path for path in (folder, *folder.parents) if not path.exists()]
-    path = folder / LOGS.replace("*", str(time.time_ns()))
+    path = folder.resolve() / LOGS.replace("*", f"{time.time_ns()}.{run}")
+    with writing(path):
+        writer = RecordWriter(str(path))
 
     def write(**fields: object) -> None:
-        writer.write(event_pb2.Event(wall_time=time.time(), **fields).SerializeToString())
-        writer.flush()
+        with suppress(OSError):  # a full disk is reported when a checkpoint meets it
+            writer.write(event_pb2.Event(wall_time=time.time(), **fields).SerializeToString())
+            writer.flush()
 
     def log(event: Event) -> None:
         if isinstance(event, TrainingProgress | Validation) and (scalars := _scalars(event)):
@@ -32,17 +36,26 @@ def live_log(folder: Path, on_progress: OnProgress) -> Iterator[OnProgress]:
             write(step=event.step, summary=summary_pb2.Summary(value=values))
         on_progress(event)
 
+    finished = False
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with closing(RecordWriter(str(path))) as writer:
-            write(file_version="brain.Event:2")
-            yield log
-    except BaseException:
-        path.unlink(missing_ok=True)
-        for made in created:
+        write(file_version="brain.Event:2")
+        # This has TensorBoard drop what a killed run logged after its last checkpoint.
+        write(step=step + 1, session_log={"status": "START"})
+        yield log
+        finished = True
+    finally:
+        with suppress(OSError):
+            writer.close()
+        if not (finished or wanted()):
+            path.unlink(missing_ok=True)
+
+
+def remove_other_logs(folder: Path, run: str) -> None:
+    """Remove the logs of earlier runs, so that the folder is one run."""
+    for path in folder.glob(LOGS):
+        if run not in path.name:
             with suppress(OSError):
-                made.rmdir()
-        raise
+                path.unlink()
 
 
 def _scalars(event: TrainingProgress | Validation) -> dict[str, float]:

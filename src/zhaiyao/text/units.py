@@ -36,6 +36,10 @@ def split_units(text: str, unit: Unit) -> list[str]:
     return unit_pattern(unit).findall(text.lower())
 
 
+def count_units(text: str, unit: Unit) -> int:
+    return len("".join(text.split()) if unit == "char" else split_units(text, unit))
+
+
 @cache
 def unit_pattern(unit: Unit) -> re.Pattern[str]:
     """Return the pattern that matches one unit."""

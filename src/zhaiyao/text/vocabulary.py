@@ -35,8 +35,9 @@ class Vocabulary:
         sources: Sequence[Sequence[str]],
         targets: Sequence[Sequence[str]],
         settings: TextSettings,
+        earlier: Self | None = None,
     ) -> Self:
-        """Keep the tokens that are common enough.
+        """Keep the tokens that are common enough, and all those of an earlier vocabulary.
 
         Counting rows leaves a name that fills one row unknown, which teaches the model to copy.
         """
@@ -48,7 +49,8 @@ class Vocabulary:
             counts = Counter(chain(*sources, *targets)).most_common()
             common = (t for t, count in counts if count >= settings.min_count and t in known)
             known = set(islice(common, settings.max_vocabulary))
-        writable = known & set().union(*targets)
+        known.update(earlier.learnt if earlier else ())
+        writable = known & set(earlier.writable_tokens if earlier else ()).union(*targets)
         others = known.union(_WHITESPACE) - writable
         return cls(sorted(writable) + sorted(others), RESERVED + len(writable))
 

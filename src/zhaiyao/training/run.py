@@ -1,57 +1,115 @@
-"""From prepared data to a trained model: the network is built, started, fitted and judged."""
+"""One run, from prepared data to a trained model: the network is built, started and judged."""
 
+import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import torch
-from torch import Tensor
 
 from zhaiyao.contract import Network
-from zhaiyao.data.pairs import Pair
 from zhaiyao.data.preparation import Prepared
+from zhaiyao.data.training_rows import TrainingRows
+from zhaiyao.errors import InputError
 from zhaiyao.evaluation import assess, assess_language_model
 from zhaiyao.metrics.scoring import Scorer
 from zhaiyao.models.backend import TorchBackend
-from zhaiyao.models.network import Seq2Seq
+from zhaiyao.models.weights import build_network
 from zhaiyao.predictors.neural import Model
-from zhaiyao.results import Evaluation, OnProgress
-from zhaiyao.training.loop import fit
+from zhaiyao.results import Event, OnProgress, Training, Validation
+from zhaiyao.training.diagnosis import Case, diagnose, lasting
+from zhaiyao.training.loop import Trainer, Verdict
+from zhaiyao.training.start import take_vectors, take_weights
+from zhaiyao.training.symptoms import symptoms_of
+
+log = logging.getLogger(__name__)
 
 
-def train_model(
-    name: str,
-    prepared: Prepared,
-    valid_pairs: list[Pair],
-    seen: int,
-    device: torch.device,
-    on_progress: OnProgress,
-) -> tuple[Model, Mapping[str, Tensor]]:
-    """Return the model and its weights. `seen` of the validation rows are training rows too."""
-    codec, settings = prepared.codec, prepared.codec.settings
-    # A model that writes only lowercase is not marked down for that while it trains.
-    scorer = Scorer.of(None, settings.task, lowercase=settings.text.lowercase)
+class Run:
+    """A model and its trainer. It starts afresh, from an `earlier` model, or from a saved state."""
 
-    def as_model(network: Network) -> Model:
-        return Model(name, TorchBackend(network, device), codec)
+    def __init__(
+        self,
+        name: str,
+        rows: TrainingRows,
+        prepared: Prepared,
+        device: torch.device,
+        earlier: Model | None = None,
+        state: Mapping[str, Any] | None = None,
+    ) -> None:
+        codec, settings = prepared.codec, prepared.codec.settings
+        self._rows, self._prepared, self._device = rows, prepared, device
+        torch.manual_seed(settings.training.seed)
+        self._network = network = build_network(settings, codec.sizes).to(device)
+        self.model = Model(name, TorchBackend(network, device), codec)
+        self.model.columns, self.model.seen = rows.columns, rows.seen
 
-    def judge(network: Network) -> tuple[float, Evaluation]:
-        model = as_model(network)
-        if settings.task == "lm":
-            scores = assess_language_model(model, prepared.valid, len(valid_pairs), seen)
-            return math.log(scores.values["perplexity"]), scores
-        total, tokens, _ = model.backend.measure(prepared.valid.batches())
+        if earlier:
+            take_weights(network, codec, earlier)
+        self._covered = state["covered"] if state else take_vectors(network, prepared)
+        covered = zip(network.embeddings, self._covered, strict=False)
+        frozen: dict[torch.Tensor, torch.Tensor] = {
+            e.tokens: ids.to(device) for e, ids in covered if settings.model.freeze_vectors
+        }
+        self.trainer = Trainer(network, prepared.train, self._judge, settings.training, frozen)
+        if state:
+            self.trainer.restore(state)
+
+    def state(self) -> dict[str, Any]:
+        return self.trainer.state() | {"covered": self._covered}
+
+    def train(self, on_progress: OnProgress, checkpoint: Callable[[], None]) -> None:
+        """Train to the end, and leave the model with the weights to keep and with its record."""
+        trainer, schedule, told = self.trainer, self.trainer.schedule, set[str]()
+
+        def watch(event: Event) -> None:
+            on_progress(event)
+            if isinstance(event, Validation) and not trainer.stopped:
+                for finding in lasting(self._case()):
+                    if finding.kind not in told:
+                        log.warning("%s", finding)
+                    told.add(finding.kind)
+
+        trainer.fit(watch, checkpoint)
+        diagnosis = diagnose(self._case())
+        if not trainer.verdict:
+            raise InputError(f"Training gave no usable weights. {diagnosis[0]}")
+        assert trainer.stopped
+        self._network.eval().load_state_dict(trainer.weights)
+        self.model.training = Training(
+            steps=schedule.step,
+            epochs=schedule.epoch,
+            seconds=schedule.seconds,
+            rows_per_second=schedule.epoch * self._prepared.train.rows / trainer.working,
+            tokens_per_second=schedule.tokens / trainer.working,
+            stopped=trainer.stopped,
+            losses=trainer.losses,
+            history=trainer.history,
+            validation=trainer.verdict.scores,
+            diagnosis=diagnosis,
+        )
+
+    def _case(self) -> Case:
+        trainer = self.trainer
+        return Case(
+            self.model.settings,
+            self._rows,
+            trainer.losses,
+            trainer.history,
+            trainer.verdict,
+            trainer.stopped,
+        )
+
+    def _judge(self, network: Network) -> Verdict | None:
+        prepared, pairs, seen = self._prepared, self._rows.valid, self._rows.overlap
+        model = Model(self.model.name, TorchBackend(network, self._device), prepared.codec)
+        measure = model.backend.measure(prepared.valid.batches())
+        if not math.isfinite(loss := measure.total / measure.tokens):
+            return None
+        if model.task == "lm":
+            scores = assess_language_model(model, prepared.valid, len(pairs), seen, measure)
+            return Verdict(loss, scores, [])
+        # A model that writes only lowercase is not marked down for that while it trains.
+        scorer = Scorer.of(None, model.task, lowercase=model.settings.text.lowercase)
         found = model.search(prepared.valid_sources, model.settings_for(1, {}))
-        return total / tokens, assess(model, found, valid_pairs, scorer, seen)
-
-    torch.manual_seed(settings.training.seed)
-    network = Seq2Seq(settings, *codec.sizes).to(device)
-    frozen: dict[Tensor, Tensor] = {}
-    for embedding, start in zip(network.embeddings, prepared.vectors, strict=False):
-        ids, vectors = (torch.from_numpy(part).to(device) for part in start)
-        embedding.start_from(ids, vectors)
-        if settings.model.freeze_vectors:
-            frozen[embedding.tokens] = ids
-
-    model = as_model(network)
-    model.training = fit(network, prepared.train, judge, settings.training, on_progress, frozen)
-    return model, network.state_dict()
+        return Verdict(loss, assess(model, found, pairs, scorer, seen), symptoms_of(found, pairs))

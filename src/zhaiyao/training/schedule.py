@@ -1,14 +1,30 @@
-"""When to validate, how fast to learn, and when to stop."""
+"""When to validate and to save, how fast to learn, and when to stop."""
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from zhaiyao.config import TrainingSettings
 
 _FEWEST_STEPS_BETWEEN, _MOST_STEPS_BETWEEN = 40, 2000
 _VALIDATION_SHARE = 0.05  # of a time budget, besides the last validation
 _SCORE_GAIN, _LOSS_GAIN = 0.1, 0.005  # anything less is no progress
+
+
+@dataclass
+class _Validated:
+    """What the validations so far have left."""
+
+    step: int = 0
+    at: float = 0.0
+    cost: float = 0.0
+    best_score: float = -math.inf
+    loss_of_best: float = math.inf
+    best_loss: float = math.inf
+    stalls: int = 0
+    slowdown: float = 1.0
 
 
 class Schedule:
@@ -26,14 +42,12 @@ class Schedule:
         batches: int,
         clock: Callable[[], float] = time.perf_counter,
     ) -> None:
-        self.step = 0
-        self._settings, self._tokens, self._tokens_done = settings, tokens, 0
+        self.step = self.tokens = 0
+        self._settings, self._epoch_tokens = settings, tokens
         self._clock, self._began = clock, clock()
         self._interval = min(max(batches, _FEWEST_STEPS_BETWEEN), _MOST_STEPS_BETWEEN)
-        self._validated_step, self._validated_at, self._validation_cost = 0, 0.0, 0.0
-        self._busy_since, self._longest_step = 0.0, 0.0
-        self._best_score, self._best_loss = -math.inf, math.inf
-        self._stalls, self._slowdown = 0, 1.0
+        self._last = _Validated()
+        self._busy_since = self._longest_step = self._saved_at = 0.0
 
     @property
     def seconds(self) -> float:
@@ -41,7 +55,7 @@ class Schedule:
 
     @property
     def epoch(self) -> float:
-        return self._tokens_done / self._tokens
+        return self.tokens / self._epoch_tokens
 
     @property
     def done(self) -> float | None:
@@ -51,19 +65,28 @@ class Schedule:
     @property
     def seconds_left(self) -> float | None:
         done = self.done
-        return self.seconds * (1 - done) / done + self._validation_cost if done else None
+        return self.seconds * (1 - done) / done + self._last.cost if done else None
 
     @property
     def learning_rate(self) -> float:
         done = self.done or 0
         warmth = max((self.step + 1) / (self._settings.warmup + 1), done / 0.1)
         left = 1 - done * self._settings.decay
-        return self._settings.learning_rate * min(warmth, 1) * left * self._slowdown
+        return self._settings.learning_rate * min(warmth, 1) * left * self._last.slowdown
+
+    @property
+    def unvalidated(self) -> int:
+        """The steps since the last validation."""
+        return self.step - self._last.step
+
+    def start(self) -> None:
+        """Start the clock, from where a restored run had it."""
+        self._began = self._clock() - self._busy_since
 
     def advance(self, tokens: int) -> None:
         """Count one step over some target tokens."""
         self.step += 1
-        self._tokens_done += tokens
+        self.tokens += tokens
         self._longest_step = max(self._longest_step, self.seconds - self._busy_since)
         self._busy_since = self.seconds
 
@@ -71,32 +94,53 @@ class Schedule:
         """Return which budget is used up, if one is."""
         return next((name for name, share in self._shares().items() if share >= 1), None)
 
-    def stalled(self) -> bool:
-        """Say whether more training has stopped helping."""
-        return 0 < self._settings.patience <= self._stalls
+    def stalled(self) -> str | None:
+        """Return "no gain" if more training has stopped helping."""
+        return "no gain" if 0 < self._settings.patience <= self._last.stalls else None
+
+    def checkpoint_due(self) -> bool:
+        """Say whether it is time to save. If so, the wait for the next time begins."""
+        if due := self.seconds - self._saved_at >= self._settings.checkpoint_every:
+            self._saved_at = self.seconds
+        return due
 
     def validation_due(self) -> bool:
         """Once an epoch, but not so often that it eats into a time budget."""
-        due = self.step - self._validated_step >= self._interval
-        if not self._settings.time:
+        due = self.unvalidated >= self._interval
+        if not (self._settings.time and self.unvalidated):
             return due
         used = self._shares()["time"]
-        if not self._validated_step:
+        if not self._last.step:
             return due or used > 0.4  # its cost has to be known before the end
-        waited = self.seconds - self._validated_at
-        return due and used < 0.8 and waited * _VALIDATION_SHARE >= self._validation_cost
+        waited = self.seconds - self._last.at
+        return due and used < 0.8 and waited * _VALIDATION_SHARE >= self._last.cost
 
-    def validated(self, score: float, loss: float, cost: float) -> None:
-        """Note a validation's results and the seconds that it took."""
-        self._validated_step, self._validated_at = self.step, self.seconds
-        self._validation_cost, self._busy_since = cost, self.seconds
+    def validated(self, score: float, loss: float, cost: float) -> bool:
+        """Note a validation's results and the seconds that it took. Say whether it is the best."""
+        last = self._last
+        last.step, last.at, last.cost = self.step, self.seconds, cost
+        self._busy_since = self.seconds
         # The score of a few hundred rows is noisy, so a falling loss counts as progress too.
-        if score > self._best_score + _SCORE_GAIN or loss < self._best_loss - _LOSS_GAIN:
-            self._stalls = 0
+        if score > last.best_score + _SCORE_GAIN or loss < last.best_loss - _LOSS_GAIN:
+            last.stalls = 0
         else:
-            self._stalls += 1
-            self._slowdown /= 2 if self._settings.patience else 1
-        self._best_score, self._best_loss = max(score, self._best_score), min(loss, self._best_loss)
+            last.stalls += 1
+            last.slowdown /= 2 if self._settings.patience else 1
+        last.best_loss = min(loss, last.best_loss)
+        if best := (score, -loss) > (last.best_score, -last.loss_of_best):
+            last.best_score, last.loss_of_best = score, loss
+        return best
+
+    def state(self) -> dict[str, Any]:
+        counts = {"step": self.step, "tokens": self.tokens, "seconds": self.seconds}
+        return counts | {"validated": asdict(self._last)}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Go on from a saved state. The time between does not count."""
+        self.step, self.tokens = state["step"], state["tokens"]
+        self._last = _Validated(**state["validated"])
+        self._busy_since = self._saved_at = state["seconds"]
+        self.start()
 
     def _shares(self) -> dict[str, float]:
         settings, shares = self._settings, {}
@@ -106,6 +150,6 @@ class Schedule:
             shares["epochs"] = self.epoch / settings.epochs
         if settings.time:
             # Time is kept back for the last step, and the last validation with a margin.
-            usable = settings.time - self._longest_step - 1.25 * self._validation_cost
+            usable = settings.time - self._longest_step - 1.25 * self._last.cost
             shares["time"] = self.seconds / usable if usable > 0 else 1
         return shares

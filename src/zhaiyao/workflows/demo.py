@@ -18,6 +18,7 @@ def demo(
     out: str | Path | None = None,
     *,
     time: str | float = "30s",
+    resume: bool = False,
     overwrite: bool = False,
     on_progress: OnProgress = ignore_progress,
 ) -> Model:
@@ -31,6 +32,7 @@ def demo(
         source="正文",
         target="摘要",
         time=time,
+        resume=resume,
         overwrite=overwrite,
         on_progress=on_progress,
     )

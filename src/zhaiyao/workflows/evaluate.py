@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from zhaiyao.data.pairs import count_seen, read_pairs, read_texts
+from zhaiyao.data.pairs import count_seen, read_pairs
 from zhaiyao.data.reading import Data, read_table
 from zhaiyao.data.running_text import lines_dataset
 from zhaiyao.data.table import ColumnNames, Columns, Layout
@@ -28,6 +28,7 @@ def evaluate(
     target_file: str | Path | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    separator: str | None = None,
     metric: MetricNames = None,
     unit: Unit | None = None,
     stem: bool = False,
@@ -44,7 +45,13 @@ def evaluate(
     """
     predictor = load(model, device)
     layout = Layout(
-        Columns.of(source, target), predictor.columns, sheet, encoding, header, target_file
+        Columns.of(source, target),
+        predictor.columns,
+        sheet,
+        encoding,
+        header,
+        separator,
+        target_file,
     )
     layout = replace(layout, translation=predictor.task == "translate")
     scorer = Scorer.of(
@@ -53,12 +60,13 @@ def evaluate(
     if isinstance(predictor, Model) and predictor.task == "lm":
         if metric or scorer != Scorer.of(None) or set(decoding.values()) - {None}:
             raise InputError("A language model is scored by perplexity: it takes no such options.")
-        rows, _ = read_texts(read_table(data, layout), layout)
+        rows = read_pairs(read_table(data, layout), layout, "lm")
         tokens = predictor.codec.splitter.targets([row.source for row in rows])
         lines = lines_dataset(tokens, predictor.codec)
-        return assess_language_model(predictor, lines, len(rows), count_seen(rows, predictor.seen))
+        seen, measure = count_seen(rows, predictor.seen), predictor.backend.measure(lines.batches())
+        return assess_language_model(predictor, lines, len(rows), seen, measure)
 
-    pairs, _ = read_pairs(read_table(data, layout), layout)
+    pairs = read_pairs(read_table(data, layout), layout)
     if isinstance(predictor, Lead) and not decoding.get("max_length"):
         predictor = lead_for(pairs)
     found = predictor.ranked(

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from zhaiyao.data.files import format_of
 from zhaiyao.data.pairs import read_pairs
 from zhaiyao.data.reading import Data, files_of, read_table
 from zhaiyao.data.splitting import hold_out
@@ -27,6 +28,7 @@ def split(
     target_file: str | Path | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    separator: str | None = None,
     overwrite: bool = False,
 ) -> Split:
     """Write `train` and `test` files, with all the columns, into the folder `out`.
@@ -36,9 +38,11 @@ def split(
     """
     if not 0 < ratio < 1:
         raise InputError(f"The ratio cannot be {ratio}: it is the share to train on, such as 0.8.")
-    layout = Layout(Columns.of(source, target), Columns(), sheet, encoding, header, target_file)
+    layout = Layout(
+        Columns.of(source, target), Columns(), sheet, encoding, header, separator, target_file
+    )
     table, inputs = read_table(data, layout), files_of(data, layout)
-    pairs, _ = read_pairs(table, layout, group)
+    pairs = read_pairs(table, layout, group=group)
     held = hold_out(pairs, round((1 - ratio) * len(pairs)), seed)[1]
     test_rows = [pair.number - table.first_row for pair in held]
     train_rows = sorted(set(range(len(table.rows))) - set(test_rows))
@@ -56,8 +60,8 @@ def split(
 def _suffix(format: str | None, inputs: list[Path]) -> str:
     """Return the format that was asked for, else the input's or the nearest that is written."""
     if format is None:
-        own = inputs[0].suffix.lower() if inputs else ""
-        return own if own in TABLE_SUFFIXES else _NEAREST_FORMAT.get(own, ".tsv")
+        own = format_of(inputs[0]) if inputs else ""
+        return _NEAREST_FORMAT.get(own, own if own in TABLE_SUFFIXES else ".tsv")
     suffix = f".{format.lower().lstrip('.')}"
     if suffix not in TABLE_SUFFIXES:
         raise InputError(

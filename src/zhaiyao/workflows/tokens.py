@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from zhaiyao.data.table import joined_text
+from zhaiyao.data.cells import joined_text
 from zhaiyao.errors import InputError
 from zhaiyao.predictors.loading import ModelLike, load_trained
 from zhaiyao.results import Token

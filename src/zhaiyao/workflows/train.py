@@ -2,32 +2,27 @@
 
 import logging
 from collections.abc import Mapping
-from contextlib import nullcontext
-from dataclasses import replace
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from zhaiyao.config import Settings, Task
-from zhaiyao.data.pairs import Pair, count_seen, fingerprints, read_pairs, read_texts
-from zhaiyao.data.preparation import prepare
-from zhaiyao.data.reading import Data, read_table
-from zhaiyao.data.splitting import evenly_spaced, hold_out, hold_out_end
+from zhaiyao.data.preparation import prepare, prepare_again
+from zhaiyao.data.reading import Data
 from zhaiyao.data.table import ColumnNames, Columns, Layout
+from zhaiyao.data.training_rows import Inputs, choose_rows
 from zhaiyao.errors import InputError, count_of
+from zhaiyao.interrupts import endings_interrupt
 from zhaiyao.models.devices import choose_device
-from zhaiyao.predictors.folder import check_destination, save_model
+from zhaiyao.predictors.loading import ModelLike, load_trained
 from zhaiyao.predictors.neural import Model
-from zhaiyao.presets.resolving import resolve
-from zhaiyao.report.chart import loss_chart
-from zhaiyao.report.tensorboard import live_log
+from zhaiyao.presets.continuing import inherited_settings, resumed_settings
+from zhaiyao.presets.resolving import resolve, with_flags
 from zhaiyao.results import OnProgress, ignore_progress
-from zhaiyao.training.run import train_model
+from zhaiyao.training.run import Run
+from zhaiyao.workflows.run_folder import RunFolder, Saved
 
 log = logging.getLogger(__name__)
-
-_HELD_OUT_SHARE = 0.1
-_VALID_ROWS_PER_SECOND = 8  # of a time budget, so that validation leaves time to train
 
 
 def train(
@@ -44,6 +39,7 @@ def train(
     valid_target_file: str | Path | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    separator: str | None = None,
     time: str | float | None = None,
     epochs: int | None = None,
     steps: int | None = None,
@@ -52,6 +48,8 @@ def train(
     preset: str | None = None,
     config: str | Path | None = None,
     settings: Mapping[str, object] | None = None,
+    start_from: ModelLike | None = None,
+    resume: bool = False,
     device: str = "auto",
     overwrite: bool = False,
     on_progress: OnProgress = ignore_progress,
@@ -62,80 +60,68 @@ def train(
     model of texts. `settings` holds what `--set` takes, as in `{"model.dropout": 0.2}`. The other
     arguments are the flags of `zhaiyao train`. The model's `training` says how the run went.
     """
-    budget = {"time": time, "epochs": epochs, "steps": steps, "seed": seed}
-    given: dict[str, object] = {
-        f"training.{key}": value for key, value in budget.items() if value is not None
-    }
-    given |= {"task": task} if task else {}
-    chosen = resolve(preset, config, {**(settings or {}), **given})
-    if out is not None:
-        check_destination(Path(out), overwrite)
-    if valid is None and (valid_sheet or valid_target_file):
-        raise InputError("--valid-sheet and --valid-target-file need --valid.")
-    if valid is not None and group is not None:
-        raise InputError("--group says how to hold rows out, and with --valid none are held out.")
-    hardware = choose_device(device)
+    if resume and out is None:
+        raise InputError("To resume a run, name its folder with `out`.")
+    given = with_flags(settings, task=task, time=time, epochs=epochs, steps=steps, seed=seed)
+    chosen, hardware = partial(resolve, preset, config, given), choose_device(device)
+    with endings_interrupt(), ExitStack() as stack:
+        folder = saved = earlier = None
+        if out is not None:
+            folder = stack.enter_context(RunFolder.opened(Path(out), overwrite, resume))
+            saved = folder.saved
+        if saved:
+            wanted = resumed_settings(saved.asked, saved.codec.settings, chosen)
+        elif start_from is not None:
+            earlier = load_trained(start_from, "cpu")
+            wanted = inherited_settings(earlier.settings, chosen)
+        else:
+            wanted = chosen()
 
-    layout = Layout(Columns.of(source, target), Columns(), sheet, encoding, header, target_file)
-    layout = replace(layout, translation=chosen.task == "translate")
-    pairs, columns = _read(data, layout, group, chosen.task)
-    if valid is None:
-        train_pairs, valid_pairs = _hold_out(pairs, chosen, grouped=group is not None)
-    else:
-        layout = replace(
-            layout, remembered=columns, sheet=valid_sheet, target_file=valid_target_file
+        before = saved or earlier or Model
+        columns = Columns.of(source, target), before.columns
+        layout = Layout(*columns, sheet, encoding, header, separator, target_file)
+        inputs = Inputs(data, layout, group, valid, valid_sheet, valid_target_file)
+        rows = choose_rows(inputs, saved.asked if saved else wanted, before.seen)
+        if saved and rows.checksum != saved.data:
+            raise InputError(
+                f"These are not the rows that the run in {out} began with. Give the same data, "
+                "columns, --valid and --group, or train on new data with --start-from."
+            )
+        log.info(
+            "Training on %s and validating on %s, on %s.",
+            count_of(len(rows.train), "row"),
+            f"{len(rows.valid):,} {'held out' if rows.held_out else 'more'}",
+            hardware,
         )
-        read = read_texts if chosen.task == "lm" else read_pairs
-        train_pairs, valid_pairs = pairs, read(read_table(valid, layout), layout)[0]
-    valid_pairs = _thinned(valid_pairs, chosen)
-    log.info(
-        "Training on %s and validating on %s, on %s.",
-        count_of(len(train_pairs), "row"),
-        f"{len(valid_pairs):,} {'held out' if valid is None else 'more'}",
-        hardware,
-    )
-    overlap = count_seen(valid_pairs, fingerprints(train_pairs))
-    prepared = prepare(train_pairs, valid_pairs, valid is None, chosen)
 
-    name = "model" if out is None else str(out)
-    with nullcontext(on_progress) if out is None else live_log(Path(out), on_progress) as report:
-        model, weights = train_model(name, prepared, valid_pairs, overlap, hardware, report)
-    model.columns, model.seen = columns, np.unique(fingerprints(pairs))
-    if out is not None:
-        check_destination(Path(out), overwrite)  # another run may have finished meanwhile
-        assert model.training
-        save_model(Path(out), model, weights, loss_chart(model.training))
-    return model
+        name = "model" if out is None else str(out)
+        if saved:
+            prepared = prepare_again(rows, saved.codec, wanted)
+            run = Run(name, rows, prepared, hardware, state=_state_for(saved, wanted))
+            _say_resumed(run)
+        else:
+            run = Run(
+                name,
+                rows,
+                prepare(rows, wanted, earlier.codec if earlier else None),
+                hardware,
+                earlier,
+            )
+        if folder:
+            folder.train(run, wanted, rows, on_progress)
+        else:
+            run.train(on_progress, checkpoint=lambda: None)
+    return run.model
 
 
-def _read(
-    data: Data, layout: Layout, group: str | int | None, task: Task
-) -> tuple[list[Pair], Columns]:
-    read = read_texts if task == "lm" else read_pairs
-    pairs, columns = read(read_table(data, layout), layout, group)
-    several = next((pair for pair in pairs if len(pair.targets) > 1), None)
-    if several:
-        raise InputError(f"Training takes one target a row, and row {several.number} has more.")
-    return pairs, columns
+def _state_for(saved: Saved, wanted: Settings) -> dict[str, object]:
+    """A run that had ended goes on if it is given another budget."""
+    return saved.state if wanted == saved.codec.settings else saved.state | {"stopped": None}
 
 
-def _hold_out(
-    pairs: list[Pair], settings: Settings, grouped: bool
-) -> tuple[list[Pair], list[Pair]]:
-    wanted = min(round(_HELD_OUT_SHARE * len(pairs)), _most_valid_rows(settings))
-    if settings.training.carry_state and not grouped:
-        return hold_out_end(pairs, wanted)
-    return hold_out(pairs, wanted, settings.training.seed)
-
-
-def _thinned(pairs: list[Pair], settings: Settings) -> list[Pair]:
-    """Keep as many validation rows as there is time for. Those of a running text stay together."""
-    most = _most_valid_rows(settings)
-    if settings.training.carry_state:
-        return pairs[:most]
-    return [pairs[i] for i in evenly_spaced(len(pairs), most)]
-
-
-def _most_valid_rows(settings: Settings) -> int:
-    most, time = settings.training.valid_rows, settings.training.time
-    return min(most, max(int(_VALID_ROWS_PER_SECOND * time), 16)) if time else most
+def _say_resumed(run: Run) -> None:
+    schedule = run.trainer.schedule
+    if run.trainer.stopped and not schedule.unvalidated:
+        log.info("This run had ended. To train on, give a larger budget.")
+    else:
+        log.info("Going on after step %s and %.0f s.", f"{schedule.step:,}", schedule.seconds)

@@ -1,0 +1,20 @@
+"""`zhaiyao check`."""
+
+import zhaiyao
+from zhaiyao.cli.options import Config, DataFile, Json, PairOptions, RecipeOptions, ValidOptions
+from zhaiyao.cli.render import show_checked, show_json
+
+
+def check(
+    data: DataFile,
+    /,
+    *,
+    json: Json = False,
+    config: Config = None,
+    recipe: RecipeOptions = RecipeOptions(),
+    table: PairOptions = PairOptions(),
+    valid: ValidOptions = ValidOptions(),
+) -> None:
+    """Describe a table, and list what is wrong with it, before training on it."""
+    result = zhaiyao.check(data, config=config, **recipe.keywords, **vars(table), **vars(valid))
+    (show_json if json else show_checked)(result)

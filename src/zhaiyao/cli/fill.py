@@ -1,0 +1,34 @@
+"""`zhaiyao fill`."""
+
+import zhaiyao
+from zhaiyao.cli.options import DataFile, GroupColumn, RecipeOptions, RunOptions, TableOptions
+from zhaiyao.cli.progress import progress_shown
+from zhaiyao.cli.render import show_training
+from zhaiyao.cli.terminal import say
+from zhaiyao.errors import count_of
+
+
+def fill(
+    data: DataFile,
+    /,
+    *,
+    out: str,
+    model: str | None = None,
+    run: RunOptions = RunOptions(),
+    recipe: RecipeOptions = RecipeOptions(),
+    table: TableOptions = TableOptions(),
+    group: GroupColumn = None,
+) -> None:
+    """Learn from the rows that have a summary, and write one for each row that has none.
+
+    With no budget, it trains for five minutes at most.
+
+    Args:
+        out: Write the table here, with the new summaries in a `prediction` column.
+        model: The folder to save the model in. For done.xlsx it is done.model.
+    """
+    options = vars(run) | recipe.keywords | vars(table)
+    with progress_shown() as on_progress:
+        done = zhaiyao.fill(data, out, model=model, group=group, on_progress=on_progress, **options)
+    show_training(done.training, str(done.model))
+    say(f"Wrote {out}, with a prediction for {count_of(len(done.predictions), 'row')}.")

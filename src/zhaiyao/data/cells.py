@@ -1,0 +1,107 @@
+"""A cell's value, and the text that it stands for."""
+
+import datetime
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import TypeAlias
+
+from zhaiyao.text.units import UNSPACED
+
+Cell: TypeAlias = object
+"""A value as it was read: numbers and dates keep their type, to be written back as such."""
+
+Grid: TypeAlias = list[list[Cell]]
+
+SHEET_ERRORS = frozenset(
+    "#N/A #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! #SPILL! #CALC! #GETTING_DATA".split()
+)
+
+# Half of a surrogate pair, which no file, terminal or tokenizer can take.
+_HALF_PAIR = re.compile("[\ud800-\udfff]")
+_JSON_LIST = re.compile(r'\s*\[\s*["\[{]')
+_SPEAKER_KEYS = "speaker role from name user author 说话人 发言人 角色".split()
+_SPEECH_KEYS = "text content utterance value message sentence 内容 文本 发言".split()
+
+
+class Formatted(str):
+    """A number or a date as a sheet shows it, with the value and its number format."""
+
+    value: object
+    code: str
+
+
+class Uncomputed(str):
+    """A formula whose result the workbook does not hold. It reads as blank."""
+
+    place: str
+
+
+class _Absent(str):
+    """Reads as blank."""
+
+
+ABSENT = _Absent()
+"""The cell for a key that a record lacks."""
+
+
+def cell_text(cell: Cell) -> str:
+    """Return a cell as a spreadsheet shows it: 13800138000, not 13800138000.0."""
+    match cell:
+        case str():
+            return str(_HALF_PAIR.sub("\ufffd", cell))
+        case None:
+            return ""
+        case bool():
+            return str(cell).upper()
+        case float():
+            return "" if cell != cell else f"{cell:.15g}"
+        case datetime.datetime():
+            return str(cell).removesuffix(" 00:00:00")
+        case bytes():
+            return cell.decode(errors="replace")
+        case list() | dict():
+            return cell_text(json.dumps(cell, ensure_ascii=False, default=str))
+    return str(cell)
+
+
+def cell_value(cell: Cell) -> Cell:
+    """Return a cell's value without its format."""
+    return cell.value if isinstance(cell, Formatted) else cell
+
+
+def plain_text(cell: Cell) -> str:
+    """Return a cell's text, stripped, and with one kind of line break."""
+    return cell_text(cell).replace("\r\n", "\n").replace("\r", "\n").strip()
+
+
+def joined_text(cell: Cell) -> str:
+    """Return a source as one text. A list, such as a dialogue's turns, is joined by spaces."""
+    if isinstance(cell, str) and _JSON_LIST.match(cell):
+        with suppress(ValueError, RecursionError):
+            return joined_text(json.loads(cell))
+    if isinstance(cell, Mapping):
+        return _turn(cell)
+    if isinstance(cell, list | tuple):
+        return " ".join(filter(None, map(joined_text, cell)))
+    return plain_text(cell)
+
+
+def filled(row: Sequence[Cell]) -> list[str]:
+    """Return the texts of a row's cells that are not blank."""
+    return [text for cell in row if (text := plain_text(cell))]
+
+
+def _turn(turn: Mapping[object, Cell]) -> str:
+    """Return "speaker: speech". An object that is no known kind of turn keeps all its fields."""
+    fields = {str(key).casefold(): value for key, value in turn.items()}
+    if not (key := next(filter(fields.__contains__, _SPEECH_KEYS), None)):
+        return " ".join(filter(None, (_said(*field) for field in turn.items())))
+    speaker = next(filter(fields.__contains__, _SPEAKER_KEYS), "")
+    return _said(fields.get(speaker), fields[key])
+
+
+def _said(speaker: Cell, speech: Cell) -> str:
+    who, what = plain_text(speaker), joined_text(speech)
+    return f"{who}{'：' if UNSPACED.search(who) else ': '}{what}" if who and what else what

@@ -1,0 +1,1 @@
+"""The xlsx format: what its XML says beyond the values, and writing it."""

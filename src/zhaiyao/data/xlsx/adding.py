@@ -1,0 +1,119 @@
+"""Columns added to the user's workbook. Only that sheet's XML is changed; the rest is copied.
+
+A library that loads and saves a workbook drops what it does not know: shapes, macros, WPS's
+pictures in cells, and the stored results of formulas.
+"""
+
+import copy
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from lxml import etree
+
+from zhaiyao.data.table import Worksheet
+from zhaiyao.data.xlsx.package import RELATIONS, WORKBOOK, Package, column_letters, place_of
+from zhaiyao.errors import InputError
+from zhaiyao.limits import MAX_COLUMNS
+
+_WIDTH = "50"
+_TYPES = "[Content_Types].xml"
+_KINDS = {
+    False: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml",
+    True: "application/vnd.ms-excel.sheet.macroEnabled.main+xml",
+}
+_MACROS = "vbaProject"
+
+
+def add_columns(
+    origin: Worksheet, texts: Mapping[int, Sequence[str]], path: Path, macros: bool
+) -> None:
+    """Copy a workbook, with `texts` for some row numbers to the right of all that a sheet holds."""
+    package = Package(origin.workbook)
+    name = package.sheet_path(origin.name)
+    trees = {part: package.tree(part) for part in (name, _TYPES, RELATIONS)}
+    _extend(trees[name], texts)
+    _set_kind(trees[_TYPES], trees[RELATIONS], macros)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as written:
+        for part in dict.fromkeys(package.namelist()):
+            if part in trees:
+                xml = etree.tostring(trees[part], encoding="UTF-8", standalone=True)
+                written.writestr(part, xml)
+            elif macros or _MACROS not in part:
+                written.writestr(part, package.read(part))
+
+
+def _extend(sheet: Any, texts: Mapping[int, Sequence[str]]) -> None:
+    space, data = sheet.tag.removesuffix("worksheet"), sheet.find("{*}sheetData")
+    rows, last = _numbered_rows(data)
+    merged = (cells.get("ref").split(":")[-1] for cells in sheet.iterfind("{*}mergeCells/*"))
+    last = max([last, *(place_of(corner)[1] for corner in merged)])
+    columns = range(last + 1, last + 1 + max(map(len, texts.values())))
+    if columns[-1] > MAX_COLUMNS:
+        raise InputError("The sheet is in use up to its last column. Write .csv instead.")
+
+    for number, added in texts.items():
+        if not any(added):
+            continue
+        row = rows[number]
+        row.attrib.pop("spans", None)
+        for column, text in zip(columns, added, strict=True):
+            cell = _cell_at(row, number, column, space)
+            cell.set("t", "inlineStr")
+            inner = etree.SubElement(etree.SubElement(cell, f"{space}is"), f"{space}t")
+            inner.text = text
+    if (dimension := sheet.find("{*}dimension")) is not None:
+        dimension.set("ref", f"A1:{column_letters(columns[-1])}{max(rows)}")
+    _widen(sheet, columns, space)
+
+
+def _numbered_rows(data: Any) -> tuple[dict[int, Any], int]:
+    """Return the rows by number, and the last column in use. Every cell is left with its name."""
+    rows, number, last = {}, 0, 0
+    for row in data:
+        number = int(row.get("r", number + 1))
+        rows[number], column = row, 0
+        for cell in row.iterchildren("{*}c"):
+            column = place_of(cell.get("r"))[1] if "r" in cell.attrib else column + 1
+            if "r" not in cell.attrib:
+                cell.set("r", f"{column_letters(column)}{number}")
+            last = max(last, column) if len(cell) else last
+    return rows, last
+
+
+def _cell_at(row: Any, number: int, column: int, space: str) -> Any:
+    """Return an empty cell: the one that is there for its format, or one like its neighbour."""
+    reference, cells = f"{column_letters(column)}{number}", row.iterchildren("{*}c", reversed=True)
+    before = next((cell for cell in cells if place_of(cell.get("r"))[1] <= column), None)
+    if before is not None and before.get("r") == reference:
+        return before
+    cell = row.makeelement(f"{space}c", r=reference)
+    if before is not None and "s" in before.attrib:
+        cell.set("s", before.get("s"))
+    row.insert(0 if before is None else row.index(before) + 1, cell)
+    return cell
+
+
+def _widen(sheet: Any, columns: range, space: str) -> None:
+    """Make some columns wide and visible. A range of columns that overlaps them is cut in two."""
+    if (spans := sheet.find("{*}cols")) is None:
+        sheet.find("{*}sheetData").addprevious(spans := sheet.makeelement(f"{space}cols"))
+    own = {"min": str(columns[0]), "max": str(columns[-1]), "width": _WIDTH, "customWidth": "1"}
+    kept = [sheet.makeelement(f"{space}col", own)]
+    for span in spans:
+        first, last = int(span.get("min")), int(span.get("max"))
+        for low, high in (first, min(last, columns[0] - 1)), (max(first, columns[-1] + 1), last):
+            if low <= high:
+                kept.append(copy.copy(span))
+                kept[-1].attrib.update({"min": str(low), "max": str(high)})
+    spans[:] = sorted(kept, key=lambda span: int(span.get("min")))
+
+
+def _set_kind(types: Any, relations: Any, macros: bool) -> None:
+    """Excel opens a file only if its kind fits its extension, and an xlsx only without macros."""
+    for entry in [*types, *relations]:
+        if entry.get("PartName") == f"/{WORKBOOK}":
+            entry.set("ContentType", _KINDS[macros])
+        elif not macros and _MACROS in "".join(entry.values()):
+            entry.getparent().remove(entry)

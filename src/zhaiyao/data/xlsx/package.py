@@ -1,0 +1,55 @@
+"""The parts inside an xlsx file, and the names of its cells."""
+
+import io
+import posixpath
+import re
+import zipfile
+from functools import cache
+from typing import Any
+
+from lxml import etree
+
+WORKBOOK = "xl/workbook.xml"
+RELATIONS = "xl/_rels/workbook.xml.rels"
+
+
+class Package(zipfile.ZipFile):
+    """An xlsx file in memory."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(io.BytesIO(data))
+        self._names = {name.lower().replace("\\", "/"): name for name in self.namelist()}
+
+    def part(self, name: str) -> bytes:
+        """Return a part, or nothing if there is none of that name."""
+        found = self._names.get(name.lower())
+        return self.read(found) if found else b""
+
+    def tree(self, name: str) -> Any:
+        """Return the root element of a part."""
+        parser = etree.XMLParser(resolve_entities=False, huge_tree=True)
+        return etree.fromstring(self.part(name), parser)
+
+    def sheet_path(self, name: str) -> str:
+        """Return the name of the part that holds a sheet."""
+        (sheet,) = (s for s in self.tree(WORKBOOK).iter("{*}sheet") if s.get("name") == name)
+        (key,) = (value for field, value in sheet.items() if field.endswith("}id"))
+        (target,) = (link.get("Target") for link in self.tree(RELATIONS) if link.get("Id") == key)
+        return self._names[posixpath.normpath(posixpath.join("/xl", target))[1:].lower()]
+
+
+def place_of(reference: str) -> tuple[int, int]:
+    """Return the row and the column, both from 1, of a cell such as B7."""
+    letters, digits = re.findall(r"([A-Z]+)(\d+)", reference.upper())[0]
+    return int(digits), _column_number(letters)
+
+
+def column_letters(number: int) -> str:
+    """Return A for 1, and AA for 27."""
+    before, last = divmod(number - 1, 26)
+    return (column_letters(before) if before else "") + chr(ord("A") + last)
+
+
+@cache
+def _column_number(letters: str) -> int:
+    return 26 * _column_number(letters[:-1]) + ord(letters[-1]) - ord("A") + 1 if letters else 0

@@ -1,0 +1,50 @@
+"""The most that is accepted. Past a limit comes a refusal, before the memory or time is spent."""
+
+from collections.abc import Iterable
+
+from zhaiyao.errors import InputError
+
+MAX_FILE = 2 * 10**9  # bytes
+MAX_UNPACKED = 10**9  # bytes in a workbook, a Parquet file or a gzip file
+MAX_ROWS = 10**7
+MAX_COLUMNS = 16_384  # as in Excel
+MAX_CELLS = 3 * 10**7  # blank ones too
+MAX_TEXT = 2 * 10**6  # characters
+MAX_COMPARED = 50_000  # ROUGE-L takes time in the product of two lengths: at most this, squared
+MAX_BEAM = 256
+MAX_TOKENS = 4096
+MAX_WEIGHTS = 5 * 10**8
+
+
+def check_size(name: object, size: int, unpacked: bool = False) -> None:
+    """Refuse a file of too many bytes."""
+    limit = MAX_UNPACKED if unpacked else MAX_FILE
+    if size > limit:
+        raise InputError(
+            f"{name} {'unpacks to' if unpacked else 'holds'} more than {limit / 1e9:g} GB, "
+            "which is the limit. Split it into smaller files."
+        )
+
+
+def check_shape(name: object, rows: int, columns: int) -> None:
+    """Refuse a table of too many rows, columns or cells."""
+    for count, limit, noun in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, f"cells ({rows:,} rows by {columns:,} columns)"),
+    ):
+        if count > limit:
+            raise InputError(
+                f"{name} has {count:,} {noun}, and the limit is {limit:,}. "
+                "Delete any stray cells far from the table, or split it."
+            )
+
+
+def check_lengths(name: object, texts: Iterable[str], numbers: Iterable[int]) -> None:
+    """Refuse a text that is too long, and name its row."""
+    for text, number in zip(texts, numbers, strict=True):
+        if len(text) > MAX_TEXT:
+            raise InputError(
+                f"Row {number} of {name} has a text of {len(text):,} characters, and the limit is "
+                f"{MAX_TEXT:,}. Break it up, or delete it."
+            )

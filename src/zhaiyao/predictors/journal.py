@@ -1,0 +1,69 @@
+"""Predictions kept on disk as they come, so that an interrupted run goes on where it stopped."""
+
+import glob
+import hashlib
+import json
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from zhaiyao.data.drafts import writing
+from zhaiyao.errors import InputError, count_of
+from zhaiyao.interrupts import note_saved
+
+log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_WRITES = 1
+
+
+class Journal:
+    """The outputs of some rows, by index, and the file that they are added to."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.rows: dict[int, list[str]] = {}
+        self._path, self._written_at = path, time.monotonic()
+        self._unwritten: dict[int, list[str]] = {}
+        for line in path.read_bytes().splitlines() if path and path.is_file() else []:
+            with suppress(ValueError, TypeError):  # the line that a kill cut short
+                self.rows.update(json.loads(line))
+
+    def add(self, rows: dict[int, list[str]]) -> None:
+        self.rows |= rows
+        self._unwritten |= rows
+        if time.monotonic() - self._written_at > _SECONDS_BETWEEN_WRITES:
+            self.write()
+
+    def write(self) -> None:
+        if self._path and self._unwritten:
+            with writing(self._path):
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                with self._path.open("a", encoding="ascii") as file:
+                    file.write("\n" + json.dumps(list(self._unwritten.items())))
+        self._unwritten, self._written_at = {}, time.monotonic()
+
+
+@contextmanager
+def journal_for(out: Path, work: Iterable[str]) -> Iterator[Journal]:
+    """Yield the journal beside an output file, and delete it once the block has succeeded.
+
+    Its name depends on `work`, which is all that the outputs depend on, so none can be stale.
+    """
+    key = hashlib.blake2b(digest_size=8)
+    for part in work:
+        key.update(b"%d:%s" % (len(part), part.encode()))
+    path = out.with_name(f"{out.name}.{key.hexdigest()}.partial")
+    journal = Journal(path)
+    if journal.rows:
+        log.info("Going on after the %s in %s.", count_of(len(journal.rows), "row"), path)
+    try:
+        yield journal
+    except BaseException as error:
+        with suppress(InputError):
+            journal.write()
+        if path.exists():
+            note_saved(error, path)
+        raise
+    for finished in out.parent.glob(f"{glob.escape(out.name)}.{'[0-9a-f]' * 16}.partial"):
+        finished.unlink(missing_ok=True)

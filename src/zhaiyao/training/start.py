@@ -1,0 +1,45 @@
+"""The weights that a run starts from: random ones, word vectors, or an earlier model's."""
+
+import torch
+from torch import Tensor
+
+from zhaiyao.contract import RESERVED
+from zhaiyao.data.codec import Codec
+from zhaiyao.data.preparation import Prepared
+from zhaiyao.models.backend import TorchBackend
+from zhaiyao.models.network import Seq2Seq
+from zhaiyao.predictors.neural import Model
+from zhaiyao.text.vocabulary import Vocabulary
+
+
+def take_vectors(network: Seq2Seq, prepared: Prepared) -> list[Tensor]:
+    """Put in the word vectors, and return the ids that have one: the source's and the target's."""
+    device, covered = network.embedding.tokens.device, []
+    for embedding, start in zip(network.embeddings, prepared.vectors, strict=False):
+        ids, vectors = (torch.from_numpy(part).to(device) for part in start)
+        embedding.start_from(ids, vectors)
+        covered.append(ids)
+    return covered
+
+
+def take_weights(network: Seq2Seq, codec: Codec, earlier: Model) -> None:
+    """Put in an earlier model's weights. Tokens that it did not know keep their random ones."""
+    assert isinstance(earlier.backend, TorchBackend)
+    assert isinstance(earlier.backend.network, Seq2Seq)
+    old = earlier.backend.network.state_dict()
+    target = _new_ids(earlier.codec.vocabulary, codec.vocabulary)
+    by_token = {
+        "source_embedding.tokens": _new_ids(
+            earlier.codec.source_vocabulary, codec.source_vocabulary
+        ),
+        **dict.fromkeys(["embedding.tokens", "output.weight", "output.bias"], target),
+    }
+    for name, weight in network.state_dict().items():
+        known = old[name].to(weight.device)
+        if name == "output.bias":  # a new token starts as unlikely as the rarest
+            weight.fill_(known.min())
+        weight[by_token[name][: len(known)] if name in by_token else ...] = known
+
+
+def _new_ids(old: Vocabulary, new: Vocabulary) -> list[int]:
+    return [*range(RESERVED), *new.encode(old.tokens, []).tolist()]

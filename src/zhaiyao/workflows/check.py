@@ -1,0 +1,71 @@
+"""From a table to what a user should know before training on it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from zhaiyao.config import Task
+from zhaiyao.data.findings import sample_of
+from zhaiyao.data.preparation import foreseen_cuts
+from zhaiyao.data.reading import Data
+from zhaiyao.data.table import ColumnNames, Columns, Layout
+from zhaiyao.data.training_rows import Inputs
+from zhaiyao.evaluation import baselines_for
+from zhaiyao.metrics.scoring import Scorer
+from zhaiyao.presets.resolving import resolve, with_flags
+from zhaiyao.results import Checked, Lengths
+from zhaiyao.text.overlap import share_found
+from zhaiyao.text.units import choose_unit, count_units
+
+
+def check(
+    data: Data,
+    *,
+    valid: Data | None = None,
+    source: ColumnNames = None,
+    target: ColumnNames = None,
+    sheet: str | None = None,
+    valid_sheet: str | None = None,
+    target_file: str | Path | None = None,
+    valid_target_file: str | Path | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    task: Task | None = None,
+    preset: str | None = None,
+    config: str | Path | None = None,
+    settings: Mapping[str, object] | None = None,
+) -> Checked:
+    """Describe the rows as `train` would read them with these arguments, and say what is wrong."""
+    chosen = resolve(preset, config, with_flags(settings, task=task))
+    columns = Columns.of(source, target), Columns()
+    layout = Layout(*columns, sheet, encoding, header, separator, target_file)
+    rows, other = Inputs(data, layout, None, valid, valid_sheet, valid_target_file).read(chosen)
+    pairs, findings = rows.pairs, rows.findings + (other.findings if other else [])
+
+    lengths = {"source": _lengths([pair.source for pair in pairs])}
+    copyable, baselines = None, {}
+    if chosen.task != "lm":
+        lengths["target"] = _lengths([pair.targets[0] for pair in pairs])
+        sample = sample_of(pairs)
+        sides = [pair.targets[0] for pair in sample], [pair.source for pair in sample]
+        copyable = 100 * share_found(*sides, choose_unit(sides[0]))
+        baselines = baselines_for(sample, chosen.task, Scorer.of(None, chosen.task))
+        findings += foreseen_cuts(pairs, chosen)
+    return Checked(
+        rows=len(pairs),
+        valid_rows=len(other.pairs) if other else None,
+        source=list(rows.columns.source),
+        target=list(rows.columns.target),
+        lengths=lengths,
+        copyable=copyable,
+        baselines=baselines,
+        findings=sorted(findings, key=lambda finding: not finding.serious),
+    )
+
+
+def _lengths(texts: Sequence[str]) -> Lengths:
+    unit = choose_unit(texts)
+    counts = [count_units(text, unit) for text in texts]
+    return Lengths(unit, *np.percentile(counts, [0, 10, 50, 90, 99, 100], method="higher").tolist())

@@ -1,0 +1,198 @@
+"""The folder that a run writes: who may write there, and what is saved when."""
+
+import logging
+import math
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from zhaiyao.config import Settings
+from zhaiyao.data.codec import Codec
+from zhaiyao.data.drafts import DRAFTS, LOCK, new_file, own_folder
+from zhaiyao.data.table import Columns
+from zhaiyao.data.training_rows import TrainingRows
+from zhaiyao.errors import InputError
+from zhaiyao.interrupts import note_saved, uninterrupted
+from zhaiyao.models.weights import all_finite
+from zhaiyao.predictors.folder import (
+    describe,
+    describe_codec,
+    load_codec,
+    load_settings,
+    refusing_damage,
+    save_model,
+)
+from zhaiyao.predictors.parts import read_config, to_json
+from zhaiyao.report.chart import loss_chart
+from zhaiyao.report.tensorboard import LOGS, live_log, remove_other_logs
+from zhaiyao.results import OnProgress
+from zhaiyao.training.checkpoint import CHECKPOINT, read_checkpoint, write_checkpoint
+from zhaiyao.training.run import Run
+
+log = logging.getLogger(__name__)
+
+HISTORY = "history.jsonl"
+CHART = "loss.svg"
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A run as its checkpoint holds it. `asked` are its first settings, with no blank filled in.
+
+    `data` is its rows' checksum, and `seen` has the sources of any model that it started from.
+    """
+
+    run: str
+    asked: Settings
+    codec: Codec
+    columns: Columns
+    data: str
+    seen: NDArray[np.uint64]
+    state: dict[str, Any]
+
+
+class RunFolder:
+    """A folder that this run alone writes. With `resume`, `saved` is the run that it goes on with.
+
+    Each checkpoint comes with the best model so far, except that an older run's model stays until
+    this run has ended.
+    """
+
+    def __init__(self, path: Path, overwrite: bool, resume: bool) -> None:
+        self.path, self._config = path, _config_in(path)
+        self.saved: Saved | None = None
+        if (path / CHECKPOINT).exists() and resume:
+            self.saved = self._read_saved()
+        else:
+            self._check_free(overwrite, resume)
+        self._run = self.saved.run if self.saved else uuid.uuid4().hex[:12]
+        self._resumable = bool(self.saved)
+
+    @classmethod
+    @contextmanager
+    def opened(cls, path: Path, overwrite: bool, resume: bool) -> Iterator["RunFolder"]:
+        if path.is_file():
+            raise _no_model(path)
+        if resume and not path.exists():
+            raise InputError(f"There is no folder {path}, and so no run to resume.")
+        with own_folder(path):
+            yield cls(path, overwrite, resume)
+
+    def train(self, run: Run, asked: Settings, rows: TrainingRows, on_progress: OnProgress) -> None:
+        """Train, and save by the clock, on an interrupt, and at the end."""
+        about = describe(run.model) | {
+            "run": self._run,
+            "replaces": self._config.get("sha256"),
+            "asked": (self.saved.asked if self.saved else asked).model_dump(),
+            "tokenizer": describe_codec(run.model.codec),
+            "data": rows.checksum,
+            "known": torch.from_numpy(rows.known.astype(np.int64)),
+        }
+
+        def checkpoint() -> None:
+            with uninterrupted(), _only_warning():
+                if all_finite(run.trainer.weights.values()):
+                    write_checkpoint(self.path, about | {"state": run.state()})
+                    self._resumable = True
+                    if not (run.model.training or self._holds_other_model):
+                        self._save_model(run)
+
+        step = run.trainer.schedule.step
+        try:
+            with live_log(self.path, self._run, step, on_progress, lambda: self._resumable) as log:
+                try:
+                    run.train(log, checkpoint)
+                except KeyboardInterrupt:
+                    if run.trainer.schedule.step:
+                        checkpoint()
+                    raise
+                with uninterrupted():
+                    self._save_model(run)  # first, as there may be no room for both
+                    checkpoint()
+                    remove_other_logs(self.path, self._run)
+        except BaseException as error:
+            if self._resumable:
+                note_saved(error, self.path)
+            raise
+
+    @property
+    def _holds_other_model(self) -> bool:
+        return bool(self._config) and self._config.get("run") != self._run
+
+    def _save_model(self, run: Run) -> None:
+        trainer = run.trainer
+        save_model(self.path, run.model, trainer.weights, self._run)
+        self._config = {"run": self._run}
+        lines = (to_json(_without_nan(asdict(check))) + b"\n" for check in trainer.history)
+        chart = loss_chart(trainer.losses, trainer.history, trainer.schedule.epoch)
+        for name, data in (HISTORY, b"".join(lines)), (CHART, chart.encode()):
+            with _only_warning(), new_file(self.path / name) as draft:
+                draft.write_bytes(data)
+
+    def _check_free(self, overwrite: bool, resume: bool) -> None:
+        path, has_checkpoint = self.path, (self.path / CHECKPOINT).exists()
+        if self._config or has_checkpoint:
+            if resume:
+                raise InputError(
+                    f"{path} has no {CHECKPOINT}, so its run cannot go on. To train its model "
+                    "further, name it with --start-from."
+                )
+            if not overwrite:
+                raise InputError(
+                    f"{path} holds a model. Choose another name, or add --overwrite to replace it"
+                    f"{', or --resume to go on with its run' * has_checkpoint}."
+                )
+        elif not all(any(map(file.match, (LOGS, DRAFTS, LOCK))) for file in path.iterdir()):
+            raise _no_model(path)
+        elif resume:
+            log.info("The run in %s saved nothing, so it starts again.", path)
+
+    def _read_saved(self) -> Saved:
+        remedy = "Train anew with --overwrite, or go on from its model with --start-from."
+        with refusing_damage(f"the run in {self.path}", remedy):
+            saved, config = read_checkpoint(self.path), self._config
+            codec = load_codec(saved["tokenizer"], load_settings(saved))
+            own = not config or config.get("run") == saved["run"]
+            if not (own or config.get("sha256") == saved["replaces"]):
+                raise ValueError(f"{CHECKPOINT} belongs to another model")
+            if not saved["run"].isalnum():  # it goes into a file's name
+                raise ValueError(f"{CHECKPOINT} is damaged")
+            return Saved(
+                saved["run"],
+                Settings.checked(saved["asked"]),
+                codec,
+                Columns.of(**saved["columns"]),
+                saved["data"],
+                saved["known"].numpy().astype(np.uint64),
+                saved["state"],
+            )
+
+
+def _config_in(path: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError):
+        return read_config(path)
+    return {}
+
+
+def _no_model(path: Path) -> InputError:
+    return InputError(f"{path} exists and holds no model. Name a new folder.")
+
+
+def _without_nan(values: dict[str, Any]) -> dict[str, Any]:
+    return {k: None if isinstance(v, float) and math.isnan(v) else v for k, v in values.items()}
+
+
+@contextmanager
+def _only_warning() -> Iterator[None]:
+    """A full disk should not end a run: there may be room again by the time it is needed."""
+    try:
+        yield
+    except InputError as error:
+        log.warning("%s What was saved before is unharmed.", error)

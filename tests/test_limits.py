@@ -61,6 +61,13 @@ def parquet_bomb(path):
     pq.write_table(pa.table({"text": column}), path, store_schema=False)
 
 
+def ods_bomb(path):
+    row = '<table:table-row table:number-rows-repeated="1000000">'
+    cell = '<table:table-cell table:number-columns-repeated="90" office:value-type="float"/>'
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr("content.xml", row + cell)
+
+
 def text(content):
     return lambda path: path.write_text(content(), "utf-8")
 
@@ -72,6 +79,7 @@ FILES = {
     "bomb.parquet": (parquet_bomb, "unpacks to more than 1 GB"),
     "repeats.xlsx": (lambda path: workbook(path, rows=20_000), "unpacks to more than 1 GB"),
     "far.xlsx": (lambda path: workbook(path, "XFD1048576"), "1,048,576 rows by 16,384 columns"),
+    "repeats.ods": (ods_bomb, "1,000,000 rows by 90 columns"),
     "rows.txt": (text(lambda: "a\n" * 10_000_001), "10,000,001 rows"),
     "wide.csv": (text(lambda: "text" + ",a" * 20_000 + "\n1"), "20,001 columns"),
     "ragged.csv": (text(lambda: "text" + ",a" * 9_999 + "\n1" * 9_999), "limit is 30,000,000"),

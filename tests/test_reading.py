@@ -336,3 +336,10 @@ def test_bare_quotes_under_a_title_and_among_short_rows():
 
 def test_a_header_that_joined_files_repeat_is_no_row(save_csv):
     assert read(save_csv("a.csv", [HEADER, ROWS[0], HEADER, *ROWS[1:]])) == ROWS
+
+
+def test_a_file_that_is_cut_short_is_refused_with_its_line(save_csv):
+    path = save_csv("a.csv", [HEADER, *ONE_LINE * 20])
+    path.write_bytes(path.read_bytes()[:-3])
+    with pytest.raises(InputError, match="line 41: this is not utf-8"):
+        read(path)

@@ -56,10 +56,15 @@ def decode(data: bytes, path: Path, encoding: str | None, has_flag: bool = True)
         )["encoding"]
     )
     remedy = f"Save it as UTF-8{', or name its encoding with --encoding' * has_flag}."
-    if not found:
-        raise InputError(f"{path} is not text in a known encoding. {remedy}")
+    found = found or "utf-8"  # which then fails, and so tells where
     try:
         text = data.decode(found)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{path}, line {line}: this is not {found}. The file may be cut short, or mix "
+            f"encodings. {remedy}"
+        ) from None
     except (UnicodeError, LookupError) as error:
         raise InputError(f"Cannot read {path} as {found} ({error}). {remedy}") from None
     if not encoding and not found.lower().startswith("utf") and not data.isascii():

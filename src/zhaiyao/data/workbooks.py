@@ -10,6 +10,7 @@ import python_calamine as calamine
 
 from zhaiyao.data.cells import Cell, Grid, filled
 from zhaiyao.data.headers import familiarity, find_header, name_key
+from zhaiyao.data.ods import check_ods_limits
 from zhaiyao.data.table import Layout, Worksheet
 from zhaiyao.data.xlsx.package import WORKBOOK, Package
 from zhaiyao.data.xlsx.scanning import SheetScan
@@ -56,12 +57,14 @@ def read_sheet(data: bytes, path: Path, layout: Layout) -> tuple[Grid, Worksheet
 
 
 def _xlsx_package(data: bytes, path: Path) -> Package | None:
+    """Check the size of a zipped workbook, and return its parts if it is an xlsx."""
     if not data.startswith(b"PK"):
         return None
     package = Package(data)
     check_size(path, sum(part.file_size for part in package.infolist()), unpacked=True)
     if damaged := package.testzip():  # so the sizes are true
         raise zipfile.BadZipFile(f"in {damaged}")
+    check_ods_limits(package.part("content.xml"), path)
     return package if WORKBOOK in package.namelist() else None
 
 

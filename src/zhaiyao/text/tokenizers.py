@@ -4,6 +4,7 @@ They know no ids. A token that training never saw is still a token, and a model 
 """
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any, Protocol, Self
 
@@ -56,6 +57,7 @@ class Subwords:
 
     _PIECE = r" ?[\p{L}\p{M}\p{N}]+| ?\S|\s"
     _UNKNOWN = "[unknown]"  # mixes letters and punctuation, so no piece can equal it
+    _ENDLESS = re.compile(r"\b\w{500,}")  # learning takes time in the square of a word's length
     _MOST_TEXTS = 40_000
     _CHUNK = 2000
 
@@ -74,7 +76,7 @@ class Subwords:
         trainer = tokenizers.trainers.BpeTrainer(
             vocab_size=size, min_frequency=2, special_tokens=[cls._UNKNOWN], show_progress=False
         )
-        bpe.train_from_iterator((f" {text}" for text in sample), trainer)
+        bpe.train_from_iterator((f" {cls._ENDLESS.sub(' ', t)}" for t in sample), trainer)
         return cls(bpe)
 
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:

@@ -1,0 +1,67 @@
+"""Kill a training run at random moments, and exit 1 if a model or a checkpoint is ever lost.
+
+The run saves after every step, so that most kills land within a save. At the end, its weights must
+equal those of an unbroken run.
+"""
+
+import argparse
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import zhaiyao
+from zhaiyao.data.drafts import DRAFTS
+from zhaiyao.data.sample import sample_table
+from zhaiyao.data.writing import write_table
+from zhaiyao.training.checkpoint import CHECKPOINT, read_checkpoint
+
+STEPS_A_KILL = 15  # more than a run gets through
+
+
+def kill_once(command: list[str], folder: Path, rng: random.Random) -> None:
+    """Start the run, wait until it has saved, and kill it within the next 0.2 seconds."""
+
+    def saved_at() -> int:
+        return (folder / CHECKPOINT).stat().st_mtime_ns if (folder / CHECKPOINT).exists() else 0
+
+    before = saved_at()
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        while saved_at() == before or not (folder / "config.json").exists():
+            if process.poll() is not None:
+                sys.exit(f"The run ended by itself, with status {process.returncode}.")
+            time.sleep(0.002)
+        time.sleep(rng.uniform(0, 0.2))
+        process.kill()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=50)
+    kills, rng, step, torn = parser.parse_args().kills, random.Random(0), 0, 0
+    with tempfile.TemporaryDirectory() as scratch:
+        data, folder, whole = (Path(scratch, name) for name in ("rows.csv", "killed", "whole"))
+        write_table(sample_table(400), data)
+        options = {"steps": STEPS_A_KILL * kills, "device": "cpu"}
+        settings = {"patience": 0, "training.batch_size": 4}
+        command = [sys.executable, "-m", "zhaiyao", "train", str(data), "--out", str(folder)]
+        command += [f"--{key}={value}" for key, value in options.items()]
+        command += [f"--set={k}={v}" for k, v in (settings | {"checkpoint_every": 0.001}).items()]
+        for kill in range(kills):
+            kill_once(command + ["--resume"] * bool(kill), folder, rng)
+            torn += any(folder.glob(DRAFTS))
+            earlier, step = step, read_checkpoint(folder)["state"]["schedule"]["step"]
+            if step <= earlier or not zhaiyao.load(folder, "cpu").predict(["怠速抖动"])[0]:
+                sys.exit(f"Kill {kill + 1} lost work.")
+        zhaiyao.train(data, folder, resume=True, device="cpu")
+        zhaiyao.train(data, whole, **options, settings=settings)
+        same = len({(path / "model.safetensors").read_bytes() for path in (folder, whole)}) == 1
+    print(f"{kills} kills over {step} steps, {torn} of them within a save. None lost anything.")
+    print(f"The last weights {'equal' if same else 'DIFFER FROM'} those of an unbroken run.")
+    return not same
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,4 +1,4 @@
-"""Time reading, checking and predicting at two sizes, and exit 1 if any grows faster than its input.
+"""Time reading, checking and predicting at two sizes, and exit 1 if any outgrows its input.
 
 The rows are the synthetic sample's, and each command has a process of its own.
 """

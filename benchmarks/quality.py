@@ -15,11 +15,13 @@ from pathlib import Path
 
 from recipes import RECIPES, context_gru_findings, recipe_findings
 from runs import SUMMARIES, Finding, Run, measure
+from summaries import PARTS as SUMMARY_PARTS
+from summaries import summary_findings
 
 import zhaiyao
 
 BUDGETS = dict.fromkeys(SUMMARIES, "60s") | {"multi30k": "10m", "tatoeba_fra": "10m", "ptb": "15m"}
-PARTS = [*BUDGETS, "context-gru", *RECIPES, "eole", "rouge", "help"]
+PARTS = [*BUDGETS, *SUMMARY_PARTS, "context-gru", *RECIPES, "eole", "rouge", "help"]
 
 TARGETS = {"csl": 55, "multi30k": 34, "ptb": 105}
 CLEAR_MARGIN = 5  # points over the baseline, where there is no target
@@ -97,6 +99,8 @@ def findings(options: argparse.Namespace) -> Iterator[Finding]:
             else:
                 yield Finding(f"Eole was not run: there is no {script}. See --peer.", False)
     for seed in options.seeds:
+        for part in filter(options.only.__contains__, SUMMARY_PARTS):
+            yield from summary_findings(part, options.data, options.split, seed)
         if "context-gru" in options.only:
             yield from context_gru_findings(options.data / "saved_files" / "no_header.txt", seed)
         for preset in filter(options.only.__contains__, RECIPES):

@@ -110,7 +110,9 @@ def test_the_base_and_the_recipes_never_change():
 @pytest.mark.parametrize("preset", preset_names())
 def test_a_preset_lists_only_what_differs_from_the_base(preset):
     listed = (resources.files("zhaiyao.presets") / f"{preset}.toml").read_text("utf-8").count(" = ")
-    assert listed == sum(value != flat(Settings())[k] for k, value in flat(resolve(preset)).items())
+    given = {"pretrained": "name"} if "pretrained" in preset else {}
+    values = flat(resolve(preset, overrides=given)).items()
+    assert listed + len(given) == sum(value != flat(Settings())[key] for key, value in values)
 
 
 def test_the_docs_list_every_setting_with_its_values():
@@ -118,7 +120,7 @@ def test_the_docs_list_every_setting_with_its_values():
     columns = [flat(Settings()), *(flat(resolve(name)) for name in DEFAULT_PRESETS.values())]
 
     def shown(value):
-        return ",".join(value) if isinstance(value, list) else str(value).lower()
+        return ",".join(value) or "none" if isinstance(value, list) else str(value).lower()
 
     for name in columns[0]:
         base, *others = ("unset" if c[name] is None else shown(c[name]) for c in columns)

@@ -24,7 +24,9 @@ SOURCES = np.array([[4, 5, 6, 12, 10, 4, 5, 6, EOS], [7, 12, 13, EOS] + [PAD] * 
 COPIED = np.array([[4, 5, 6, 12, 8, 10, 4, 5, EOS], [13, 8, UNK, EOS] + [PAD] * 5])
 WRITTEN = np.where(COPIED < WRITABLE, COPIED, UNK)
 
-VARIANTS = {name: (name, {}) for name in preset_names()} | {
+# test_pretrained.py has the same properties for the presets that need a pretrained model.
+OWN = [name for name in preset_names() if "pretrained" not in name]
+VARIANTS = {name: (name, {}) for name in OWN} | {
     "transformer-copying": ("transformer", {"copying": True}),
     "transformer-lm": ("transformer", {"task": "lm"}),
     "input-feeding": ("pointer", {"feed": "concat", "tie": "none", "decoder_layers": 2}),
@@ -104,7 +106,7 @@ def test_a_wide_beam_equals_brute_force(network):
     (found,) = beam_search(backend, source, np.array([[BOS]]), Rules(3), 200, 0)
     allowed = [ids for n in (1, 2, 3) for ids in product(range(EOS + 1, WRITABLE), repeat=n)]
     expected = {ids: score(ids) for ids in allowed}
-    assert {tuple(ids): total for ids, total in found} == pytest.approx(expected, rel=1e-4)
+    assert {tuple(ids): total for ids, total, _ in found} == pytest.approx(expected, rel=1e-4)
 
 
 def test_every_weight_gets_a_gradient(network):

@@ -8,8 +8,8 @@ from zhaiyao import InputError
 
 def test_the_default_model_learns_the_sample(model, new_pairs):
     result = zhaiyao.evaluate(model, new_pairs)
-    (lead,) = result.baselines.values()
-    assert result.rougeL > 85 > 60 > lead.rougeL
+    lead, textrank = result.baselines.values()
+    assert result.rougeL > 85 > 60 > max(lead.rougeL, textrank.rougeL)
     assert (result.rows, result.cautions) == (200, [])
 
 

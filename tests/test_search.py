@@ -93,7 +93,7 @@ def test_rules_hold_and_rows_are_independent(decode, sources, width, least):
     assert together == [decode([source], rules, width)[0] for source in sources]
     for found in together:
         assert len(found) >= width
-        for ids, _ in found:
+        for ids, *_ in found:
             assert max(least, 1) <= len(ids) <= 6
             assert set(ids) <= set(TOKENS)
             assert ids[0] != TOKENS[0]

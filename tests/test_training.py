@@ -150,7 +150,7 @@ def test_skipped_and_cut_rows_are_named_and_few_rows_are_not_trusted(pairs, tiny
     rows = [*pairs[:2], ("", "空"), ("很长。" * 17_000, "长"), *pairs[2:30]]
     model = zhaiyao.train(rows, valid=pairs[:5], steps=2, settings=tiny)
     assert "empty source or target: row 3." in caplog.text
-    assert "first 1024 tokens (setting max_source): row 4." in caplog.text
+    assert "most telling 1024 tokens (setting max_source): row 4." in caplog.text
     cautions = " ".join(model.training.validation.cautions)
     assert "too few to trust" in cautions
     assert "5 of these 5 rows" in cautions

@@ -13,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    StringConstraints,
     ValidationError,
     ValidationInfo,
     field_validator,
@@ -22,6 +23,9 @@ from zhaiyao.errors import InputError, suggest
 from zhaiyao.limits import MAX_BEAM, MAX_TOKENS
 
 Task: TypeAlias = Literal["summarize", "translate", "lm"]
+TokenKind: TypeAlias = Literal[
+    "auto", "characters", "subwords", "spaces", "words", "jieba", "pkuseg", "pretrained"
+]
 Place: TypeAlias = Literal["embeddings", "layers", "outputs"]
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
@@ -38,6 +42,16 @@ def _seconds(value: object) -> object:
 
 def _listed(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _terms(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Term: TypeAlias = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)
+]
+Terms: TypeAlias = Annotated[tuple[Term, ...], BeforeValidator(_terms)]
 
 
 class Section(BaseModel):
@@ -67,9 +81,7 @@ class Section(BaseModel):
 class TextSettings(Section):
     """How text becomes tokens."""
 
-    tokens: Literal["auto", "characters", "subwords", "spaces", "words", "jieba", "pkuseg"] = Field(
-        "auto", description="What a token is. `auto` chooses from the data."
-    )
+    tokens: TokenKind = Field("auto", description="What a token is. `auto` chooses from the data.")
     subwords: int = Field(4000, ge=1, le=250_000, description="The most subwords to learn.")
     pkuseg_model: str = Field(
         "spacy_ontonotes", description="A pkuseg model's name, such as `medicine`, or its folder."
@@ -90,14 +102,25 @@ class TextSettings(Section):
     max_target: int | None = Field(
         None, ge=1, le=MAX_TOKENS, description="Tokens learnt of a target. Unset: from the data."
     )
-    cut: Literal["end", "front"] = Field("end", description="What a long source loses.")
+    cut: Literal["end", "front", "passages"] = Field(
+        "end", description="What a long source loses. `passages`: those that matter least."
+    )
     marks: bool = Field(True, description="A language model learns where lines start and end.")
 
 
 class ModelSettings(Section):
     """The network's parts, and its loss."""
 
-    layer: Literal["lstm", "gru", "transformer"] = Field("lstm", description="The kind of layer.")
+    layer: Literal["lstm", "gru", "transformer", "pretrained"] = Field(
+        "lstm", description="The kind of layer. `pretrained`: an encoder-decoder's own."
+    )
+    pretrained: str | None = Field(None, description="A Hugging Face model's name or folder.")
+    pretrained_layers: int = Field(
+        8, ge=1, le=64, description="Layers kept of a pretrained encoder."
+    )
+    frozen_layers: int = Field(
+        8, ge=0, le=64, description="How many of those training leaves alone."
+    )
     embedding: int = Field(
         128, ge=1, le=4096, description="Size of a token's vector, and a Transformer's width."
     )
@@ -151,7 +174,7 @@ class ModelSettings(Section):
 
     @property
     def recurrent(self) -> bool:
-        return self.layer != "transformer"
+        return self.layer in ("lstm", "gru")
 
     @property
     def attends(self) -> bool:
@@ -188,6 +211,9 @@ class TrainingSettings(Section):
         32, ge=1, le=MAX_TOKENS, description="Tokens of running text in each row of a batch."
     )
     learning_rate: float = Field(0.001, gt=0, le=1, description="AdamW's highest rate.")
+    pretrained_rate: float = Field(
+        0.0001, gt=0, le=1, description="That of a pretrained encoder's unfrozen layers."
+    )
     warmup: int = Field(0, ge=0, description="Steps over which the rate rises from zero.")
     decay: bool = Field(False, description="The rate falls to zero at the end of the budget.")
     beta2: float = Field(0.999, gt=0, lt=1, description="AdamW's memory of squared gradients.")
@@ -241,6 +267,20 @@ class DecodingSettings(Section):
         None, ge=1, le=MAX_TOKENS, description="The most tokens. Unset: from the data."
     )
     batch_size: int = Field(64, ge=1, description="The most rows decoded at once.")
+    consensus: int = Field(
+        0,
+        ge=0,
+        le=MAX_BEAM,
+        description="Draw this many samples, and take the most typical. 0: off.",
+    )
+    tune: bool = Field(
+        False, description="Training picks `consensus` and `length_penalty` on the validation rows."
+    )
+    whole_codes: bool | None = Field(
+        False, description="Numbers and codes come whole from the source. Unset: from the data."
+    )
+    keep: Terms = Field((), description="Terms that every output must hold.")
+    ban: Terms = Field((), description="Terms that no output may hold.")
 
     @field_validator("max_length")
     @classmethod

@@ -9,6 +9,9 @@ Axes, here and in `models/` and `search/`:
 Token ids: four reserved ones, then the vocabulary, then the *extension*: each row numbers the
 unknown tokens of its own source from V upward, so that they can be copied.
 
+For a network with a pretrained encoder, a source's id also holds that encoder's own id for the
+token, in its bits from PIECE_SHIFT upward.
+
 A language model is a network that ignores its sources, which are then a lone EOS each.
 """
 
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
 
 PAD, UNK, BOS, EOS = range(4)
 RESERVED = 4
+PIECE_SHIFT = 32
 
 Ids: TypeAlias = NDArray[np.int64]
 Scores: TypeAlias = NDArray[np.float32]

@@ -1,7 +1,7 @@
 """How good a model is: its outputs beside a baseline's, or a language model's perplexity."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -11,18 +11,22 @@ from zhaiyao.data.batches import Dataset
 from zhaiyao.data.pairs import Pair
 from zhaiyao.data.splitting import evenly_spaced
 from zhaiyao.metrics.scoring import Scorer
+from zhaiyao.metrics.style import style_of
 from zhaiyao.predictors.base import Predictor
-from zhaiyao.predictors.lead import Lead
+from zhaiyao.predictors.extractive import Extractive, Lead, TextRank
 from zhaiyao.predictors.neural import Model
-from zhaiyao.results import Evaluation, Example, Scores
+from zhaiyao.results import Comparison, Evaluation, Example, Scores
+from zhaiyao.text.units import choose_unit
+
+REFERENCES = "references"
 
 _EXAMPLES = 3
 _UNITS = {"characters": "character", "subwords": "subword"}  # all other tokens are words
 
 
-def lead_for(pairs: Sequence[Pair]) -> Lead:
-    """Return the baseline for some rows: the start of each source, as long as a usual target."""
-    return Lead.like([target for pair in pairs for target in pair.targets])
+def as_long_as_targets(kind: type[Extractive], pairs: Sequence[Pair]) -> Extractive:
+    """Return a baseline for some rows, whose outputs are as long as a usual target."""
+    return kind.like([target for pair in pairs for target in pair.targets])
 
 
 def baselines_for(pairs: Sequence[Pair], task: Task, scorer: Scorer) -> dict[str, Scores]:
@@ -30,24 +34,40 @@ def baselines_for(pairs: Sequence[Pair], task: Task, scorer: Scorer) -> dict[str
     sources, references = [pair.source for pair in pairs], [pair.targets for pair in pairs]
     if task == "translate":
         return {"the source, unchanged": scorer(sources, references)}
-    lead = lead_for(pairs)
-    return {lead.name: scorer(lead.predict(sources), references)}
+    models = (as_long_as_targets(kind, pairs) for kind in (Lead, TextRank))
+    return {model.name: scorer(model.predict(sources), references) for model in models}
 
 
 def assess(
-    model: Predictor, predictions: Sequence[str], pairs: Sequence[Pair], scorer: Scorer, seen: int
+    model: Predictor,
+    predictions: Sequence[str],
+    pairs: Sequence[Pair],
+    scorer: Scorer,
+    seen: int,
+    baselines: Mapping[str, Scores],
+    others: Mapping[str, Sequence[str]] | None = None,
 ) -> Evaluation:
-    """Score one prediction for each pair, and the baseline on the same pairs."""
-    baselines = baselines_for(pairs, model.task, scorer)
-    baselines.pop(model.name, None)
+    """Score one prediction for each pair, and test them against those of `others`, by name."""
+    sources, references = [pair.source for pair in pairs], [pair.targets for pair in pairs]
+    tally, against = scorer.tally(predictions, references), {}
+    for name, outputs in (others or {}).items():
+        theirs = scorer.tally(outputs, references)
+        against[name] = Comparison(**vars(theirs.scores(True)), differences=tally.against(theirs))
+    firsts = [targets[0] for targets in references]
+    texts, unit = (
+        {model.name: predictions, **(others or {}), REFERENCES: firsts},
+        choose_unit(firsts),
+    )
     # Evenly spaced, so that the examples do not flatter.
     shown = evenly_spaced(len(pairs), _EXAMPLES)
     return Evaluation(
-        **vars(scorer(predictions, [pair.targets for pair in pairs])),
+        **vars(tally.scores(intervals=True)),
         name=model.name,
-        baselines=baselines,
+        baselines={name: scores for name, scores in baselines.items() if name != model.name},
         seen_in_training=seen,
-        examples=[Example(pairs[i].source, pairs[i].targets[0], predictions[i]) for i in shown],
+        against=against,
+        styles={name: style_of(each, sources, unit) for name, each in texts.items()},
+        examples=[Example(sources[i], firsts[i], predictions[i]) for i in shown],
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 from zhaiyao.errors import count_of, name_rows
 
@@ -21,6 +21,54 @@ SCORE_NAMES = {
     "accuracy": "accuracy",
 }
 _MAIN_SCORES = "perplexity", "bleu", "rougeL", "chrf", "bleu_k"
+
+
+class Prediction(str):
+    """An output: a text, with two signs of whether to read it closely.
+
+    Attributes:
+        confidence: the geometric mean of its tokens' probabilities, if a network wrote it.
+        not_in_source: its numbers and codes that the source lacks, in lowercase.
+    """
+
+    confidence: float | None
+    not_in_source: list[str]
+
+    def __new__(cls, text: str = "", confidence: float | None = None) -> Self:
+        prediction = super().__new__(cls, text)
+        prediction.confidence, prediction.not_in_source = confidence, []
+        return prediction
+
+
+class Interval(NamedTuple):
+    """Where a score would fall 95 times in 100, on other rows of the same kind."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One model's score less another's. `p` is the chance of so large a gap between equals."""
+
+    gap: float
+    interval: Interval
+    p: float
+
+
+@dataclass(frozen=True)
+class Style:
+    """Some texts' mean length in `unit`, and three percentages.
+
+    Those are of trigrams that repeat within a text, of bigrams that its source lacks, and of texts
+    with a number or code that their source lacks.
+    """
+
+    unit: str
+    length: float
+    repetition: float
+    novelty: float
+    not_in_source: float
 
 
 @dataclass(frozen=True)
@@ -42,6 +90,7 @@ class Scores:
     accuracy: float | None = None
     tokens: int | None = None
     signature: str = ""
+    intervals: dict[str, Interval] | None = None
 
     @property
     def values(self) -> dict[str, float]:
@@ -59,6 +108,13 @@ class Scores:
         return self.values[self.main] * (-1 if self.main == "perplexity" else 1)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Comparison(Scores):
+    """Another model's scores on the same rows, and how far the first is ahead in each."""
+
+    differences: dict[str, Difference]
+
+
 @dataclass(frozen=True)
 class Example:
     """One row, with what a model made of it."""
@@ -70,12 +126,17 @@ class Example:
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Scores):
-    """A model's scores on some rows, beside a baseline's."""
+    """A model's scores on some rows, beside those of baselines and of other models.
+
+    `styles` describes each model's outputs and the references, by name.
+    """
 
     name: str
     baselines: dict[str, Scores]
     seen_in_training: int
     unknown_tokens: int | None = None
+    against: dict[str, Comparison] = field(default_factory=dict)
+    styles: dict[str, Style] = field(default_factory=dict)
     examples: list[Example] = field(repr=False)
 
     @property
@@ -210,7 +271,7 @@ class Filled:
 
     out: Path
     model: Path
-    predictions: dict[int, str] = field(repr=False)
+    predictions: dict[int, Prediction] = field(repr=False)
     training: Training
 
 

@@ -11,7 +11,7 @@ from zhaiyao.cli.options import (
     ScoringOptions,
 )
 from zhaiyao.cli.progress import progress_shown
-from zhaiyao.cli.render import show_cautions, show_evaluation, show_json
+from zhaiyao.cli.render import show_cautions, show_evaluation, show_json, show_styles
 
 
 def evaluate(
@@ -19,15 +19,24 @@ def evaluate(
     data: DataFile,
     /,
     *,
+    against: list[str] | None = None,
     json: Json = False,
     device: Device = "auto",
     table: PairOptions = PairOptions(),
     decoding: DecodingOptions = DecodingOptions(),
     scoring: ScoringOptions = ScoringOptions(),
 ) -> None:
-    """Score a model on a table beside a baseline, or a language model on a text."""
+    """Score a model on a table beside baselines, or a language model on a text.
+
+    Args:
+        against: Another model, to test the difference from. Repeat it for more.
+    """
     options = vars(table) | vars(decoding) | vars(scoring)
     with progress_shown() as on_progress:
-        result = zhaiyao.evaluate(model, data, device=device, on_progress=on_progress, **options)
+        result = zhaiyao.evaluate(
+            model, data, against=against or (), device=device, on_progress=on_progress, **options
+        )
     (show_json if json else show_evaluation)(result)
+    if not json:
+        show_styles(result.styles)
     show_cautions(result.cautions)

@@ -15,7 +15,7 @@ Device: TypeAlias = Annotated[str, Parameter(help="auto, cpu, cuda, cuda:N or mp
 Config: TypeAlias = Annotated[
     str | None, Parameter(help="A TOML file of settings.", group=_TRAINING)
 ]
-ModelName: TypeAlias = Annotated[str, Parameter(help="A model folder, or `lead`.")]
+ModelName: TypeAlias = Annotated[str, Parameter(help="A model folder, lead, textrank, or hf:NAME.")]
 DataFile: TypeAlias = Annotated[
     str,
     Parameter(help="A workbook, csv, tsv, JSON, Parquet or text.", allow_leading_hyphen=True),
@@ -79,6 +79,8 @@ class RunOptions:
     """Seeds the split, the weights and the order of the batches."""
     resume: bool = False
     """Go on with the run in the model's folder, on the same data."""
+    pretrained: str | None = None
+    """A Hugging Face model's name or folder, to fine-tune or to put under the copying decoder."""
     start_from: str | None = None
     """A model folder whose weights to start from, on new data."""
     device: Device = "auto"
@@ -130,6 +132,23 @@ class DecodingOptions:
     """No run of this many tokens appears twice. 0 turns that off."""
     batch_size: int | None = None
     """The most rows decoded at once."""
+    consensus: int | None = None
+    """Draw this many samples, and take the one most like the others. 0 turns that off."""
+    keep: list[str] | None = None
+    """A term that every output must hold. Repeat it for more."""
+    ban: list[str] | None = None
+    """A term that no output may hold. Repeat it for more."""
+    whole_codes: Annotated[bool | None, Parameter(negative="--no-whole-codes")] = None
+    """Whether numbers and codes must be the source's, whole."""
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class RowOptions:
+    confidence: bool = False
+    """Add each row's confidence, and its numbers and codes that the source lacks."""
+    keep_column: str | None = None
+    """A column of terms that each row's output must hold, parted by commas or semicolons."""
 
 
 @Parameter(name="*", group=Group("Scoring", sort_key=3))
@@ -137,8 +156,10 @@ class DecodingOptions:
 class ScoringOptions:
     metric: list[Literal["rouge", "bleu", "chrf", "bleu-k"]] | None = None
     """What to compute; repeat it for more. By default rouge, and the others for a translator."""
-    unit: Literal["char", "word"] | None = None
-    """What is counted. By default, characters for Chinese and words for other text."""
+    unit: Literal["char", "word", "jieba"] | None = None
+    """What is counted. By default, characters for Chinese, else words. jieba: Chinese words."""
+    distinct: bool = False
+    """Count each n-gram once, as the `rouge` package and many Chinese papers do."""
     stem: bool = False
     """Reduce English words to their stems."""
     sentences: Literal["punctuation", "lines"] = "punctuation"

@@ -5,7 +5,14 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import zhaiyao
-from zhaiyao.cli.options import DecodingOptions, Device, ModelName, Overwrite, SourceOptions
+from zhaiyao.cli.options import (
+    DecodingOptions,
+    Device,
+    ModelName,
+    Overwrite,
+    RowOptions,
+    SourceOptions,
+)
 from zhaiyao.cli.progress import progress_shown
 from zhaiyao.cli.terminal import say
 from zhaiyao.errors import InputError, count_of
@@ -14,12 +21,13 @@ from zhaiyao.text.lines import as_line
 
 def predict(
     model: ModelName,
-    input: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     /,
-    *,
+    *inputs: Annotated[str, Parameter(allow_leading_hyphen=True)],
     text: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None,
     out: str | None = None,
     n_best: int = 1,
+    document: bool = False,
+    rows: RowOptions = RowOptions(),
     device: Device = "auto",
     overwrite: Overwrite = False,
     table: SourceOptions = SourceOptions(),
@@ -28,28 +36,39 @@ def predict(
     """Summarize, translate or continue each row of a table, or a text.
 
     Args:
-        input: A table, a text file with one document a line, or - for standard input.
+        inputs: A table, a text file with one document a line, or - for standard input.
         text: A text, in place of INPUT. Repeat it for more.
         out: Write the table with a `prediction` column: xlsx, csv, tsv, json, jsonl, parquet.
             Or the predictions alone: txt. If it is interrupted, the same command goes on.
         n_best: How many outputs to give for each row, best first.
+        document: Take each file whole, as one text. A folder stands for its .txt and .md files.
     """
-    data = text or input
-    if not data or (text and input):
-        raise InputError("Give one of these: a file, - for standard input, or --text.")
+    if unknown := [word for word in inputs if word.startswith("--")]:
+        raise InputError(f"There is no option {unknown[0]}.")
+    if bool(text) == bool(inputs) or (document and text) or (len(inputs) > 1 and not document):
+        raise InputError(
+            "Give one of these: a file, - for standard input, --text, or files with --document."
+        )
+    data = text or (inputs if document else inputs[0])
     with progress_shown() as on_progress:
-        rows = zhaiyao.predict(
+        found = zhaiyao.predict(
             model,
             data,
             out,
             n_best=n_best,
+            document=document,
             device=device,
             overwrite=overwrite,
             on_progress=on_progress,
+            **vars(rows),
             **vars(table),
             **vars(decoding),
         )
     if out:
-        say(f"Wrote {count_of(len(rows), 'row')} to {out}.")
+        say(f"Wrote {count_of(len(found), 'row')} to {out}.")
     else:
-        print(*map(as_line, rows), sep="\n")
+        from zhaiyao.data.cells import cell_text
+        from zhaiyao.data.writing import cells_of
+
+        for outputs in found:
+            print(as_line(list(map(cell_text, cells_of(outputs, rows.confidence)))))

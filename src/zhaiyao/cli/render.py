@@ -10,9 +10,10 @@ from rich.table import Table
 
 from zhaiyao.cli.terminal import plain, say, stdout
 from zhaiyao.errors import count_of, name_rows
-from zhaiyao.results import SCORE_NAMES, Checked, Evaluation, Example, Scores, Training
+from zhaiyao.results import SCORE_NAMES, Checked, Evaluation, Example, Scores, Style, Training
 
 _LONGEST_SOURCE = 160
+_SIGNIFICANT = 0.05
 _STOPPED = {
     "time": "the time is up",
     "epochs": "the epochs are done",
@@ -37,6 +38,9 @@ def show_scores(scores: Mapping[str, Scores]) -> None:
     table = _figures(SCORE_NAMES[key] for key in first.values)
     for name, score in scores.items():
         table.add_row(plain(name), *(f"{value:.2f}" for value in score.values.values()))
+        if score.intervals:
+            ranges = (score.intervals[key] for key in score.values)
+            table.add_row("  95% interval", *(f"{a:.1f}-{b:.1f}" for a, b in ranges), style="dim")
     stdout.print(table)
     tokens = f"{count_of(first.tokens, 'token')}, " if first.tokens else ""
     note = f"{count_of(first.rows, 'row')}, {tokens}{first.signature}"
@@ -44,8 +48,34 @@ def show_scores(scores: Mapping[str, Scores]) -> None:
 
 
 def show_evaluation(evaluation: Evaluation) -> None:
-    """Print a model's scores beside the baseline's."""
-    show_scores({evaluation.name: evaluation, **evaluation.baselines})
+    """Print a model's scores beside those of the others, and whether the gaps are real."""
+    show_scores({evaluation.name: evaluation, **evaluation.baselines, **evaluation.against})
+    for name, other in evaluation.against.items():
+        found = other.differences[evaluation.main]
+        verdict = (
+            "which may be chance" if found.p >= _SIGNIFICANT else "which is unlikely by chance"
+        )
+        stdout.print(
+            plain(
+                f"Against {name}: {SCORE_NAMES[evaluation.main]} {found.gap:+.2f} "
+                f"({found.interval.low:+.2f} to {found.interval.high:+.2f}), p = {found.p:.3f}, "
+                f"{verdict}."
+            ),
+            soft_wrap=True,
+        )
+
+
+def show_styles(styles: Mapping[str, Style]) -> None:
+    """Print how long, how repetitive and how novel the texts are."""
+    if not styles:
+        return
+    unit = "characters" if next(iter(styles.values())).unit == "char" else "words"
+    table = _figures([unit, "repeated", "novel", "new numbers"])
+    for name, style in styles.items():
+        shares = style.repetition, style.novelty, style.not_in_source
+        table.add_row(plain(name), f"{style.length:.1f}", *(f"{share:.1f}%" for share in shares))
+    stdout.print()
+    stdout.print(table)
 
 
 def show_cautions(cautions: Iterable[str]) -> None:

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from zhaiyao.config import Settings
-from zhaiyao.contract import BOS, EOS, Ids
+from zhaiyao.contract import BOS, EOS, PIECE_SHIFT, Ids
 from zhaiyao.errors import count_of
 from zhaiyao.results import Finding
 from zhaiyao.text.cleaning import Cleaner
+from zhaiyao.text.passages import Selector, select
+from zhaiyao.text.pretrained import OwnTokens, Piece, Pretrained, Slices
 from zhaiyao.text.tokenizers import Tokenizer
 from zhaiyao.text.vocabulary import Vocabulary
 
@@ -18,6 +20,7 @@ Tokens = Sequence[str]
 
 NO_SOURCE = np.array([EOS], np.int64)
 _SERIOUS_LOSS = 0.05
+_KEPT = {"end": "first", "front": "last", "passages": "most telling"}
 
 
 class Source(NamedTuple):
@@ -36,6 +39,11 @@ class Splitter:
     cleaner: Cleaner
     tokenizer: Tokenizer
 
+    @property
+    def pretrained(self) -> Pretrained | None:
+        """The pretrained model whose tokens these are, if any."""
+        return self.tokenizer.pretrained if isinstance(self.tokenizer, OwnTokens | Slices) else None
+
     def targets(self, texts: Sequence[str]) -> list[Tokens]:
         """Targets keep their stop words, so that outputs read well."""
         return self.tokenizer.split(self.cleaner.clean(texts))
@@ -46,12 +54,17 @@ class Splitter:
 
 @dataclass(frozen=True)
 class Codec:
-    """From tokens to ids and back. The two vocabularies may be one."""
+    """From tokens to ids and back. The two vocabularies may be one.
+
+    `usual_codes` may be written though a source lacks them, and `selector` judges passages.
+    """
 
     splitter: Splitter
     source_vocabulary: Vocabulary
     vocabulary: Vocabulary
     settings: Settings
+    usual_codes: Sequence[str] = ()
+    selector: Selector | None = None
 
     @property
     def sizes(self) -> tuple[int, int, int]:
@@ -60,12 +73,15 @@ class Codec:
 
     def source(self, tokens: Tokens) -> Source:
         """Encode a source. It always ends in EOS, so there is always something to attend to."""
-        kept = kept_of_source(tokens, self.settings)
+        kept = kept_of_source(tokens, self.settings, self.selector)
         if self.settings.task == "lm":
             prompt = self.line(kept)[: len(kept) + self.settings.text.marks]
             return Source(NO_SOURCE, [], prompt, tokens)
         extension = self.vocabulary.extension(kept) if self.settings.model.copying else []
-        return Source(np.append(self.source_vocabulary.encode(kept, extension), EOS), extension)
+        ids = self.source_vocabulary.encode(kept, extension)
+        if isinstance(self.splitter.tokenizer, Slices):
+            ids |= np.array([cast(Piece, token).id for token in kept], np.int64) << PIECE_SHIFT
+        return Source(np.append(ids, EOS), extension)
 
     def target(self, tokens: Tokens, source: Source) -> Ids:
         """Encode a target, after BOS. One that is cut gets no EOS: that would teach stopping."""
@@ -84,9 +100,11 @@ class Codec:
         return self.splitter.tokenizer.join(tokens).strip()
 
 
-def kept_of_source(tokens: Tokens, settings: Settings) -> Tokens:
+def kept_of_source(tokens: Tokens, settings: Settings, selector: Selector | None) -> Tokens:
     """Return as much of a source as is read."""
     most = settings.text.max_source or len(tokens)
+    if settings.text.cut == "passages":
+        return select(tokens, most, selector)
     return tokens[-most:] if settings.text.cut == "front" else tokens[:most]
 
 
@@ -97,7 +115,7 @@ def cuts(
     limit = getattr(settings.text, f"max_{side}")
     over = {n: size - limit for size, n in zip(lengths, numbers, strict=True) if size > limit}
     if over:
-        end = "last" if side == "source" and settings.text.cut == "front" else "first"
+        end = _KEPT[settings.text.cut if side == "source" else "end"]
         share = (dropped := sum(over.values())) / sum(lengths)
         yield Finding(
             f"cut {side}",

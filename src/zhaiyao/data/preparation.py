@@ -10,17 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 from zhaiyao.config import Settings
+from zhaiyao.contract import RESERVED
 from zhaiyao.data.batches import Dataset, Examples
-from zhaiyao.data.codec import Codec, Source, Splitter, Tokens, cuts, kept_of_source
+from zhaiyao.data.codec import Codec, Splitter, Tokens, cuts, kept_of_source
 from zhaiyao.data.files import decode, read_bytes
 from zhaiyao.data.pairs import Pair
 from zhaiyao.data.running_text import lines_dataset
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.data.word_vectors import StartingVectors, starting_vectors
 from zhaiyao.errors import InputError
+from zhaiyao.limits import MAX_TOKENS
 from zhaiyao.presets.combinations import check_combination
 from zhaiyao.results import Finding
 from zhaiyao.text.cleaning import Cleaner
+from zhaiyao.text.codes import usual_codes
+from zhaiyao.text.passages import Selector
+from zhaiyao.text.pretrained import Pretrained
 from zhaiyao.text.sentences import split_lines
 from zhaiyao.text.tokenizers import learn_tokenizer
 from zhaiyao.text.vocabulary import Vocabulary
@@ -30,6 +35,7 @@ log = logging.getLogger(__name__)
 LONGEST_SOURCE = 1024
 LONGEST_TARGET = 256
 _SHORTEST_SOURCE_LIMIT = 256
+_MOST_ROWS_FOR_CODES = 20_000
 _REPEATING_SHARE = 0.05
 _NGRAM_SIZES = range(6, 17)  # blocking shorter runs would garble numbers such as 10000
 
@@ -45,7 +51,6 @@ class Prepared(NamedTuple):
     codec: Codec
     train: Dataset
     valid: Dataset
-    valid_sources: list[Source]
     vectors: list[StartingVectors]
 
 
@@ -56,8 +61,14 @@ def prepare(rows: TrainingRows, settings: Settings, earlier: Codec | None = None
     """
     splitter = earlier.splitter if earlier else _learn_splitter(rows.train, settings)
     train, valid = (_tokenize(pairs, splitter, settings) for pairs in (rows.train, rows.valid))
-    settings = _with_limits(settings, splitter.tokenizer.kind, *train)
-    vocabularies = _learn_vocabularies(*train, settings, earlier)
+    settings = _with_limits(settings, splitter, *train)
+    selector = Selector.learn(*train) if settings.text.cut == "passages" else None
+    if splitter.pretrained and splitter.pretrained.writes:
+        vocabularies = (own_vocabulary(splitter.pretrained),) * 2
+    else:
+        kept = [kept_of_source(tokens, settings, selector) for tokens in train.sources]
+        vocabularies = _learn_vocabularies(kept, train.targets, settings, earlier)
+    codes, settings = _usual_codes(rows.train, settings)
 
     vectors = starting_vectors(*train, vocabularies, settings)
     if vectors:
@@ -73,7 +84,9 @@ def prepare(rows: TrainingRows, settings: Settings, earlier: Codec | None = None
         )
         for finding in _cuts(both, rows.train + rows.valid * rows.held_out, settings):
             log.warning("%s", finding)
-    return _prepared(train, valid, Codec(splitter, *vocabularies, settings), vectors)
+    return _prepared(
+        train, valid, Codec(splitter, *vocabularies, settings, codes, selector), vectors
+    )
 
 
 def prepare_again(rows: TrainingRows, codec: Codec, settings: Settings) -> Prepared:
@@ -86,15 +99,30 @@ def foreseen_cuts(pairs: list[Pair], settings: Settings) -> list[Finding]:
     """Return what training on all of these rows would cut."""
     splitter = _learn_splitter(pairs, settings)
     sides = _tokenize(pairs, splitter, settings)
-    found = _cuts(sides, pairs, _with_limits(settings, splitter.tokenizer.kind, *sides))
+    found = _cuts(sides, pairs, _with_limits(settings, splitter, *sides))
     return [replace(f, message=f.message.replace("Cut", "Training would cut", 1)) for f in found]
+
+
+def own_vocabulary(pretrained: Pretrained) -> Vocabulary:
+    """Return a pretrained encoder-decoder's vocabulary, all of which it can write."""
+    return Vocabulary(list(pretrained.ids), RESERVED + len(pretrained.ids))
+
+
+def _usual_codes(pairs: list[Pair], settings: Settings) -> tuple[list[str], Settings]:
+    """Return the codes that may be written though a source lacks them. Settle `whole_codes`."""
+    if settings.decoding.whole_codes is False:
+        return [], settings
+    sample = pairs[:: len(pairs) // _MOST_ROWS_FOR_CODES + 1]
+    codes = usual_codes([pair.source for pair in sample], [pair.targets[0] for pair in sample])
+    whole = settings.decoding.whole_codes or codes is not None
+    return codes or [], settings.changed(decoding=settings.decoding.changed(whole_codes=whole))
 
 
 def _prepared(train: Sides, valid: Sides, codec: Codec, vectors: list[StartingVectors]) -> Prepared:
     if codec.settings.task == "lm":
         datasets = lines_dataset(train.targets, codec), lines_dataset(valid.targets, codec)
-        return Prepared(codec, *datasets, [], vectors)
-    return Prepared(codec, _encode(*train, codec)[0], *_encode(*valid, codec), vectors)
+        return Prepared(codec, *datasets, vectors)
+    return Prepared(codec, _encode(*train, codec), _encode(*valid, codec), vectors)
 
 
 def _cuts(sides: Sides, pairs: list[Pair], settings: Settings) -> Iterator[Finding]:
@@ -127,14 +155,19 @@ def _tokenize(pairs: Sequence[Pair], splitter: Splitter, settings: Settings) -> 
 
 
 def _with_limits(
-    settings: Settings, kind: str, sources: list[Tokens], targets: list[Tokens]
+    settings: Settings, splitter: Splitter, sources: list[Tokens], targets: list[Tokens]
 ) -> Settings:
     text, decoding, lm = settings.text, settings.decoding, settings.task == "lm"
     least = LONGEST_SOURCE if lm else _SHORTEST_SOURCE_LIMIT
-    max_target = text.max_target or _limit(targets, 1, LONGEST_TARGET)
+    most = (
+        splitter.pretrained.positions
+        if settings.model.layer == "pretrained" and splitter.pretrained
+        else MAX_TOKENS
+    )
+    max_target = min(text.max_target or _limit(targets, 1, LONGEST_TARGET), most)
     text = text.changed(
-        tokens=kind,
-        max_source=text.max_source or _limit(sources, least, LONGEST_SOURCE),
+        tokens=splitter.tokenizer.kind,
+        max_source=min(text.max_source or _limit(sources, least, LONGEST_SOURCE), most),
         max_target=max_target,
         cut="front" if lm else None,  # it is a prompt's end that is continued
     )
@@ -149,7 +182,6 @@ def _learn_vocabularies(
     sources: list[Tokens], targets: list[Tokens], settings: Settings, earlier: Codec | None
 ) -> tuple[Vocabulary, Vocabulary]:
     text, nothing = settings.text, [()] * len(sources)
-    sources = [kept_of_source(tokens, settings) for tokens in sources]
     if settings.task != "lm":
         targets = [tokens[: text.max_target] for tokens in targets]
     old = (earlier.source_vocabulary, earlier.vocabulary) if earlier else (None, None)
@@ -169,13 +201,11 @@ def _learn_vocabularies(
     return source, target
 
 
-def _encode(
-    sources: list[Tokens], targets: list[Tokens], codec: Codec
-) -> tuple[Examples, list[Source]]:
+def _encode(sources: list[Tokens], targets: list[Tokens], codec: Codec) -> Examples:
     encoded = list(map(codec.source, sources))
     target_ids = list(map(codec.target, targets, encoded))
     training = codec.settings.training
-    return Examples([source.ids for source in encoded], target_ids, training), encoded
+    return Examples([source.ids for source in encoded], target_ids, training)
 
 
 def _limit(texts: Sequence[Tokens], least: int, most: int) -> int:

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
-from zhaiyao.data.cells import Grid, Uncomputed, cell_text, filled
+from zhaiyao.data.cells import Grid, Uncomputed, cell_text, filled, plain_text
 from zhaiyao.data.delimited import is_table, parse_delimited
 from zhaiyao.data.files import decode, format_of, read_aligned, read_bytes
 from zhaiyao.data.headers import find_header
@@ -15,7 +15,7 @@ from zhaiyao.data.records import frame_table, parse_json, records_table
 from zhaiyao.data.table import Layout, Table
 from zhaiyao.data.workbooks import WORKBOOK_SUFFIXES, is_workbook, read_sheet
 from zhaiyao.errors import InputError
-from zhaiyao.limits import check_shape
+from zhaiyao.limits import check_lengths, check_shape
 from zhaiyao.text.lines import lines_of
 
 Data: TypeAlias = str | os.PathLike[str] | Iterable[Any] | Table
@@ -35,6 +35,25 @@ def read_table(data: Data, layout: Layout) -> Table:
     if not table.rows or not table.width:
         raise InputError(f"There are no rows in {table.name}.")
     return table
+
+
+def read_documents(data: Data, encoding: str | None) -> tuple[list[Path], list[str]]:
+    """Return some files, with the .txt and .md files in any folders, and the text of each."""
+    paths: list[Path] = []
+    for path in map(
+        Path, cast(Iterable[str], [data] if isinstance(data, str | os.PathLike) else data)
+    ):
+        inside = (file for file in path.glob("*") if format_of(file) in (".txt", ".md"))
+        paths += sorted(inside) if path.is_dir() else [path]
+    if not paths:
+        raise InputError("There is no .txt or .md file to read.")
+    texts = []
+    for path in paths:
+        if is_workbook(content := read_bytes(path)) or content.startswith(b"%PDF"):
+            raise InputError(f"{path} is no text file. Save it as .txt.")
+        texts.append(plain_text(decode(content, path, encoding)))
+        check_lengths(path, texts[-1:], [1])
+    return paths, texts
 
 
 def files_of(data: Data, layout: Layout) -> list[Path]:

@@ -84,6 +84,11 @@ class TrainingRows:
         """How many validation rows it trains on."""
         return count_seen(self.valid, np.concatenate([self.known, fingerprints(self.train)]))
 
+    @property
+    def tokens(self) -> int:
+        """About how many tokens an epoch has: three bytes make a character or a subword."""
+        return sum(len(text.encode()) for p in self.train for text in (p.source, *p.targets)) // 3
+
     @cached_property
     def checksum(self) -> str:
         """Stands for the texts of both sets and their order, whatever file they are in."""

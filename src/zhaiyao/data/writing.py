@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 
-from zhaiyao.data.cells import Grid
+from zhaiyao.data.cells import Cell, Grid, cell_text
 from zhaiyao.data.delimited import write_delimited
 from zhaiyao.data.drafts import check_output_file, new_file
 from zhaiyao.data.headers import name_key
@@ -14,6 +14,7 @@ from zhaiyao.data.records import write_json
 from zhaiyao.data.table import Table
 from zhaiyao.data.xlsx.writing import check_fits, write_xlsx
 from zhaiyao.errors import InputError
+from zhaiyao.results import Prediction
 from zhaiyao.text.lines import as_line
 
 TABLE_SUFFIXES = (".xlsx", ".csv", ".tsv", ".jsonl", ".json", ".parquet")
@@ -32,18 +33,32 @@ def check_output(table: Table, path: Path, overwrite: bool, inputs: Collection[P
         import_arrow()
 
 
-def write_predictions(table: Table, predictions: Sequence[Sequence[str]], path: Path) -> None:
+def write_predictions(
+    table: Table, predictions: Sequence[Sequence[Prediction]], path: Path, confidence: bool = False
+) -> None:
     """Write a table with each row's predictions as new columns. Text holds them alone."""
+    cells = [cells_of(row, confidence) for row in predictions]
     if path.suffix.lower() == ".txt":
         with new_file(path.resolve()) as draft:
-            draft.write_text("".join(f"{as_line(row)}\n" for row in predictions), "utf-8")
+            draft.write_text(
+                "".join(f"{as_line(list(map(cell_text, row)))}\n" for row in cells), "utf-8"
+            )
         return
-    added = len(predictions[0])
+    wanted = ["prediction"] * len(predictions[0]) + ["confidence", "not_in_source"] * confidence
     needs_names = path.suffix.lower() in (".json", ".jsonl", ".parquet")
     header = table.header or ([""] * table.width if needs_names else None)
-    rows: Grid = [[*row, *texts] for row, texts in zip(table.rows, predictions, strict=True)]
-    header = header and header + _free_names(header, added)
-    write_table(replace(table, header=header, rows=rows), path, added)
+    rows: Grid = [[*row, *texts] for row, texts in zip(table.rows, cells, strict=True)]
+    header = header and header + _free_names(header, wanted)
+    write_table(replace(table, header=header, rows=rows), path, len(wanted))
+
+
+def cells_of(outputs: Sequence[Prediction], confidence: bool) -> list[Cell]:
+    """Return a row's outputs, and if asked the best one's confidence and unsupported codes."""
+    cells: list[Cell] = list(map(str, outputs))
+    if confidence:
+        best = outputs[0]
+        cells += [best.confidence and round(best.confidence, 3), " ".join(best.not_in_source)]
+    return cells
 
 
 def write_table(table: Table, path: Path, added: int = 0) -> None:
@@ -62,8 +77,11 @@ def write_table(table: Table, path: Path, added: int = 0) -> None:
                 write_delimited(table.grid, draft, ";" if table.separator == ";" else ",")
 
 
-def _free_names(header: Sequence[str], needed: int) -> list[str]:
-    """Return prediction, prediction_2 and so on, less the names that the table has."""
-    taken = set(map(name_key, header))
-    names = (f"prediction_{n}" if n > 1 else "prediction" for n in count(1))
-    return list(islice((name for name in names if name_key(name) not in taken), needed))
+def _free_names(header: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    """Return the wanted names. One that is taken becomes prediction_2, prediction_3 and so on."""
+    names = list(header)
+    for name in wanted:
+        taken = set(map(name_key, names))
+        tries = (f"{name}_{n}" if n > 1 else name for n in count(1))
+        names.append(next(each for each in tries if name_key(each) not in taken))
+    return names[len(header) :]

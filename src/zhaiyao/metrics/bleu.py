@@ -4,46 +4,45 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
-from statistics import fmean
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from zhaiyao.metrics.tally import Counts, mean_of
 from zhaiyao.text.units import Unit, split_units
 from zhaiyao.text.words import split_words
 
 Rows: TypeAlias = Sequence[Sequence[str]]
 
 
-def corpus_bleu(outputs: Sequence[str], references: Rows, unit: Unit) -> tuple[float, str]:
-    """Return the corpus BLEU (Papineni et al. 2002) and its signature."""
+def corpus_bleu(outputs: Sequence[str], references: Rows, unit: Unit) -> tuple[Counts, str]:
+    """Return the counts of the corpus BLEU (Papineni et al. 2002), and its signature."""
     from sacrebleu.metrics.bleu import BLEU  # slow to import
 
+    metric = BLEU(tokenize="zh" if unit == "char" else "13a", force=True)
+    counts = _counted(metric, outputs, references)
     # Where no output has four tokens, plain BLEU is 0 even for perfect ones.
-    for short in (False, True):
-        metric = BLEU(tokenize="zh" if unit == "char" else "13a", force=True, effective_order=short)
-        result = metric.corpus_score(outputs, _streams(references))
-        if all(result.totals):
-            break
-    return min(result.score, 100.0), f"bleu|{metric.get_signature()}"
+    metric.effective_order = not counts.rows[:, -1].any()
+    return counts, f"bleu|{metric.get_signature()}"
 
 
-def corpus_chrf(outputs: Sequence[str], references: Rows) -> tuple[float, str]:
-    """Return the corpus chrF (Popović 2015) and its signature."""
+def corpus_chrf(outputs: Sequence[str], references: Rows) -> tuple[Counts, str]:
+    """Return the counts of the corpus chrF (Popović 2015), and its signature."""
     from sacrebleu.metrics.chrf import CHRF
 
     metric = CHRF()
-    score = metric.corpus_score(outputs, _streams(references)).score
-    return score, f"chrf|{metric.get_signature()}"
+    return _counted(metric, outputs, references), f"chrf|{metric.get_signature()}"
 
 
-def bleu_k(outputs: Sequence[str], references: Rows, unit: Unit, k: int) -> tuple[float, str]:
-    """Return the mean of each row's BLEU-k against its nearest reference, and the signature."""
+def bleu_k(outputs: Sequence[str], references: Rows, unit: Unit, k: int) -> tuple[Counts, str]:
+    """Return each row's BLEU-k against its nearest reference, and the signature."""
 
     def tokens(text: str) -> list[str]:
         return split_units(text, unit) if unit == "char" else split_words(text)
 
     rows = zip(map(tokens, outputs), references, strict=True)
-    score = fmean(max(_sentence(own, tokens(text), k) for text in texts) for own, texts in rows)
-    return 100 * score, f"bleu-k|k:{k}|unit:{unit}"
+    scores = [100 * max(_sentence(own, tokens(text), k) for text in texts) for own, texts in rows]
+    return mean_of(scores), f"bleu-k|k:{k}|unit:{unit}"
 
 
 def _sentence(output: list[str], reference: list[str], k: int) -> float:
@@ -57,5 +56,10 @@ def _sentence(output: list[str], reference: list[str], k: int) -> float:
     return score
 
 
-def _streams(references: Rows) -> list[Any]:
-    return list(zip_longest(*references))
+def _counted(metric: Any, outputs: Sequence[str], references: Rows) -> Counts:
+    """These two methods are the ones that sacreBLEU's own bootstrap is built on."""
+    rows = metric._extract_corpus_statistics(outputs, list(zip_longest(*references)))
+    return Counts(
+        np.array(rows, np.float64),
+        lambda sums: min(float(metric._compute_score_from_stats(sums.tolist()).score), 100.0),
+    )

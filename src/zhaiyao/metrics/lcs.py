@@ -14,6 +14,15 @@ def lcs_hits(hypothesis: Tokens, reference: Tokens) -> int:
     return LCSseq.similarity(hypothesis, reference)
 
 
+def lcs_tokens(hypothesis: Tokens, reference: Tokens) -> set[str]:
+    """Return the distinct tokens of the LCS that the `rouge` package picks."""
+    positions: dict[str, int] = {}
+    for i, token in enumerate(hypothesis):
+        positions[token] = positions.get(token, 0) | 1 << i
+    path = _on_lcs([positions.get(token, 0) for token in reference], (1 << len(hypothesis)) - 1)
+    return {token for token, bits in positions.items() if bits & path}
+
+
 def union_lcs_hits(hypothesis: Sequence[Tokens], reference: Sequence[Tokens]) -> int:
     """Count the reference tokens that lie on an LCS with some sentence of the hypothesis.
 

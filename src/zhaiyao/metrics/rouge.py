@@ -1,52 +1,67 @@
-"""ROUGE-1, -2, -L and -Lsum (Lin 2004), counted as ROUGE-1.5.5 counts them.
-
-Each row yields counts, and `fold` turns counts into scores, so any set of rows can be rescored.
-"""
+"""ROUGE-1, -2, -L and -Lsum (Lin 2004), counted as ROUGE-1.5.5 counts them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from zhaiyao.errors import InputError
 from zhaiyao.limits import MAX_COMPARED
-from zhaiyao.metrics.lcs import lcs_hits, union_lcs_hits
+from zhaiyao.metrics.lcs import lcs_hits, lcs_tokens, union_lcs_hits
 from zhaiyao.metrics.rows import References, aligned
 from zhaiyao.metrics.stemming import stem_word
+from zhaiyao.metrics.tally import Tally, mean_of
 from zhaiyao.results import Scores
+from zhaiyao.text.segmenters import Jieba
 from zhaiyao.text.sentences import split_lines, split_sentences
-from zhaiyao.text.units import Unit, choose_unit, split_units
+from zhaiyao.text.units import choose_unit, split_units
 
 Breaks: TypeAlias = Literal["punctuation", "lines"]
+RougeUnit: TypeAlias = Literal["char", "word", "jieba"]
 _Sentences: TypeAlias = list[list[str]]
+
+_KEYS = "rouge1", "rouge2", "rougeL", "rougeLsum"
+_JIEBA = Jieba([])
 
 
 def rouge(
     hypotheses: Iterable[str],
     references: References,
     *,
-    unit: Unit | None = None,
+    unit: RougeUnit | None = None,
     stem: bool = False,
     sentences: Breaks = "punctuation",
+    distinct: bool = False,
 ) -> Scores:
     """Return the mean F1 of each ROUGE over the rows, from 0 to 100.
 
     Args:
         hypotheses: one text for each row.
         references: for each row, one text or a list of them. Several are pooled.
-        unit: "char" or "word". By default, characters if the references are Chinese.
+        unit: "char", "word", or "jieba" for Chinese words. By default, characters for Chinese.
         stem: reduce English words to their stems.
         sentences: where ROUGE-Lsum breaks a text: at "lines" alone, or at "punctuation" too.
+        distinct: count each n-gram of a text once, as the `rouge` package on PyPI does.
     """
-    outputs, wanted = aligned(hypotheses, references)
+    return tally_rouge(*aligned(hypotheses, references), unit, stem, sentences, distinct).scores()
+
+
+def tally_rouge(
+    outputs: Sequence[str],
+    wanted: Sequence[Sequence[str]],
+    unit: RougeUnit | None,
+    stem: bool,
+    sentences: Breaks,
+    distinct: bool,
+) -> Tally:
+    """Return each row's F1 values. See `rouge`."""
     unit = unit or choose_unit(list(chain.from_iterable(wanted)))
-    if unit not in get_args(Unit) or sentences not in get_args(Breaks):
-        raise InputError("The unit is char or word, and sentences break at punctuation or lines.")
-    if stem and unit == "char":
-        raise InputError("Stemming is for English words, and these texts are scored by character.")
+    if unit not in get_args(RougeUnit) or sentences not in get_args(Breaks):
+        raise InputError("The unit is char, word or jieba, and sentences are punctuation or lines.")
+    if stem and unit != "word":
+        raise InputError("Stemming is for English words, and these texts are scored as Chinese.")
 
     for number, (output, texts) in enumerate(zip(outputs, wanted, strict=True), 1):
         if len(output) * (longest := max(map(len, texts), default=0)) > MAX_COMPARED**2:
@@ -57,22 +72,25 @@ def rouge(
 
     def tokenize(text: str) -> _Sentences:
         parts = split_lines(text) if sentences == "lines" else split_sentences(text)
-        tokens = [split_units(part, unit) for part in parts]
+        tokens = [_chinese_words(p) if unit == "jieba" else split_units(p, unit) for p in parts]
         return [list(map(stem_word, part)) for part in tokens] if stem else tokens
 
     counts = [
-        count_row(tokenize(output), [tokenize(text) for text in texts if text.strip()])
+        (_count_distinct if distinct else _count)(
+            tokenize(output), [tokenize(text) for text in texts if text.strip()]
+        )
         for output, texts in zip(outputs, wanted, strict=True)
     ]
     signature = (
         f"rouge|unit:{unit}|stem:{'yes' if stem else 'no'}|sentences:{sentences}"
-        f"|refs:{max(map(len, wanted))}"
+        f"|refs:{max(map(len, wanted))}{'|ngrams:distinct' * distinct}"
     )
-    rouge1, rouge2, rouge_l, rouge_lsum = fold(np.array(counts))
-    return Scores(len(outputs), rouge1, rouge2, rouge_l, rouge_lsum, signature=signature)
+    hits, own, size = np.array(counts).transpose(2, 1, 0)
+    f1 = 200 * hits / np.maximum(own + size, 1)
+    return Tally(dict(zip(_KEYS, map(mean_of, f1), strict=False)), signature)
 
 
-def count_row(hypothesis: _Sentences, references: list[_Sentences]) -> list[tuple[int, int, int]]:
+def _count(hypothesis: _Sentences, references: list[_Sentences]) -> list[tuple[int, int, int]]:
     """Return hits, hypothesis size and reference size for each ROUGE, summed over references."""
     tokens = list(chain.from_iterable(hypothesis))
     unigrams, bigrams = Counter(tokens), Counter(pairwise(tokens))
@@ -89,8 +107,22 @@ def count_row(hypothesis: _Sentences, references: list[_Sentences]) -> list[tupl
     return [(ones, own, size), (twos, own_pairs, pairs), (longest, own, size), (union, own, size)]
 
 
-def fold(counts: NDArray[np.int64]) -> list[float]:
-    """Return the mean F1 of each ROUGE from counts [rows, 4, 3]."""
-    hits, own, wanted = counts.transpose(2, 0, 1)
-    scores: list[float] = (200 * hits / np.maximum(own + wanted, 1)).mean(axis=0).tolist()
-    return scores
+def _count_distinct(
+    hypothesis: _Sentences, references: list[_Sentences]
+) -> list[tuple[int, int, int]]:
+    """As `_count`, over sets. This variant has no ROUGE-Lsum."""
+    tokens, counts = list(chain.from_iterable(hypothesis)), np.zeros((3, 3), np.int64)
+    ones, twos = set(tokens), set(pairwise(tokens))
+    for reference in references:
+        wanted = list(chain.from_iterable(reference))
+        units, pairs = set(wanted), set(pairwise(wanted))
+        counts += [
+            (len(ones & units), len(ones), len(units)),
+            (len(twos & pairs), len(twos), len(pairs)),
+            (len(lcs_tokens(tokens, wanted)), len(ones), len(units)),
+        ]
+    return [(hits, own, size) for hits, own, size in counts.tolist()]
+
+
+def _chinese_words(text: str) -> list[str]:
+    return [word for word in _JIEBA.cut(text) if not word.isspace()]

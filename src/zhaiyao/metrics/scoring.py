@@ -7,8 +7,9 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 
 from zhaiyao.errors import InputError
 from zhaiyao.metrics.bleu import Rows, bleu_k, corpus_bleu, corpus_chrf
-from zhaiyao.metrics.rouge import Breaks, rouge
+from zhaiyao.metrics.rouge import Breaks, RougeUnit, tally_rouge
 from zhaiyao.metrics.rows import References, aligned
+from zhaiyao.metrics.tally import Counts, Tally
 from zhaiyao.results import Scores
 from zhaiyao.text.units import Unit, choose_unit
 
@@ -21,19 +22,24 @@ class Scorer:
     """Some metrics, and how they count. See `rouge` for its options."""
 
     metrics: tuple[Metric, ...]
-    unit: Unit | None = None
+    unit: RougeUnit | None = None
     stem: bool = False
     sentences: Breaks = "punctuation"
     lowercase: bool = False
     k: int | None = None
+    distinct: bool = False
 
     def __post_init__(self) -> None:
         for name in set(self.metrics) - set(get_args(Metric)):
             raise InputError(f"There is no metric {name}. Choose: {', '.join(get_args(Metric))}.")
-        if self.unit not in (None, *get_args(Unit)):
-            raise InputError("The unit is char or word.")
-        if "rouge" not in self.metrics and (self.stem or self.sentences != "punctuation"):
-            raise InputError("--stem and --sentences are for --metric rouge.")
+        if self.unit not in (None, *get_args(RougeUnit)):
+            raise InputError("The unit is char, word or jieba.")
+        if self.unit == "jieba" and set(self.metrics) != {"rouge"}:
+            raise InputError("--unit jieba is for --metric rouge alone.")
+        if "rouge" not in self.metrics and (
+            self.stem or self.distinct or self.sentences != "punctuation"
+        ):
+            raise InputError("--stem, --distinct and --sentences are for --metric rouge.")
         if self.k is not None and ("bleu-k" not in self.metrics or self.k < 1):
             raise InputError("--k is the longest n-gram of --metric bleu-k, and at least 1.")
 
@@ -47,20 +53,23 @@ class Scorer:
         return cls(named or usual, **options)
 
     def __call__(self, outputs: Sequence[str], references: Rows) -> Scores:
+        return self.tally(outputs, references).scores()
+
+    def tally(self, outputs: Sequence[str], references: Rows) -> Tally:
         if self.lowercase:
             outputs = [text.lower() for text in outputs]
             references = [[text.lower() for text in row] for row in references]
-        unit = self.unit or choose_unit(list(chain.from_iterable(references)))
+        named = self.unit or choose_unit(list(chain.from_iterable(references)))
+        unit: Unit = "word" if named == "word" else "char"
         filled = [[text for text in row if text.strip()] or [""] for row in references]
-        values: dict[str, Any] = {}
+        values: dict[str, Counts] = {}
         signatures = ["lowercased"] if self.lowercase else []
         for metric in dict.fromkeys(self.metrics):
             match metric:
                 case "rouge":
-                    found = rouge(
-                        outputs, references, unit=unit, stem=self.stem, sentences=self.sentences
-                    )
-                    values, signature = values | found.values, found.signature
+                    options = named, self.stem, self.sentences, self.distinct
+                    found = tally_rouge(outputs, references, *options)
+                    values, signature = values | found.counts, found.signature
                 case "bleu":
                     values["bleu"], signature = corpus_bleu(outputs, filled, unit)
                 case "chrf":
@@ -68,7 +77,7 @@ class Scorer:
                 case "bleu-k":
                     values["bleu_k"], signature = bleu_k(outputs, filled, unit, self.k or 2)
             signatures.append(signature.replace("case:mixed", "case:lc", self.lowercase))
-        return Scores(len(outputs), signature=" ".join(signatures), **values)
+        return Tally(values, " ".join(signatures))
 
 
 def bleu(

@@ -1,4 +1,4 @@
-"""Choosing a device, and its random generator."""
+"""Choosing a device, its precision, and its random generator."""
 
 import re
 from collections.abc import Mapping
@@ -32,3 +32,13 @@ def set_random_state(states: Mapping[str, torch.Tensor], device: torch.device) -
     torch.set_rng_state(states["cpu"])
     if device.type != "cpu" and device.type in states:
         torch.get_device_module(device).set_rng_state(states[device.type], device)
+
+
+def quick_in_bf16(device: torch.device) -> bool:
+    """Say whether a device is a CPU with instructions for bfloat16."""
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def fast_precision(device: torch.device, wanted: bool) -> torch.autocast:
+    """Return a context in which large products run in bfloat16, where that is quicker."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=wanted and quick_in_bf16(device))

@@ -1,6 +1,6 @@
 """Token vectors."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +17,12 @@ class Embedded(NamedTuple):
 
     table: Tensor  # [U, E]
     entries: Tensor  # [B, S], rows of the table
+
+    @classmethod
+    def of(cls, vectors: Tensor) -> Self:
+        """Take vectors [B, S, E] that all differ."""
+        table = vectors.flatten(0, 1)
+        return cls(table, torch.arange(len(table), device=table.device).view(vectors.shape[:2]))
 
     def vectors(self) -> Tensor:
         """Return the vector at each position: [B, S, E]."""

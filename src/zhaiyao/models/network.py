@@ -4,15 +4,17 @@ import torch
 from torch import Tensor, nn
 
 from zhaiyao.config import Settings
-from zhaiyao.contract import PAD, UNK, Batch, Loss, Step, map_arrays
+from zhaiyao.contract import PAD, PIECE_SHIFT, UNK, Batch, Loss, Step, map_arrays
 from zhaiyao.models.copying import Copying
 from zhaiyao.models.decoder import Decoder, Memory, Reading, State
-from zhaiyao.models.embedding import Embedding
+from zhaiyao.models.embedding import Embedded, Embedding
 from zhaiyao.models.encoded import Encoded
 from zhaiyao.models.matches import REPEAT_TAGS, repeat_tags
 from zhaiyao.models.output import Output
+from zhaiyao.models.pretrained_encoder import PretrainedEncoder
 from zhaiyao.models.recurrent import RecurrentEncoder
 from zhaiyao.models.transformer import TransformerEncoder
+from zhaiyao.text.pretrained import Pretrained
 
 _UNIFORM_BOUND = 0.08
 
@@ -20,10 +22,18 @@ _UNIFORM_BOUND = 0.08
 class Seq2Seq(nn.Module):
     """Fulfils `contract.Network`, with `source_size` and `size` ids, of which it writes `writable`.
 
-    A language model is the same with no encoder.
+    A language model is the same with no encoder. A `pretrained` encoder adds its vectors to the
+    source's embeddings.
     """
 
-    def __init__(self, settings: Settings, source_size: int, size: int, writable: int) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        source_size: int,
+        size: int,
+        writable: int,
+        pretrained: Pretrained | None = None,
+    ) -> None:
         super().__init__()
         self._model = model = settings.model
         self._size, self._has_source = size, settings.task != "lm"
@@ -37,6 +47,7 @@ class Seq2Seq(nn.Module):
         self.decoder = Decoder(model, self._has_source)
         self.output = Output(model, self.decoder.features, writable)
         self._initialise()
+        self.reader = PretrainedEncoder(model, pretrained) if pretrained else None
 
     @property
     def embeddings(self) -> tuple[Embedding, Embedding]:
@@ -48,9 +59,12 @@ class Seq2Seq(nn.Module):
         if not self._has_source:
             nothing = self.embedding.tokens.new_zeros(len(sources), 0, 0)
             return self.decoder.start(sources, Encoded(nothing, nothing))
-        tags = repeat_tags(sources) if self._model.match_cues else None
-        encoded = self.encoder(self.embeddings[0](sources, tags), sources != PAD)
-        return self.decoder.start(sources, encoded)
+        pieces, sources = sources >> PIECE_SHIFT, sources & (1 << PIECE_SHIFT) - 1
+        tags, real = repeat_tags(sources) if self._model.match_cues else None, sources != PAD
+        embedded = self.embeddings[0](sources, tags)
+        if self.reader:
+            embedded = Embedded.of(embedded.vectors() + self.reader(pieces, real))
+        return self.decoder.start(sources, self.encoder(embedded, real))
 
     def loss(self, batch: Batch, state: State | None = None, teacher_forcing: float = 1) -> Loss:
         device = self.embedding.tokens.device
@@ -71,7 +85,8 @@ class Seq2Seq(nn.Module):
             reading.features, self.embedding.tokens, wanted.masked_fill(unwritable, UNK)
         )
         if reading.gate is not None:
-            copying = Copying(reading.attention, reading.gate, sources[real // targets.shape[1]])
+            own = memory.sources[real // targets.shape[1]]
+            copying = Copying(reading.attention, reading.gate, own)
             log_prob = copying.log_prob(wanted, log_prob, unwritable)
         total, correct = -log_prob.sum(), real.new_zeros(())
         if self.training and reading.overlap is not None:

@@ -37,8 +37,7 @@ class RecurrentEncoder(nn.Module):
             states, final = read_rows(directions, tokens, real.sum(1))
             finals.append(final)
             if len(finals) < len(self.layers):
-                positions = torch.arange(real.numel(), device=real.device).view_as(real)
-                tokens = Embedded(_by_row(self.between, states).flatten(0, 1), positions)
+                tokens = Embedded.of(_by_row(self.between, states))
         states = _by_row(self.dropout, self.norm(states))
         return Encoded(states, padding_of(real, states), tuple(finals))
 

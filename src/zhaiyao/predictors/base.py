@@ -1,8 +1,9 @@
 """What every model, trained or not, offers."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +11,25 @@ from numpy.typing import NDArray
 from zhaiyao.config import DecodingSettings, Task
 from zhaiyao.data.cells import joined_text
 from zhaiyao.data.table import Columns
-from zhaiyao.errors import InputError
+from zhaiyao.errors import InputError, name_rows
 from zhaiyao.limits import MAX_BEAM, check_lengths
 from zhaiyao.predictors.journal import Journal
-from zhaiyao.results import OnProgress, RowProgress, ignore_progress
+from zhaiyao.results import OnProgress, Prediction, RowProgress, ignore_progress
+from zhaiyao.text.codes import codes_missing
+from zhaiyao.text.demands import Demands
+
+log = logging.getLogger(__name__)
 
 Texts: TypeAlias = Iterable[str | Sequence[str] | None]
 """For each row a text, or the texts of its source columns."""
+
+
+class Job(NamedTuple):
+    """A text to work on, its row's number in the user's file, and that row's own demands."""
+
+    number: int
+    text: str
+    demands: Demands = Demands()
 
 
 class Predictor(ABC):
@@ -38,22 +51,30 @@ class Predictor(ABC):
     columns = Columns()
     seen: NDArray[np.uint64] = np.empty(0, np.uint64)
 
-    def predict(self, texts: Texts, **decoding: float | None) -> list[str]:
+    def predict(self, texts: Texts, **decoding: Any) -> list[Prediction]:
         """Return an output for each text. Keywords such as `beam=4` change decoding settings."""
-        return [best for (best,) in self.ranked(texts, 1, self.settings_for(1, decoding))]
+        return [best for (best,) in self.predict_n_best(texts, 1, **decoding)]
 
-    def predict_n_best(self, texts: Texts, n: int, **decoding: float | None) -> list[list[str]]:
+    def predict_n_best(self, texts: Texts, n: int, **decoding: Any) -> list[list[Prediction]]:
         """Return `n` outputs for each text, best first, and blanks if there are fewer."""
-        return self.ranked(texts, n, self.settings_for(n, decoding))
+        if isinstance(texts, str | Mapping) or hasattr(texts, "columns"):
+            raise InputError("Give a list of texts, or pass a table to zhaiyao.predict.")
+        jobs = [Job(number, joined_text(text)) for number, text in enumerate(texts, 1)]
+        check_lengths("the list", (job.text for job in jobs), range(1, len(jobs) + 1))
+        return self.ranked(jobs, n, self.settings_for(n, decoding))
 
-    def settings_for(self, n_best: int, changes: dict[str, float | None]) -> DecodingSettings:
+    def settings_for(self, n_best: int, changes: dict[str, Any]) -> DecodingSettings:
         """Apply a call's changes. The settings that it leaves alone make way for the others."""
         if not 1 <= n_best <= MAX_BEAM:
             raise InputError(f"n_best cannot be {n_best}: it must be from 1 to {MAX_BEAM}.")
         given = {key: value for key, value in changes.items() if value is not None}
         own = self.decoding
         temperature = _temperature(own, given)
+        plain = "beam" in given or temperature or n_best > own.consensus
+        if given.get("consensus") and ("beam" in given or temperature):
+            raise InputError("--consensus draws its own samples: give no beam or sampling with it.")
         room = {
+            "consensus": 0 if plain else own.consensus,
             "temperature": temperature,
             # In sampling, the beam is the number of samples.
             "beam": n_best if temperature else max(own.beam, n_best),
@@ -63,41 +84,62 @@ class Predictor(ABC):
         settings = own.changed(**(room | given))
         if n_best > settings.beam:
             raise InputError(f"A beam of {settings.beam} cannot give the {n_best} best.")
+        for term in settings.keep:
+            if not Demands(ban=settings.ban).allow(term):
+                raise InputError(f"{term} cannot be kept, since it holds a banned term.")
         return settings
 
     def ranked(
         self,
-        texts: Texts,
+        jobs: Sequence[Job],
         n: int,
         settings: DecodingSettings,
-        numbers: Sequence[int] | None = None,
         on_progress: OnProgress = ignore_progress,
         journal: Journal | None = None,
-    ) -> list[list[str]]:
-        """As `predict_n_best`, with progress, and the row numbers that warnings should name.
-
-        Rows that a journal has are taken from it, and the others are added to it.
-        """
-        if isinstance(texts, str | Mapping) or hasattr(texts, "columns"):
-            raise InputError("Give a list of texts, or pass a table to zhaiyao.predict.")
-        sources = list(map(joined_text, texts))
-        numbers = numbers or range(1, len(sources) + 1)
-        check_lengths("the list", sources, numbers)
-        journal, total = journal or Journal(), sum(map(bool, sources))
-        rows = [i for i, source in enumerate(sources) if source and i not in journal.rows]
-        for found in self._write([sources[i] for i in rows], settings, [numbers[i] for i in rows]):
-            journal.add({rows[i]: list(dict.fromkeys(texts))[:n] for i, texts in found.items()})
+    ) -> list[list[Prediction]]:
+        """As `predict_n_best`. A journal supplies the rows that it has, and takes the others."""
+        journal, total = journal or Journal(), sum(bool(job.text) for job in jobs)
+        rows = [i for i, job in enumerate(jobs) if job.text and i not in journal.rows]
+        for found in self._checked([jobs[i] for i in rows], n, settings):
+            journal.add({rows[i]: outputs for i, outputs in found.items()})
             on_progress(RowProgress(len(journal.rows), total))
-        return [(journal.rows.get(i, []) + [""] * n)[:n] for i in range(len(sources))]
+        for i, outputs in journal.rows.items():
+            for output in outputs:
+                output.not_in_source = codes_missing(output, jobs[i].text)
+        return [(journal.rows.get(i, []) + [Prediction()] * n)[:n] for i in range(len(jobs))]
+
+    def _checked(
+        self, jobs: Sequence[Job], n: int, settings: DecodingSettings
+    ) -> Iterator[dict[int, list[Prediction]]]:
+        """As `_write`, with `n` distinct outputs at most. Unmet demands are reported."""
+        if settings.keep or settings.ban:
+            asked = ((*settings.keep, *job.demands.keep) for job in jobs)
+            jobs = [
+                j._replace(demands=Demands(k, settings.ban))
+                for j, k in zip(jobs, asked, strict=True)
+            ]
+        unmet = []
+        for found in self._write(jobs, n, settings):
+            for i, outputs in found.items():
+                _, text, demands = job = jobs[i]
+                own = outputs[0][len(text) :] if self.task == "lm" else outputs[0]
+                unmet += [job.number] * (not demands.met_by(own))
+            yield {i: list(dict.fromkeys(outputs))[:n] for i, outputs in found.items()}
+        if unmet:
+            log.warning(
+                "The terms to keep or ban could not be honoured in %s. A kept term must fit in "
+                "--max-length, hold no banned one, and be made of tokens that the model can write.",
+                name_rows(sorted(unmet)),
+            )
 
     @abstractmethod
     def _write(
-        self, texts: list[str], settings: DecodingSettings, numbers: Sequence[int]
-    ) -> Iterator[dict[int, list[str]]]:
-        """Yield, batch by batch, the outputs of each text by its index, best first."""
+        self, jobs: Sequence[Job], n: int, settings: DecodingSettings
+    ) -> Iterator[dict[int, list[Prediction]]]:
+        """Yield, batch by batch, the outputs of each job by its index, best first: `n` if it can."""
 
 
-def _temperature(own: DecodingSettings, given: dict[str, float]) -> float:
+def _temperature(own: DecodingSettings, given: dict[str, Any]) -> float:
     """A beam asks for search and a sampling setting for sampling, whatever the model's default."""
     narrowed = given.get("top_k") or given.get("top_p", 1) < 1
     if "beam" in given and (given.get("temperature") or narrowed):
@@ -106,4 +148,4 @@ def _temperature(own: DecodingSettings, given: dict[str, float]) -> float:
         )
     if "beam" in given:
         return 0
-    return given.get("temperature", own.temperature or float(bool(narrowed)))
+    return float(given.get("temperature", own.temperature or bool(narrowed)))

@@ -33,6 +33,7 @@ from zhaiyao.predictors.parts import (
 )
 from zhaiyao.presets.combinations import check_combination
 from zhaiyao.text.cleaning import Cleaner
+from zhaiyao.text.passages import Selector
 from zhaiyao.text.tokenizers import load_tokenizer
 from zhaiyao.text.vocabulary import Vocabulary
 
@@ -93,7 +94,7 @@ def describe_codec(codec: Codec) -> dict[str, Any]:
     saved |= {"tokens": codec.vocabulary.tokens, "writable": codec.vocabulary.writable}
     if codec.source_vocabulary is not codec.vocabulary:
         saved["source_tokens"] = codec.source_vocabulary.tokens
-    return saved
+    return saved | {"usual_codes": codec.usual_codes, "selector": codec.selector}
 
 
 def load_settings(config: dict[str, Any]) -> Settings:
@@ -113,7 +114,8 @@ def load_codec(saved: dict[str, Any], settings: Settings) -> Codec:
     if "source_tokens" in saved:
         source = Vocabulary(saved["source_tokens"], RESERVED)
     splitter = Splitter(Cleaner(**saved.get("cleaning", {})), load_tokenizer(saved))
-    return Codec(splitter, source, target, settings)
+    selector = Selector(*saved["selector"]) if saved.get("selector") else None
+    return Codec(splitter, source, target, settings, saved.get("usual_codes", ()), selector)
 
 
 def _load(path: Path, config: dict[str, Any], device: torch.device) -> Model:
@@ -123,7 +125,7 @@ def _load(path: Path, config: dict[str, Any], device: torch.device) -> Model:
     if not all_finite(weights.values()):
         raise ValueError(f"{WEIGHTS} holds numbers that are not finite")
     try:
-        network = build_network(settings, codec.sizes, sum(w.numel() for w in weights.values()))
+        network = build_network(codec, most=sum(w.numel() for w in weights.values()))
         network.load_state_dict(migrate_weights(weights, config["format_version"]))
     except (InputError, RuntimeError):
         raise ValueError(f"the settings in {CONFIG} do not fit the weights") from None

@@ -7,11 +7,13 @@ import logging
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import starmap
 from pathlib import Path
 
 from zhaiyao.data.drafts import writing
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.interrupts import note_saved
+from zhaiyao.results import Prediction
 
 log = logging.getLogger(__name__)
 
@@ -22,14 +24,14 @@ class Journal:
     """The outputs of some rows, by index, and the file that they are added to."""
 
     def __init__(self, path: Path | None = None) -> None:
-        self.rows: dict[int, list[str]] = {}
+        self.rows: dict[int, list[Prediction]] = {}
         self._path, self._written_at = path, time.monotonic()
-        self._unwritten: dict[int, list[str]] = {}
+        self._unwritten: dict[int, list[Prediction]] = {}
         for line in path.read_bytes().splitlines() if path and path.is_file() else []:
             with suppress(ValueError, TypeError):  # the line that a kill cut short
-                self.rows.update(json.loads(line))
+                self.rows |= {i: list(starmap(Prediction, row)) for i, row in json.loads(line)}
 
-    def add(self, rows: dict[int, list[str]]) -> None:
+    def add(self, rows: dict[int, list[Prediction]]) -> None:
         self.rows |= rows
         self._unwritten |= rows
         if time.monotonic() - self._written_at > _SECONDS_BETWEEN_WRITES:
@@ -37,10 +39,11 @@ class Journal:
 
     def write(self) -> None:
         if self._path and self._unwritten:
+            rows = [(i, [(p, p.confidence) for p in row]) for i, row in self._unwritten.items()]
             with writing(self._path):
                 self._path.parent.mkdir(parents=True, exist_ok=True)
                 with self._path.open("a", encoding="ascii") as file:
-                    file.write("\n" + json.dumps(list(self._unwritten.items())))
+                    file.write("\n" + json.dumps(rows))
         self._unwritten, self._written_at = {}, time.monotonic()
 
 

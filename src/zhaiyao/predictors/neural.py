@@ -2,23 +2,30 @@
 
 import hashlib
 import logging
+import math
 import uuid
 from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from zhaiyao.config import DecodingSettings
-from zhaiyao.contract import Backend, Ids
+from zhaiyao.contract import UNK, Backend, Ids
 from zhaiyao.data.batches import group_by_length, pad
 from zhaiyao.data.cells import joined_text
-from zhaiyao.data.codec import Codec, Source, cuts
+from zhaiyao.data.codec import Codec, Source, Tokens, cuts, kept_of_source
 from zhaiyao.errors import InputError, name_rows
-from zhaiyao.predictors.base import Predictor
-from zhaiyao.results import Training
+from zhaiyao.predictors.base import Job, Predictor
+from zhaiyao.results import Prediction, Training
 from zhaiyao.search.beam import beam_search
+from zhaiyao.search.consensus import by_consensus
+from zhaiyao.search.guided import Guide, Written, guided_search
 from zhaiyao.search.hypotheses import Hypothesis
 from zhaiyao.search.rules import Rules
 from zhaiyao.search.sampling import sample
+from zhaiyao.text.codes import copyable_codes
+from zhaiyao.text.demands import Demands
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +34,9 @@ _MOST_HYPOTHESES = 1024
 _MOST_SOURCE_TOKENS = 32_768
 _MOST_TOKENS_IN_BEAMS = 2**18  # of the sources, and of the outputs
 _ROWS_AT_ONCE = 4096  # are held as tokens
+
+_CONSENSUS = {"temperature": 0.6, "top_k": 8}
+_GUIDED_BEAM = 4  # at most, after a consensus
 
 
 class Model(Predictor):
@@ -42,53 +52,119 @@ class Model(Predictor):
     training: Training | None = None
 
     def __init__(self, name: str, backend: Backend, codec: Codec) -> None:
-        self.name, self.backend, self.codec, self.settings = name, backend, codec, codec.settings
-        self.task, self.decoding = codec.settings.task, codec.settings.decoding
+        self.name, self.backend, self.task = name, backend, codec.settings.task
         self.identity = uuid.uuid4().hex  # until it is saved
+        self.use(codec)
 
-    def generate(self, prompt: str = "", n: int = 1, **decoding: float | None) -> list[str]:
+    def use(self, codec: Codec) -> None:
+        """Take a codec, and with it its settings."""
+        self.codec, self.settings, self.decoding = codec, codec.settings, codec.settings.decoding
+
+    def generate(self, prompt: str = "", n: int = 1, **decoding: Any) -> list[Prediction]:
         """Return up to `n` distinct continuations of a prompt, each with the prompt, best first."""
         if self.task != "lm":
             raise InputError(f"{self.name} is no language model. Use predict, or train --task lm.")
         settings = self.settings_for(n, decoding)
-        (found,) = self._write([joined_text(prompt)], settings, [1])
-        return list(dict.fromkeys(found[0]))[:n]
+        job = Job(1, joined_text(prompt), Demands(settings.keep, settings.ban))
+        (found,) = self._checked([job], n, settings)
+        return found[0]
 
-    def search(self, sources: Sequence[Source], settings: DecodingSettings) -> list[str]:
-        """Return the best output for each encoded source."""
-        best = {i: row[0] for found in self._find(sources, settings) for i, row in found.items()}
-        return [self.codec.text(best[i].ids, source) for i, source in enumerate(sources)]
+    def quietly(self, jobs: Sequence[Job], settings: DecodingSettings) -> list[Prediction]:
+        """Return the best output for each job, with no warnings."""
+        found = {
+            i: row for rows in self._write(jobs, 1, settings, False) for i, row in rows.items()
+        }
+        return [found[i][0] for i in range(len(jobs))]
 
     def _write(
-        self, texts: list[str], settings: DecodingSettings, numbers: Sequence[int]
-    ) -> Iterator[dict[int, list[str]]]:
-        lengths, stopped = [0] * len(texts), list[int]()
-        by_length = sorted(range(len(texts)), key=lambda i: -len(texts[i]))
-        for start in range(0, len(texts), _ROWS_AT_ONCE):
-            rows, sources = by_length[start : start + _ROWS_AT_ONCE], []
-            split = self.codec.splitter.sources([texts[i] for i in rows])
-            for i, tokens in zip(rows, split, strict=True):
-                lengths[i] = len(tokens)
-                sources.append(self.codec.source(tokens))
+        self, jobs: Sequence[Job], n: int, settings: DecodingSettings, warn: bool = True
+    ) -> Iterator[dict[int, list[Prediction]]]:
+        lengths, stopped = [0] * len(jobs), list[int]()
+        by_length = sorted(range(len(jobs)), key=lambda i: -len(jobs[i].text))
+        for start in range(0, len(jobs), _ROWS_AT_ONCE):
+            rows = by_length[start : start + _ROWS_AT_ONCE]
+            split = self.codec.splitter.sources([jobs[row].text for row in rows])
+            sources = list(map(self.codec.source, split))
             if not all(len(source.prompt) for source in sources):
                 raise InputError("This model was trained with marks=false, so it needs a prompt.")
             for found in self._find(sources, settings):
-                full = (i for i, row in found.items() if len(row[0].ids) == settings.max_length)
-                stopped += (numbers[rows[i]] for i in full)
-                yield {
-                    rows[i]: [self.codec.text(ids, sources[i]) for ids, _ in row]
-                    for i, row in found.items()
-                }
-        for finding in cuts(lengths, numbers, self.settings, "source"):
+                batch = {}
+                for i, hypotheses in found.items():
+                    job, lengths[rows[i]] = jobs[rows[i]], len(split[i])
+                    batch[rows[i]] = self._meeting(
+                        job, split[i], sources[i], hypotheses, n, settings
+                    )
+                    stopped += [job.number] * (len(hypotheses[0].ids) == settings.max_length)
+                yield batch
+        if not warn:
+            return
+        for finding in cuts(lengths, [job.number for job in jobs], self.settings, "source"):
             log.warning("%s", finding)
         if stopped and self.task == "translate":
             limit, named = settings.max_length, name_rows(sorted(stopped))
             log.warning("Translations stop at %s tokens (--max-length): %s.", limit, named)
 
+    def _meeting(
+        self,
+        job: Job,
+        tokens: Tokens,
+        source: Source,
+        found: list[Hypothesis],
+        n: int,
+        settings: DecodingSettings,
+    ) -> list[Prediction]:
+        """Return those outputs that meet the demands, and search for more if there are too few."""
+        demands = job.demands
+        if settings.whole_codes:
+            codes = copyable_codes(" ".join([job.text, *demands.keep]))
+            demands = demands._replace(codes=codes.union(self.codec.usual_codes))
+        usual = self._outputs(found, source)
+        own = self._outputs(found, source._replace(begun=())) if source.begun else usual
+        good = [out for out, text in zip(usual, own, strict=True) if demands.met_by(text)]
+        if len(good) >= min(n, len(usual)):
+            return good
+        return good + self._guided(tokens, demands, settings) or usual
+
+    def _guided(
+        self, tokens: Tokens, demands: Demands, settings: DecodingSettings
+    ) -> list[Prediction]:
+        codec, terms = self.codec, self.codec.splitter.targets(demands.keep)
+        if self.settings.model.copying:  # any term can be written once the source holds it
+            kept = kept_of_source(tokens, self.settings, codec.selector)
+            known = {*kept, *codec.vocabulary.writable_tokens}
+            lacking = [token for term in terms if set(term) - known for token in term]
+            tokens = [*lacking, *kept][: self.settings.text.max_source]
+        source = codec.source(tokens)
+        spellings = {
+            term: tuple(codec.vocabulary.encode(spelt, source.extension).tolist())
+            for term, spelt in zip(demands.keep, terms, strict=True)
+        }
+        writable = math.inf if self.settings.model.copying else codec.vocabulary.writable
+        if not all(ids and UNK not in ids and max(ids) < writable for ids in spellings.values()):
+            return []
+
+        @cache
+        def text(ids: Written) -> str:
+            return codec.text(ids, source._replace(begun=()))
+
+        guide = Guide(
+            lambda ids: [spellings[term] for term in demands.missing(text(ids))],
+            lambda ids, finished: demands.allow(text(ids), finished),
+        )
+        if settings.consensus:
+            settings = settings.changed(beam=min(settings.beam, _GUIDED_BEAM))
+        given = self.backend, source.ids, source.prompt, self._rules(settings), settings
+        return self._outputs(guided_search(*given, guide, _key(source)), source)
+
+    def _outputs(self, found: list[Hypothesis], source: Source) -> list[Prediction]:
+        return [Prediction(self.codec.text(h.ids, source), math.exp(h.mean)) for h in found]
+
     def _find(
         self, sources: Sequence[Source], settings: DecodingSettings
     ) -> Iterator[dict[int, list[Hypothesis]]]:
         """Yield, batch by batch, the hypotheses of each source by its index."""
+        if settings.consensus:
+            settings = settings.changed(beam=settings.consensus, **_CONSENSUS)
         rules = self._rules(settings)
         for rows in _batches(sources, settings, rules.max_length):
             batch = [sources[i] for i in rows]
@@ -98,13 +174,20 @@ class Model(Predictor):
             else:
                 width, penalty = settings.beam, settings.length_penalty
                 found = beam_search(self.backend, *given, rules, width, penalty)
-            yield dict(zip(rows.tolist(), found, strict=True))
+            ranked = map(by_consensus, found) if settings.consensus else found
+            yield dict(zip(rows.tolist(), ranked, strict=True))
 
     def _rules(self, settings: DecodingSettings) -> Rules:
         vocabulary, copying = self.codec.vocabulary, self.settings.model.copying
         blank = [i for i in vocabulary.blank_ids if copying or i < vocabulary.writable]
+        longest, pretrained = (
+            settings.max_length or self.settings.text.max_target or 1,
+            self.codec.splitter.pretrained,
+        )
         return Rules(
-            max_length=settings.max_length or self.settings.text.max_target or 1,
+            max_length=min(longest, pretrained.positions)
+            if pretrained and pretrained.writes
+            else longest,
             min_length=settings.min_length,
             no_repeat_ngram=settings.no_repeat_ngram or 0,
             blank_ids=[] if self.task == "lm" else blank,  # a continuation may begin with a space

@@ -8,7 +8,12 @@ from zhaiyao.errors import InputError
 _RECURRENT = "encoder decoder bidirectional first_state attention query feed layer_norm"
 _SOURCE = (
     "stop_words shared_vocabulary cut encoder encoder_layers bidirectional first_state attention "
-    "query feed copying match_cues coverage"
+    "query feed copying match_cues coverage whole_codes tune"
+)
+_OWN_PARTS = (
+    f"{_RECURRENT} min_rows min_count max_vocabulary shared_vocabulary embedding encoder_layers "
+    "decoder_layers copying match_cues coverage heads feedforward tie init vectors dropout_on "
+    "token_dropout sampled_softmax teacher_forcing forcing_schedule"
 )
 
 
@@ -53,6 +58,12 @@ def _idle(settings: Settings) -> Iterator[tuple[str, str]]:
         yield "heads feedforward", "it is for layer=transformer"
     else:
         yield _RECURRENT, "it is for recurrent layers, and a Transformer's width is `embedding`"
+    if model.layer == "pretrained":
+        yield _OWN_PARTS, "a pretrained encoder-decoder has its own tokens and network"
+    if model.layer == "pretrained" or not model.pretrained:
+        yield "pretrained_layers frozen_layers pretrained_rate", "it needs a pretrained encoder"
+    if model.pretrained:
+        yield "subwords", "a pretrained model has its own tokens"
     if settings.task == "lm":
         yield _SOURCE, "a language model has no source"
     else:
@@ -68,6 +79,12 @@ def _conflicts(settings: Settings) -> Iterator[str]:
         yield "A forcing_schedule runs over the budget. Give --time, --epochs or --steps."
     if training.final_forcing > training.teacher_forcing:
         yield "Teacher forcing can only fall, and final_forcing is above teacher_forcing."
+    if not model.pretrained and "pretrained" in (model.layer, settings.text.tokens):
+        yield "This is for a pretrained model. Name one with --pretrained."
+    if model.pretrained and settings.text.tokens not in ("auto", "pretrained"):
+        yield "A pretrained model has its own tokens. Leave the setting tokens out."
+    if model.pretrained and settings.task == "lm":
+        yield "--pretrained is for summarizing and translating, and not for --task lm."
     if not model.recurrent and model.embedding % model.heads:
         yield f"{model.heads} heads cannot share an embedding of {model.embedding} equally."
     if settings.task == "lm":

@@ -19,17 +19,19 @@ def resolve(
     config: str | Path | None = None,
     overrides: Mapping[str, object] | None = None,
     start: Settings | None = None,
+    fitted: Mapping[str, object] | None = None,
 ) -> Settings:
     """Lay a TOML file, and then single settings such as `model.dropout`, over a preset.
 
-    With no preset named, `start` is taken as it is, or else the task's default preset.
+    With no preset named, `start` is taken as it is, or else the task's default preset. Settings
+    that were `fitted` to the data lie between the preset and the user's.
     """
-    given = _by_full_name(_read_file(Path(config)) if config else {})
-    given |= _by_full_name(overrides or {})
+    given = given_settings(config, overrides)
     if not (preset or start):
         preset = DEFAULT_PRESETS[Settings().changed(task=given.get("task")).task]
     values = (start or Settings()).model_dump()
-    for name, value in (_by_full_name(_read_preset(preset) if preset else {}) | given).items():
+    listed = _by_full_name(_read_preset(preset) if preset else {}) | _by_full_name(fitted or {})
+    for name, value in (listed | given).items():
         section, _, key = name.rpartition(".")
         (values[section] if section else values)[key] = value
     settings = Settings.checked(values)
@@ -38,6 +40,15 @@ def resolve(
     check_applicable(settings, [name for name in given if chosen[name] != base[name]])
     check_combination(settings)
     return settings
+
+
+def given_settings(
+    config: str | Path | None, overrides: Mapping[str, object] | None
+) -> dict[str, object]:
+    """Return all that the user has set, by full name."""
+    return _by_full_name(_read_file(Path(config)) if config else {}) | _by_full_name(
+        overrides or {}
+    )
 
 
 def with_flags(settings: Mapping[str, object] | None, **flags: object) -> dict[str, object]:
@@ -87,7 +98,7 @@ def _flatten(values: Mapping[str, object], prefix: str = "") -> dict[str, object
 def _full_name(name: str, names: list[str]) -> str:
     """Return `section.key` for a name that is written whole, or as a key that one section has."""
     name = name.strip().lower().replace("-", "_")
-    name = "training.seed" if name == "seed" else name  # as --seed
+    name = f"training.{name}" if name in ("seed", "keep") else name  # and not decoding's
     matches = [full for full in names if name in (full, full.rpartition(".")[2])]
     if len(matches) > 1:
         raise InputError(f"The setting {name} could be {' or '.join(matches)}: write it in full.")

@@ -35,8 +35,9 @@ def beam_search(
         ends = (tokens == EOS) | (length == rules.max_length)
         for i, rank in zip(*np.nonzero((ends & np.isfinite(totals))[:, :width]), strict=True):
             ids = [*written[i, beams[i, rank]].tolist(), int(tokens[i, rank])]
-            row, score = rows[i], float(totals[i, rank]) / scale
-            finished[row].append(Hypothesis(ids[:-1] if ids[-1] == EOS else ids, score))
+            row, total = rows[i], float(totals[i, rank])
+            ids, score = ids[:-1] if ids[-1] == EOS else ids, total / scale
+            finished[row].append(Hypothesis(ids, score, total / length))
             best[row], counts[row] = max(best[row], score), counts[row] + 1
 
         totals[ends] = -np.inf

@@ -8,10 +8,14 @@ from zhaiyao.contract import Backend, Ids, Memory, State
 
 
 class Hypothesis(NamedTuple):
-    """A finished output: its ids without EOS, and its log-probability over its length's power."""
+    """A finished output: its ids without EOS, and its log-probability over its length's power.
+
+    `mean` is the log-probability per token.
+    """
 
     ids: list[int]
     score: float
+    mean: float
 
 
 def begin(backend: Backend, sources: Ids, prompts: Ids) -> tuple[Memory, State, Ids]:

@@ -53,22 +53,28 @@ def sample(
             state = backend.select_beams(state, kept, np.tile(np.arange(count), (len(kept), 1)))
             rows, last, going = rows[kept], last[kept], going[kept]
 
-    scores = totals / np.maximum(lengths, 1) ** settings.length_penalty
+    lengths = np.maximum(lengths, 1)
+    scores, means = totals / lengths**settings.length_penalty, totals / lengths
     return [
-        [Hypothesis(ids[k][ids[k] != EOS].tolist(), score[k]) for k in np.argsort(-score)]
-        for ids, score in zip(written, scores, strict=True)
+        [Hypothesis(ids[k][ids[k] != EOS].tolist(), score[k], mean[k]) for k in np.argsort(-score)]
+        for ids, score, mean in zip(written, scores, means, strict=True)
     ]
 
 
-def _draw(log_probs: Scores, noise: np.ndarray, settings: DecodingSettings) -> Ids:
-    """Return the place [B, K] of one of the candidates [B, K, C], by uniform noise [B, K]."""
+def weights_of(log_probs: Scores, settings: DecodingSettings) -> Scores:
+    """Return the odds of candidates [..., C] at the temperature, and 0 beyond the top p."""
     shifted = log_probs - log_probs.max(-1, keepdims=True)
-    weights = np.exp(shifted / max(settings.temperature, 1e-6))
+    weights: Scores = np.exp(shifted / max(settings.temperature, 1e-6))
     if settings.top_p < 1:
         ranked = np.sort(weights)[..., ::-1]
         sums = ranked.cumsum(-1)
         enough = (sums >= settings.top_p * sums[..., -1:]).argmax(-1, keepdims=True)
         weights *= weights >= np.take_along_axis(ranked, enough, -1)
-    sums = weights.cumsum(-1, dtype=np.float64)
+    return weights
+
+
+def _draw(log_probs: Scores, noise: np.ndarray, settings: DecodingSettings) -> Ids:
+    """Return the place [B, K] of one of the candidates [B, K, C], by uniform noise [B, K]."""
+    sums = weights_of(log_probs, settings).cumsum(-1, dtype=np.float64)
     drawn: Ids = (sums > noise[..., None] * sums[..., -1:]).argmax(-1)
     return drawn

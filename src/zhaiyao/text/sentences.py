@@ -27,3 +27,10 @@ def first_sentence(text: str) -> str:
 def split_lines(text: str) -> list[str]:
     """Return the lines that are not blank, stripped."""
     return [stripped for line in text.splitlines() if (stripped := line.strip())]
+
+
+def join_sentences(sentences: list[str]) -> str:
+    """Join with spaces, but for none after Chinese punctuation."""
+    return "".join(
+        s if s.rstrip(_CLOSERS).endswith(tuple("。！？")) else f"{s} " for s in sentences
+    ).strip()

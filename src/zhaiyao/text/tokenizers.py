@@ -11,13 +11,14 @@ from typing import Any, Protocol, Self
 import tokenizers
 
 from zhaiyao.config import Settings
+from zhaiyao.text.pretrained import OwnTokens, Pretrained, tokenizer_of
 from zhaiyao.text.segmenters import Jieba, Pkuseg
 from zhaiyao.text.units import UNSPACED, choose_unit
 from zhaiyao.text.words import Segmented, Spaces, Words, already_split
 
 
 class Tokenizer(Protocol):
-    """`join(split([text])[0]) == text`, except that `spaces` and `words` respace a text."""
+    """`join(split([text])[0]) == text`, except where a tokenizer respaces or normalises."""
 
     kind: str
 
@@ -104,6 +105,9 @@ def learn_tokenizer(
 ) -> Tokenizer:
     """Return the tokenizer that the settings name, or the one that suits the texts."""
     text = settings.text
+    if settings.model.pretrained:
+        spaced = choose_unit([*sources, *targets]) == "word"
+        return tokenizer_of(Pretrained.open(settings.model.pretrained), spaced)
     kind = _suited(sources, targets, settings.task) if text.tokens == "auto" else text.tokens
     if kind == Subwords.kind:
         return Subwords.learn([*sources, *targets], text.subwords)
@@ -123,6 +127,10 @@ def load_tokenizer(saved: dict[str, Any]) -> Tokenizer:
             return Words(Segmented(Jieba(saved["dictionary"])))
         case Jieba.kind:
             return Segmented(Jieba(saved["dictionary"]))
+        case OwnTokens.kind:
+            return tokenizer_of(
+                Pretrained(saved["config"], saved["files"]), bool(saved.get("spaced"))
+            )
         case Pkuseg.kind:
             return Segmented(Pkuseg(saved["dictionary"], saved["files"], saved["words"]))
     return Subwords(tokenizers.Tokenizer.from_str(json.dumps(saved["bpe"])))

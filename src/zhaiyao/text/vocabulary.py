@@ -12,6 +12,7 @@ from zhaiyao.contract import RESERVED, UNK, Ids
 
 # Always known, so that the search can tell a blank token by its id in every row.
 _WHITESPACE = [c for c in map(chr, range(0x3001)) if c.isspace()]
+_SPELT_BLANKS = "▁", "Ġ", "Ċ"  # in pretrained vocabularies
 
 
 class Vocabulary:
@@ -27,7 +28,9 @@ class Vocabulary:
         self.tokens = list(tokens)
         self.writable = writable
         self._ids = {token: i for i, token in enumerate(tokens, RESERVED)}
-        self.blank_ids = [i for token, i in self._ids.items() if token.isspace()]
+        self.blank_ids = [
+            i for token, i in self._ids.items() if token.isspace() or token in _SPELT_BLANKS
+        ]
 
     @classmethod
     def learn(

@@ -22,10 +22,13 @@ _VALUES, _CHECKSUM = "values", "sha256"  # tensors of bytes
 def write_checkpoint(folder: Path, values: Mapping[str, Any]) -> None:
     """Save nested values, among which may be tensors."""
     tensors: dict[str, Tensor] = {}
+    names: dict[object, str] = {}
 
     def set_aside(tensor: Tensor) -> dict[str, str]:
-        name = str(len(tensors))
-        tensors[name] = tensor.detach().to("cpu", copy=True).contiguous()
+        # Frozen weights are met several times, and saved once.
+        name = names.setdefault((tensor.data_ptr(), tensor.shape, tensor.stride()), str(len(names)))
+        if name not in tensors:
+            tensors[name] = tensor.detach().to("cpu", copy=True).contiguous()
         return {_TENSOR: name}
 
     tensors[_VALUES] = _as_tensor(json.dumps(values, default=set_aside).encode())

@@ -3,7 +3,8 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any, NamedTuple, TypeAlias, cast
 
@@ -38,7 +39,7 @@ Judge: TypeAlias = Callable[[Network], Verdict | None]
 
 
 class Trainer:
-    """Trains a `contract.Network`. See `Optimizer` for `frozen`.
+    """Trains a `contract.Network`. See `Optimizer` for `frozen`, and `Schedule` for `afterwards`.
 
     Attributes:
         losses: that of each step, or NaN where the step was skipped as not finite.
@@ -54,6 +55,7 @@ class Trainer:
         judge: Judge,
         settings: TrainingSettings,
         frozen: Mapping[Tensor, Tensor],
+        afterwards: float = 0,
     ) -> None:
         self._network, self._judge, self._settings = network.train(), judge, settings
         self._device = next(network.parameters()).device
@@ -61,7 +63,7 @@ class Trainer:
         self._batches = Epochs(data, settings.seed)
         self._carried: State = None
         self._kept: dict[str, Tensor] = {}
-        self.schedule = Schedule(settings, data.tokens, data.steps)
+        self.schedule = Schedule(settings, data.tokens, data.steps, afterwards)
         self.history: list[Validation] = []
         self.losses: list[float] = []
         self.verdict: Verdict | None = None
@@ -92,6 +94,22 @@ class Trainer:
         settled = self._settings.keep == "best" or self.stopped
         return self._kept if self._kept and settled else self._optimizer.averaged.state_dict()
 
+    @contextmanager
+    def kept_network(self) -> Iterator[Network]:
+        """Lend a network in evaluation mode that has the weights to keep."""
+        averaged, before = self._optimizer.averaged, self._optimizer.snapshot()
+        try:
+            averaged.load_state_dict(self._kept)
+            yield cast(Network, averaged)
+        finally:
+            averaged.load_state_dict(before)
+
+    def finished_network(self) -> Network:
+        """Return a network with the weights to keep. The trainer's own state stays as it is."""
+        with self.kept_network() as network:
+            self._network.eval()
+            return copy.deepcopy(network)
+
     def state(self) -> dict[str, Any]:
         """Return all that `restore` needs, as tensors and as values that JSON can hold."""
         carried: list[Tensor] = []
@@ -113,9 +131,9 @@ class Trainer:
     def restore(self, state: Mapping[str, Any]) -> None:
         """Go on from a saved state. One that had not stopped is held to this trainer's budget."""
         if state["kept"]:  # judged anew, so that no text of the user's has to be saved
-            self._optimizer.averaged.load_state_dict(state["kept"])
             self._kept = state["kept"]
-            self.verdict = self._judge(cast(Network, self._optimizer.averaged))
+            with self.kept_network() as network:
+                self.verdict = self._judge(network)
         self._network.load_state_dict(state["weights"])
         self._optimizer.restore(state["optimizer"])
         self._batches.restore(state["batches"])
@@ -162,7 +180,7 @@ class Trainer:
         loss, scores, symptoms = verdict
         best = schedule.validated(scores.merit, loss, cost)
         if best or self._settings.keep == "last":
-            self._kept, self.verdict = copy.deepcopy(self._optimizer.averaged.state_dict()), verdict
+            self._kept, self.verdict = self._optimizer.snapshot(), verdict
         self.history.append(
             Validation(
                 schedule.step,

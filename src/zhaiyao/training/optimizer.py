@@ -1,6 +1,7 @@
 """One update of the weights, and their moving average."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,18 +27,27 @@ class Optimizer:
     ) -> None:
         """`frozen` gives, for some of the weight matrices, the rows that must not change."""
         self._frozen = frozen or {}
-        self.averaged = copy.deepcopy(network).eval().requires_grad_(False)
         self._settings, self._steps = settings, 0
-        self._named = dict(network.named_parameters())
+        self._named = {name: w for name, w in network.named_parameters() if w.requires_grad}
+        shared = {id(w): w for w in network.parameters() if not w.requires_grad}
+        self.averaged = copy.deepcopy(network, shared).eval().requires_grad_(False)
+        self._means = list(map(self.averaged.get_parameter, self._named))
         self._weights = list(self._named.values())
-        decays = {w: w.ndim > 1 and w not in self._frozen for w in self._weights}
+        kinds: defaultdict[tuple[bool, bool], list[Tensor]] = defaultdict(list)
+        for name, weight in self._named.items():
+            kinds[weight.ndim > 1 and weight not in self._frozen, ".pretrained." in name].append(
+                weight
+            )
+        slow = settings.pretrained_rate / settings.learning_rate
         groups: list[dict[str, Any]] = [
-            {"params": [w for w in self._weights if decays[w]]},
-            {"params": [w for w in self._weights if not decays[w]], "weight_decay": 0},
+            {
+                "params": weights,
+                "weight_decay": settings.weight_decay * decays,
+                "scale": slow if pretrained else 1,
+            }
+            for (decays, pretrained), weights in kinds.items()
         ]
-        self._adam = torch.optim.AdamW(
-            groups, betas=(0.9, settings.beta2), weight_decay=settings.weight_decay, fused=True
-        )
+        self._adam = torch.optim.AdamW(groups, betas=(0.9, settings.beta2), fused=True)
 
     def update(self, loss: Tensor, learning_rate: float) -> bool:
         """Take a step down the loss, unless it or its gradient is not finite. Say which."""
@@ -49,14 +59,19 @@ class Optimizer:
         if not (loss + nn.utils.clip_grad_norm_(self._weights, self._settings.clip)).isfinite():
             return False
         for group in self._adam.param_groups:
-            group["lr"] = learning_rate
+            group["lr"] = learning_rate * group["scale"]
         self._adam.step()
 
         share = 1 / (1 + self._settings.average * self._steps)
-        for mean, weight in zip(self.averaged.parameters(), self._weights, strict=True):
+        for mean, weight in zip(self._means, self._weights, strict=True):
             mean.lerp_(weight.detach(), share)
         self._steps += 1
         return True
+
+    def snapshot(self) -> dict[str, Tensor]:
+        """Return the averaged weights, with a copy of those that change."""
+        weights = self.averaged.state_dict().items()
+        return {name: weight.clone() if name in self._named else weight for name, weight in weights}
 
     def state(self) -> dict[str, Any]:
         """Return the moments under the names of their weights, and the average."""

@@ -3,20 +3,26 @@
 import logging
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
 
+from zhaiyao.config import DecodingSettings
 from zhaiyao.contract import Network
 from zhaiyao.data.preparation import Prepared
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.errors import InputError
-from zhaiyao.evaluation import assess, assess_language_model
+from zhaiyao.evaluation import assess, assess_language_model, baselines_for
 from zhaiyao.metrics.scoring import Scorer
 from zhaiyao.models.backend import TorchBackend
+from zhaiyao.models.network import Seq2Seq
 from zhaiyao.models.weights import build_network
+from zhaiyao.predictors.base import Job
 from zhaiyao.predictors.neural import Model
 from zhaiyao.results import Event, OnProgress, Training, Validation
+from zhaiyao.training import tuning
 from zhaiyao.training.diagnosis import Case, diagnose, lasting
 from zhaiyao.training.loop import Trainer, Verdict
 from zhaiyao.training.start import take_vectors, take_weights
@@ -39,19 +45,27 @@ class Run:
     ) -> None:
         codec, settings = prepared.codec, prepared.codec.settings
         self._rows, self._prepared, self._device = rows, prepared, device
+        # A model that writes only lowercase is not marked down for that while it trains.
+        self._scorer = Scorer.of(None, settings.task, lowercase=settings.text.lowercase)
+        lm = settings.task == "lm"
+        self._baselines = {} if lm else baselines_for(rows.valid, settings.task, self._scorer)
         torch.manual_seed(settings.training.seed)
-        self._network = network = build_network(settings, codec.sizes).to(device)
+        network = build_network(codec, fetch=not (earlier or state)).to(device)
         self.model = Model(name, TorchBackend(network, device), codec)
         self.model.columns, self.model.seen = rows.columns, rows.seen
 
         if earlier:
             take_weights(network, codec, earlier)
         self._covered = state["covered"] if state else take_vectors(network, prepared)
-        covered = zip(network.embeddings, self._covered, strict=False)
+        covered = zip(
+            network.embeddings if isinstance(network, Seq2Seq) else (), self._covered, strict=False
+        )
         frozen: dict[torch.Tensor, torch.Tensor] = {
             e.tokens: ids.to(device) for e, ids in covered if settings.model.freeze_vectors
         }
-        self.trainer = Trainer(network, prepared.train, self._judge, settings.training, frozen)
+        self._tunes = settings.decoding.tune and len(rows.valid) >= tuning.FEWEST_ROWS
+        given = prepared.train, self._judge, settings.training, frozen
+        self.trainer = Trainer(network, *given, afterwards=tuning.COST * self._tunes)
         if state:
             self.trainer.restore(state)
 
@@ -71,11 +85,12 @@ class Run:
                     told.add(finding.kind)
 
         trainer.fit(watch, checkpoint)
-        diagnosis = diagnose(self._case())
         if not trainer.verdict:
-            raise InputError(f"Training gave no usable weights. {diagnosis[0]}")
+            raise InputError(f"Training gave no usable weights. {diagnose(self._case())[0]}")
         assert trainer.stopped
-        self._network.eval().load_state_dict(trainer.weights)
+        if self._tunes:
+            trainer.verdict = self._tune(trainer.verdict.loss)
+        self.model.backend = TorchBackend(trainer.finished_network(), self._device)
         self.model.training = Training(
             steps=schedule.step,
             epochs=schedule.epoch,
@@ -86,7 +101,7 @@ class Run:
             losses=trainer.losses,
             history=trainer.history,
             validation=trainer.verdict.scores,
-            diagnosis=diagnosis,
+            diagnosis=diagnose(self._case()),
         )
 
     def _case(self) -> Case:
@@ -109,7 +124,21 @@ class Run:
         if model.task == "lm":
             scores = assess_language_model(model, prepared.valid, len(pairs), seen, measure)
             return Verdict(loss, scores, [])
-        # A model that writes only lowercase is not marked down for that while it trains.
-        scorer = Scorer.of(None, model.task, lowercase=model.settings.text.lowercase)
-        found = model.search(prepared.valid_sources, model.settings_for(1, {}))
-        return Verdict(loss, assess(model, found, pairs, scorer, seen), symptoms_of(found, pairs))
+        # Early on, most outputs would need the slow search for whole codes.
+        return self._verdict(model, loss, model.decoding.changed(whole_codes=False))
+
+    def _verdict(self, model: Model, loss: float, decoding: DecodingSettings) -> Verdict:
+        pairs, seen = self._rows.valid, self._rows.overlap
+        found = model.quietly([Job(pair.number, pair.source) for pair in pairs], decoding)
+        scores = assess(model, found, pairs, self._scorer, seen, self._baselines)
+        return Verdict(loss, scores, symptoms_of(found, pairs))
+
+    def _tune(self, loss: float) -> Verdict:
+        codec = self.model.codec
+        with self.trainer.kept_network() as network:
+            model = Model(self.model.name, TorchBackend(network, self._device), codec)
+            decoding, verdict = tuning.tuned(model.decoding, partial(self._verdict, model, loss))
+        self.model.use(replace(codec, settings=codec.settings.changed(decoding=decoding)))
+        if changed := [f"{k}={v}" for k, v in decoding if v != getattr(codec.settings.decoding, k)]:
+            log.info("It decodes best with %s.", *changed)
+        return verdict

@@ -32,7 +32,8 @@ class Schedule:
 
     As the settings say, the rate warms up, falls in a line to zero at the end of the budget, and
     halves at each validation that shows no progress. The clock matters only to a run with a time
-    budget, so any other run repeats exactly.
+    budget, so any other run repeats exactly. Of such a budget, the time of `afterwards` more
+    validations is left over.
     """
 
     def __init__(
@@ -40,13 +41,14 @@ class Schedule:
         settings: TrainingSettings,
         tokens: int,
         batches: int,
+        afterwards: float = 0,
         clock: Callable[[], float] = time.perf_counter,
     ) -> None:
         self.step = self.tokens = 0
         self._settings, self._epoch_tokens = settings, tokens
         self._clock, self._began = clock, clock()
         self._interval = min(max(batches, _FEWEST_STEPS_BETWEEN), _MOST_STEPS_BETWEEN)
-        self._last = _Validated()
+        self._last, self._reserve = _Validated(), 1.25 + afterwards
         self._busy_since = self._longest_step = self._saved_at = 0.0
 
     @property
@@ -65,7 +67,7 @@ class Schedule:
     @property
     def seconds_left(self) -> float | None:
         done = self.done
-        return self.seconds * (1 - done) / done + self._last.cost if done else None
+        return self.seconds * (1 - done) / done + self._reserve * self._last.cost if done else None
 
     @property
     def learning_rate(self) -> float:
@@ -150,6 +152,6 @@ class Schedule:
             shares["epochs"] = self.epoch / settings.epochs
         if settings.time:
             # Time is kept back for the last step, and the last validation with a margin.
-            usable = settings.time - self._longest_step - 1.25 * self._last.cost
+            usable = settings.time - self._longest_step - self._reserve * self._last.cost
             shares["time"] = self.seconds / usable if usable > 0 else 1
         return shares

@@ -8,12 +8,15 @@ from zhaiyao.data.codec import Codec
 from zhaiyao.data.preparation import Prepared
 from zhaiyao.models.backend import TorchBackend
 from zhaiyao.models.network import Seq2Seq
+from zhaiyao.models.weights import AnyNetwork
 from zhaiyao.predictors.neural import Model
 from zhaiyao.text.vocabulary import Vocabulary
 
 
-def take_vectors(network: Seq2Seq, prepared: Prepared) -> list[Tensor]:
+def take_vectors(network: AnyNetwork, prepared: Prepared) -> list[Tensor]:
     """Put in the word vectors, and return the ids that have one: the source's and the target's."""
+    if not isinstance(network, Seq2Seq):
+        return []
     device, covered = network.embedding.tokens.device, []
     for embedding, start in zip(network.embeddings, prepared.vectors, strict=False):
         ids, vectors = (torch.from_numpy(part).to(device) for part in start)
@@ -22,10 +25,10 @@ def take_vectors(network: Seq2Seq, prepared: Prepared) -> list[Tensor]:
     return covered
 
 
-def take_weights(network: Seq2Seq, codec: Codec, earlier: Model) -> None:
+def take_weights(network: AnyNetwork, codec: Codec, earlier: Model) -> None:
     """Put in an earlier model's weights. Tokens that it did not know keep their random ones."""
     assert isinstance(earlier.backend, TorchBackend)
-    assert isinstance(earlier.backend.network, Seq2Seq)
+    assert isinstance(earlier.backend.network, torch.nn.Module)
     old = earlier.backend.network.state_dict()
     target = _new_ids(earlier.codec.vocabulary, codec.vocabulary)
     by_token = {

@@ -1,27 +1,33 @@
 """From a model and a table to scores."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from zhaiyao.data.pairs import count_seen, read_pairs
 from zhaiyao.data.reading import Data, read_table
 from zhaiyao.data.running_text import lines_dataset
 from zhaiyao.data.table import ColumnNames, Columns, Layout
 from zhaiyao.errors import InputError
-from zhaiyao.evaluation import assess, assess_language_model, lead_for
-from zhaiyao.metrics.rouge import Breaks
+from zhaiyao.evaluation import as_long_as_targets, assess, assess_language_model, baselines_for
+from zhaiyao.metrics.rouge import Breaks, RougeUnit
 from zhaiyao.metrics.scoring import MetricNames, Scorer
-from zhaiyao.predictors.lead import Lead
+from zhaiyao.predictors.base import Job, Predictor
+from zhaiyao.predictors.extractive import Extractive
 from zhaiyao.predictors.loading import ModelLike, load
 from zhaiyao.predictors.neural import Model
 from zhaiyao.results import Evaluation, OnProgress, ignore_progress
-from zhaiyao.text.units import Unit
+
+log = logging.getLogger(__name__)
 
 
 def evaluate(
     model: ModelLike,
     data: Data,
     *,
+    against: ModelLike | Sequence[ModelLike] = (),
     source: ColumnNames = None,
     target: ColumnNames = None,
     sheet: str | None = None,
@@ -30,20 +36,23 @@ def evaluate(
     header: bool | None = None,
     separator: str | None = None,
     metric: MetricNames = None,
-    unit: Unit | None = None,
+    unit: RougeUnit | None = None,
     stem: bool = False,
     sentences: Breaks = "punctuation",
     lowercase: bool = False,
     k: int | None = None,
+    distinct: bool = False,
     device: str = "auto",
     on_progress: OnProgress = ignore_progress,
-    **decoding: float | None,
+    **decoding: Any,
 ) -> Evaluation:
     """Score a model on a file, a data frame or a list of (source, target) pairs or of texts.
 
     The arguments are the flags of `zhaiyao evaluate`; further keywords change decoding settings.
+    Models that it is tested `against` decode as they do by default.
     """
     predictor = load(model, device)
+    changes = {key: value for key, value in decoding.items() if value is not None}
     layout = Layout(
         Columns.of(source, target),
         predictor.columns,
@@ -55,10 +64,17 @@ def evaluate(
     )
     layout = replace(layout, translation=predictor.task == "translate")
     scorer = Scorer.of(
-        metric, predictor.task, unit=unit, stem=stem, sentences=sentences, lowercase=lowercase, k=k
+        metric,
+        predictor.task,
+        unit=unit,
+        stem=stem,
+        sentences=sentences,
+        lowercase=lowercase,
+        k=k,
+        distinct=distinct,
     )
     if isinstance(predictor, Model) and predictor.task == "lm":
-        if metric or scorer != Scorer.of(None) or set(decoding.values()) - {None}:
+        if metric or scorer != Scorer.of(None) or against or changes:
             raise InputError("A language model is scored by perplexity: it takes no such options.")
         rows = read_pairs(read_table(data, layout), layout, "lm")
         tokens = predictor.codec.splitter.targets([row.source for row in rows])
@@ -67,14 +83,27 @@ def evaluate(
         return assess_language_model(predictor, lines, len(rows), seen, measure)
 
     pairs = read_pairs(read_table(data, layout), layout)
-    if isinstance(predictor, Lead) and not decoding.get("max_length"):
-        predictor = lead_for(pairs)
-    found = predictor.ranked(
-        [pair.source for pair in pairs],
-        1,
-        predictor.settings_for(1, decoding),
-        [pair.number for pair in pairs],
-        on_progress,
+    named = [against] if isinstance(against, str) or not isinstance(against, Sequence) else against
+    rivals = [load(other, device) for other in named]
+
+    def run(each: Predictor, changes: dict[str, Any]) -> tuple[Predictor, Sequence[str]]:
+        if isinstance(each, Extractive) and "max_length" not in changes:
+            each = as_long_as_targets(type(each), pairs)
+        jobs = [Job(pair.number, pair.source) for pair in pairs]
+        found = each.ranked(jobs, 1, each.settings_for(1, changes), on_progress)
+        return each, [best for (best,) in found]
+
+    predictor, predictions = run(predictor, changes)
+    others: dict[str, Sequence[str]] = {}
+    for rival, outputs in (run(rival, {}) for rival in rivals):
+        name = rival.name
+        while name == predictor.name or name in others:
+            name += " again"
+        others[name] = outputs
+        if seen := count_seen(pairs, rival.seen):
+            log.warning("%s was trained on %s of these rows.", name, f"{seen:,}")
+    seen, baselines = (
+        count_seen(pairs, predictor.seen),
+        baselines_for(pairs, predictor.task, scorer),
     )
-    predictions = [best for (best,) in found]
-    return assess(predictor, predictions, pairs, scorer, count_seen(pairs, predictor.seen))
+    return assess(predictor, predictions, pairs, scorer, seen, baselines, others)

@@ -15,7 +15,7 @@ from zhaiyao.errors import InputError, count_of
 from zhaiyao.interrupts import note_saved, saved_note
 from zhaiyao.predictors.loading import ModelLike
 from zhaiyao.results import Filled, OnProgress, ignore_progress
-from zhaiyao.workflows.predict import predict_into
+from zhaiyao.workflows.predict import jobs_of, predict_into
 from zhaiyao.workflows.train import train
 
 log = logging.getLogger(__name__)
@@ -28,6 +28,8 @@ def fill(
     out: str | Path,
     *,
     model: str | Path | None = None,
+    confidence: bool = False,
+    keep_column: str | int | None = None,
     source: ColumnNames = None,
     target: ColumnNames = None,
     group: str | int | None = None,
@@ -42,6 +44,7 @@ def fill(
     task: Task | None = None,
     preset: str | None = None,
     settings: Mapping[str, object] | None = None,
+    pretrained: str | Path | None = None,
     start_from: ModelLike | None = None,
     resume: bool = False,
     device: str = "auto",
@@ -64,6 +67,7 @@ def fill(
     texts = ["" if targets else text for text, targets in rows]
     if not (count := sum(map(bool, texts))):
         raise InputError(f"Every text in {table.name} has a target, so there is none to fill in.")
+    jobs = jobs_of(table, texts, keep_column)
     check_output(table, out, overwrite, files_of(data, layout))
     log.info("%s to fill in.", count_of(count, "row"))
 
@@ -83,6 +87,7 @@ def fill(
         task=task,
         preset=preset,
         settings=settings,
+        pretrained=pretrained,
         start_from=start_from,
         resume=resume,
         device=device,
@@ -90,7 +95,9 @@ def fill(
         on_progress=on_progress,
     )
     try:
-        found = predict_into(out, trained, table, texts, 1, trained.decoding, on_progress)
+        found = predict_into(
+            out, trained, table, jobs, 1, trained.decoding, confidence, on_progress
+        )
     except BaseException as error:
         if not saved_note(error):
             note_saved(error, folder)

@@ -1,6 +1,9 @@
 """From a language model and a prompt to text."""
 
+from typing import Any
+
 from zhaiyao.predictors.loading import ModelLike, load_trained
+from zhaiyao.results import Prediction
 
 
 def generate(
@@ -9,8 +12,8 @@ def generate(
     *,
     n_best: int = 1,
     device: str = "auto",
-    **decoding: float | None,
-) -> list[str]:
+    **decoding: Any,
+) -> list[Prediction]:
     """Return up to `n_best` distinct texts that go on from the prompt, and begin with it.
 
     Further keywords, such as `temperature`, `top_k`, `top_p`, `seed` and `beam`, change decoding.

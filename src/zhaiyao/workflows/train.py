@@ -17,8 +17,10 @@ from zhaiyao.models.devices import choose_device
 from zhaiyao.predictors.loading import ModelLike, load_trained
 from zhaiyao.predictors.neural import Model
 from zhaiyao.presets.continuing import inherited_settings, resumed_settings
-from zhaiyao.presets.resolving import resolve, with_flags
+from zhaiyao.presets.fitting import for_pretrained, for_rows
+from zhaiyao.presets.resolving import given_settings, resolve, with_flags
 from zhaiyao.results import OnProgress, ignore_progress
+from zhaiyao.text.pretrained import Pretrained
 from zhaiyao.training.run import Run
 from zhaiyao.workflows.run_folder import RunFolder, Saved
 
@@ -48,6 +50,7 @@ def train(
     preset: str | None = None,
     config: str | Path | None = None,
     settings: Mapping[str, object] | None = None,
+    pretrained: str | Path | None = None,
     start_from: ModelLike | None = None,
     resume: bool = False,
     device: str = "auto",
@@ -62,7 +65,9 @@ def train(
     """
     if resume and out is None:
         raise InputError("To resume a run, name its folder with `out`.")
-    given = with_flags(settings, task=task, time=time, epochs=epochs, steps=steps, seed=seed)
+    given = with_flags(
+        settings, task=task, time=time, epochs=epochs, steps=steps, seed=seed, pretrained=pretrained
+    )
     chosen, hardware = partial(resolve, preset, config, given), choose_device(device)
     with endings_interrupt(), ExitStack() as stack:
         folder = saved = earlier = None
@@ -75,7 +80,7 @@ def train(
             earlier = load_trained(start_from, "cpu")
             wanted = inherited_settings(earlier.settings, chosen)
         else:
-            wanted = chosen()
+            wanted = _fresh_settings(preset, config, given)
 
         before = saved or earlier or Model
         columns = Columns.of(source, target), before.columns
@@ -87,6 +92,11 @@ def train(
                 f"These are not the rows that the run in {out} began with. Give the same data, "
                 "columns, --valid and --group, or train on new data with --start-from."
             )
+        if (
+            not (saved or earlier or preset or wanted.model.pretrained)
+            and wanted.task == "summarize"
+        ):
+            wanted = chosen(fitted=for_rows(rows.tokens, wanted))
         log.info(
             "Training on %s and validating on %s, on %s.",
             count_of(len(rows.train), "row"),
@@ -112,6 +122,21 @@ def train(
         else:
             run.train(on_progress, checkpoint=lambda: None)
     return run.model
+
+
+def _fresh_settings(
+    preset: str | None, config: str | Path | None, given: dict[str, object]
+) -> Settings:
+    """A pretrained model's kind chooses the preset."""
+    named = given_settings(config, given)
+    if not (name := named.get("model.pretrained")):
+        return resolve(preset, config, given)
+    model = Pretrained.open(str(name))
+    own, fitted = for_pretrained(model.config["model_type"], model.writes, named.get("task"))
+    settings = resolve(preset or own, config, given, fitted=fitted)
+    if model.writes != (settings.model.layer == "pretrained"):
+        raise InputError(f"{name} does not go with these settings. Leave out --preset and layer.")
+    return settings
 
 
 def _state_for(saved: Saved, wanted: Settings) -> dict[str, object]:

@@ -8,7 +8,7 @@ import copy
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from lxml import etree
 
@@ -16,6 +16,8 @@ from zhaiyao.data.table import Worksheet
 from zhaiyao.data.xlsx.package import RELATIONS, WORKBOOK, Package, column_letters, place_of
 from zhaiyao.errors import InputError
 from zhaiyao.limits import MAX_COLUMNS
+
+_Added: TypeAlias = Mapping[int, Sequence[str | float]]
 
 _WIDTH = "50"
 _TYPES = "[Content_Types].xml"
@@ -26,9 +28,7 @@ _KINDS = {
 _MACROS = "vbaProject"
 
 
-def add_columns(
-    origin: Worksheet, texts: Mapping[int, Sequence[str]], path: Path, macros: bool
-) -> None:
+def add_columns(origin: Worksheet, texts: _Added, path: Path, macros: bool) -> None:
     """Copy a workbook, with `texts` for some row numbers to the right of all that a sheet holds."""
     package = Package(origin.workbook)
     name = package.sheet_path(origin.name)
@@ -44,7 +44,7 @@ def add_columns(
                 written.writestr(part, package.read(part))
 
 
-def _extend(sheet: Any, texts: Mapping[int, Sequence[str]]) -> None:
+def _extend(sheet: Any, texts: _Added) -> None:
     space, data = sheet.tag.removesuffix("worksheet"), sheet.find("{*}sheetData")
     rows, last = _numbered_rows(data)
     merged = (cells.get("ref").split(":")[-1] for cells in sheet.iterfind("{*}mergeCells/*"))
@@ -60,9 +60,12 @@ def _extend(sheet: Any, texts: Mapping[int, Sequence[str]]) -> None:
         row.attrib.pop("spans", None)
         for column, text in zip(columns, added, strict=True):
             cell = _cell_at(row, number, column, space)
-            cell.set("t", "inlineStr")
-            inner = etree.SubElement(etree.SubElement(cell, f"{space}is"), f"{space}t")
-            inner.text = text
+            if isinstance(text, str):
+                cell.set("t", "inlineStr")
+                etree.SubElement(etree.SubElement(cell, f"{space}is"), f"{space}t").text = text
+            else:  # without the neighbour's style, whose format may be a date's
+                cell.attrib.update({"t": "n", "s": "0"})
+                etree.SubElement(cell, f"{space}v").text = str(text)
     if (dimension := sheet.find("{*}dimension")) is not None:
         dimension.set("ref", f"A1:{column_letters(columns[-1])}{max(rows)}")
     _widen(sheet, columns, space)

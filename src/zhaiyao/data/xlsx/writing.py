@@ -39,7 +39,10 @@ def write_xlsx(table: Table, added: int, path: Path, macros: bool) -> None:
         rows: dict[int, Any] = dict(zip(table.numbers, table.rows, strict=True))
         if table.header:
             rows[table.first_row - 1] = table.header
-        texts = {number: list(map(_spelt, row[-added:])) for number, row in rows.items()}
+        texts = {
+            number: [c if isinstance(c, float) else _spelt(c) for c in row[-added:]]
+            for number, row in rows.items()
+        }
         add_columns(table.worksheet, texts, path, macros)
         return
     import openpyxl  # slow to import

@@ -1,0 +1,76 @@
+"""Fitting a long source into a limit by keeping the passages that matter."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import chain, pairwise
+from statistics import fmean
+from typing import NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from zhaiyao.text.textrank import centrality
+
+Tokens: TypeAlias = Sequence[str]
+
+_ENDS = tuple("。！？；.!?;|\n")
+_SHORTEST, _LONGEST = 8, 96  # tokens in a passage
+_MOST_ROWS, _MOST_TOKENS = 2000, 4096  # are learnt from
+_PLACES = 8
+_DOUBT = 10  # passages' worth of belief that a token is like any other
+
+
+class Selector(NamedTuple):
+    """How much more than usual a target draws on a passage: by its tokens, and by its place."""
+
+    tokens: dict[str, float]
+    places: list[float]
+
+    @classmethod
+    def learn(cls, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> Self:
+        """Learn from the longest rows, which are the most like those that will need it."""
+        sums, counts = defaultdict[str, float](float), Counter[str]()
+        by_place: list[list[float]] = [[0] for _ in range(_PLACES)]
+        for row in sorted(range(len(sources)), key=lambda i: -len(sources[i]))[:_MOST_ROWS]:
+            passages, wanted = passages_of(sources[row][:_MOST_TOKENS]), set(pairwise(targets[row]))
+            shares = [len(wanted.intersection(pairwise(p))) / len(p) for p in passages]
+            mean = fmean(shares or [0])
+            for i, (passage, share) in enumerate(zip(passages, shares, strict=True)):
+                by_place[i * _PLACES // len(passages)].append(share - mean)
+                for token in dict.fromkeys(passage):
+                    sums[token] += share - mean
+                    counts[token] += 1
+        common = (token for token, count in counts.items() if count >= _DOUBT)
+        tokens = {token: round(sums[token] / (counts[token] + _DOUBT), 4) for token in common}
+        return cls(tokens, [round(fmean(shares), 4) for shares in by_place])
+
+    def worth(self, passages: Sequence[Tokens]) -> list[float]:
+        return [
+            sum(self.tokens.get(token, 0) for token in dict.fromkeys(passage)) / len(passage) ** 0.5
+            + self.places[i * len(self.places) // len(passages)]
+            for i, passage in enumerate(passages)
+        ]
+
+
+def select(tokens: Tokens, most: int, selector: Selector | None) -> Tokens:
+    """Return the first passage and the best others that fit, in order. TextRank can judge them."""
+    if len(tokens) <= most:
+        return tokens
+    passages = passages_of(tokens, min(_LONGEST, most))
+    worth = np.array(selector.worth(passages) if selector else centrality(passages))
+    worth[0] = np.inf  # it says what the text is about
+    kept: dict[tuple[str, ...], int] = {}
+    for i in np.argsort(-worth, kind="stable").tolist():
+        if len(passages[i]) <= most and tuple(passages[i]) not in kept:
+            kept[tuple(passages[i])], most = i, most - len(passages[i])
+    return list(chain.from_iterable(passages[i] for i in sorted(kept.values())))
+
+
+def passages_of(tokens: Tokens, longest: int = _LONGEST) -> list[Tokens]:
+    """Cut tokens after sentences and turns. A point before a digit ends nothing."""
+    passages, start = [], 0
+    for end, token in enumerate(tokens, 1):
+        closes = token.endswith(_ENDS) and not (end < len(tokens) and tokens[end][0].isdigit())
+        if end == len(tokens) or end - start >= (min(_SHORTEST, longest) if closes else longest):
+            passages.append(tokens[start:end])
+            start = end
+    return passages

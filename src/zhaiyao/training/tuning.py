@@ -1,0 +1,35 @@
+"""Choosing how a trained model decodes, by its validation rows."""
+
+from collections.abc import Callable
+
+from zhaiyao.config import DecodingSettings
+from zhaiyao.training.loop import Verdict
+
+FEWEST_ROWS = 50
+COST = 5.5  # validations
+
+# None costs more than three times a beam of 4.
+_OPTIONS: tuple[dict[str, float], ...] = (
+    {"length_penalty": 0.6},
+    {"length_penalty": 1.4},
+    {"consensus": 8},
+)
+_LEAST_GAIN = 0.3
+_SHORTEST = 0.85  # of the plain outputs' length, so that no score is bought by clipping
+
+
+def tuned(
+    plain: DecodingSettings, judge: Callable[[DecodingSettings], Verdict]
+) -> tuple[DecodingSettings, Verdict]:
+    """Return the plain settings, or an option that is clearly better, and the verdict on it."""
+
+    def length(verdict: Verdict) -> float:
+        return verdict.scores.styles[verdict.scores.name].length
+
+    first = judge(plain)
+    best, bar = (plain, first), first.scores.merit + _LEAST_GAIN
+    for option in _OPTIONS:
+        verdict = judge(settings := plain.changed(**option))
+        if verdict.scores.merit > bar and length(verdict) >= _SHORTEST * length(first):
+            best, bar = (settings, verdict), verdict.scores.merit
+    return best

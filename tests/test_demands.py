@@ -1,0 +1,130 @@
+"""Kept and banned terms, whole numbers, and the signs of which rows to read."""
+
+import json
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+import zhaiyao
+from zhaiyao import InputError
+from zhaiyao.text.codes import codes_in, codes_missing, only_codes, usual_codes
+
+SAVED = Path(__file__).parent / "saved_models"
+WAYS = [{"beam": 1}, {"beam": 4}, {"temperature": 1, "top_k": 5}, {"consensus": 4}]
+
+
+@pytest.fixture
+def texts(new_pairs):
+    return [source for source, _ in new_pairs[:6]]
+
+
+@pytest.mark.parametrize("way", WAYS, ids=str)
+@pytest.mark.parametrize("which", ["model", "raw_model"])
+def test_terms_are_kept_and_banned_within_the_other_rules(request, texts, caplog, which, way):
+    predictor = request.getfixturevalue(which)
+    banned = [text[2:4] for text in predictor.predict(texts, **way) if len(text) > 3]
+    limits = {"min_length": 12, "max_length": 24}
+    for text in predictor.predict(texts, keep=["阿莫西林", "Q-7"], ban=banned, **limits, **way):
+        assert ("阿莫西林" in text, "Q-7" in text, 12 <= len(text) <= 24) == (True, True, True)
+        assert not any(term in text for term in banned)
+    assert "honoured" not in caplog.text
+
+
+def test_a_term_goes_where_it_fits_and_a_row_that_has_it_is_unchanged(model):
+    note = (
+        "一辆帕萨特EA888因怠速抖动进厂，已行驶9万公里。技师确认点火线圈老化漏电。当天下午完成更换。"
+    )
+    (usual,) = model.predict([note])
+    assert model.predict([note], keep=usual[:5]) == [usual]
+    for term, before in ("抖动", "怠速"), ("漏电", "老化"):
+        assert before + term in model.predict([note], keep=term)[0]
+
+
+@pytest.mark.parametrize("name", ["1-subwords", "2-context", "2-transformer", "2-language-model"])
+def test_other_tokens_and_networks(name, caplog):
+    model = zhaiyao.load(SAVED / name)
+    source = next(iter(json.loads((SAVED / "expected.json").read_bytes())[name]))
+    start = len(source) * (model.task == "lm")
+    usual = model.predict([source])[0][start:].strip()
+    tokens = [token.strip() for token in model.codec.vocabulary.writable_tokens]
+    ban = usual.split()[-1][:3]
+    keep = next(t for t in tokens if t.isalpha() and t not in usual + source and ban not in t)
+    found = model.predict([source], keep=keep, ban=ban, max_length=20)[0][start:]
+    assert (keep in found, ban in found, caplog.text) == (True, False, "")
+
+
+@pytest.mark.parametrize("name", ["lead", "textrank"])
+def test_the_models_that_need_no_training(name):
+    text = "今天来复诊。咳嗽好转，咳嗽减少。继续服用阿莫西林。"
+    (found,) = zhaiyao.load(name).predict(
+        [text], keep="阿莫西林", ban=["今天", "咳嗽"], max_length=9
+    )
+    assert ("阿莫西林" in found, "今天" in found, "咳嗽" in found) == (True, False, False)
+    assert len(found.replace(" ", "")) <= 9
+
+
+def test_a_column_of_terms(run, folder, texts, save_csv):
+    rows = [("记录", "术语"), (texts[0], "青霉素；1,000mg、头孢"), (texts[1], "")]
+    out = run(
+        "predict", folder, save_csv("a.csv", rows), "--keep-column", "术语", "--keep", "急"
+    ).out
+    first, second = out.splitlines()
+    assert all(term in first for term in ("青霉素", "1,000mg", "头孢", "急"))
+    assert ("急" in second, "头孢" in second) == (True, False)
+
+
+def test_an_impossible_demand_is_reported(model, texts, caplog):
+    with pytest.raises(InputError, match="阿莫西林 cannot be kept"):
+        model.predict(texts, keep="阿莫西林", ban="西林")
+    assert all(model.predict(["", *texts[:2]], keep="阿莫西林", max_length=3)[1:])
+    assert "could not be honoured in rows 2, 3." in caplog.text
+    zhaiyao.load(SAVED / "2-context").predict(["甲"], keep="鼎")  # it cannot copy
+    assert "could not be honoured in row 1." in caplog.text
+
+
+def test_what_counts_as_a_code():
+    text = "EA888发动机，每次2.5mg，１２粒，1,000元，covid-19，3-5天。Page 7. ok"
+    assert codes_in(text) == ["ea888", "2.5mg", "12", "1,000", "covid-19", "3-5", "7"]
+    assert codes_missing("EA88，25mg，12粒，5天", text) == ["ea88", "25mg"]
+    for begun in ("服2", "服2.", "服2.5m", "服2.5mg。"):
+        assert only_codes(begun, {"2.5mg"}, finished=False)
+    assert not only_codes("服2.5m", {"2.5mg"}, finished=True)
+    assert not only_codes("服2片", {"2.5mg"}, finished=False)
+
+
+def test_codes_that_targets_often_add_stay_allowed_and_free_ones_turn_the_rule_off():
+    assert usual_codes(["甲"] * 8, ["去4S店"] * 7 + ["9"]) == ["4s"]
+    assert usual_codes(["甲"] * 8, list("12345678")) is None
+
+
+@pytest.mark.parametrize("way", WAYS, ids=str)
+def test_even_a_barely_trained_model_writes_codes_whole(raw_model, way):
+    texts = [f"型号AB{i}907每次{i}2.75mg共{i}8600元" for i in range(1, 9)]
+    free = raw_model.predict(texts, whole_codes=False, max_length=9, **way)
+    whole = raw_model.predict(texts, max_length=9, **way)
+    assert any(text.not_in_source for text in free)
+    assert not any(text.not_in_source for text in whole)
+    assert any(map(codes_in, whole))
+
+
+def test_low_confidence_picks_out_text_of_another_kind(model, texts):
+    strange = model.predict(["今晚的月色真美，我们去河边散步吧。", "明天记得带伞。"])
+    assert (
+        0
+        < max(t.confidence for t in strange)
+        < min(t.confidence for t in model.predict(texts))
+        <= 1
+    )
+
+
+def test_confidence_and_flags_as_columns(run, folder, model, texts, save_csv):
+    path = save_csv("a.csv", [("记录", "confidence"), (texts[0], "旧"), ("", "空")])
+    zhaiyao.predict("lead", path, "a.xlsx", source=1)
+    run("predict", folder, "a.xlsx", "--out", "b.xlsx", "--confidence", "--keep", "999mg")
+    header, first, blank = openpyxl.load_workbook("b.xlsx").active.values
+    (expected,) = model.predict(texts[:1], keep="999mg")
+    assert header[3:] == ("prediction_2", "confidence_2", "not_in_source")
+    assert first[3:] == (expected, round(expected.confidence, 3), "999mg")
+    assert not any(blank[3:])
+    assert run("predict", "lead", "--text", "甲", "--confidence").out == "甲\t\t\n"

@@ -46,8 +46,10 @@ class Run(NamedTuple):
             f"{listed(scores)}; {''.join(baselines)}{scores.rows} rows, "
             f"{f'{scores.tokens} tokens, ' if scores.tokens else ''}"
             f"{scores.seen_in_training} seen in training; {training.seconds:.1f} s, "
-            f"{training.epochs:.1f} epochs ({training.stopped}), {training.rows_per_second:.0f} rows/s, "
-            f"{training.tokens_per_second:.0f} target tokens/s, {self.peak_gb:.2f} GB{self.decoding}"
+            f"{training.epochs:.1f} epochs ({training.stopped}), "
+            f"{training.rows_per_second:.0f} rows/s, "
+            f"{training.tokens_per_second:.0f} target tokens/s, "
+            f"{self.peak_gb:.2f} GB{self.decoding}"
         )
 
 
@@ -88,7 +90,7 @@ def _train_and_score(folder: Path, split: str, options: dict) -> Run:
 
 
 def _decoding(model: zhaiyao.Model, pairs: list[tuple[str, str]]) -> str:
-    """Describe what default decoding costs, how well confidence sorts the rows, and some outputs."""
+    """Describe what decoding costs, how well confidence sorts the rows, and some outputs."""
     if model.settings.model.pretrained:
         pairs = pairs[:100]
     sources, seconds = [source for source, _ in pairs], []

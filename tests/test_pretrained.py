@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -121,7 +122,7 @@ def test_the_loss_is_the_librarys_and_beams_step_to_the_same(hub, name):
 
     memory, state = model.backend.start(ids)
     state, stepped = model.backend.select_beams(state, np.arange(2), np.zeros((2, 3), int)), 0
-    for last, wanted in zip(target[:-1], target[1:], strict=True):
+    for last, wanted in pairwise(target):
         with torch.inference_mode():
             step = network.step(memory, state, torch.tensor([[BOS, last, EOS]] * 2))
         state, stepped = step.state, stepped - step.log_probs[:, 1, wanted].sum().item()

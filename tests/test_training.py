@@ -1,17 +1,22 @@
 import json
 import random
+from collections import defaultdict
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
 
 import zhaiyao
-from zhaiyao.config import TrainingSettings
+from zhaiyao.config import DecodingSettings, TrainingSettings
 from zhaiyao.models.devices import choose_device
+from zhaiyao.presets.fitting import for_rows
+from zhaiyao.presets.resolving import resolve
 from zhaiyao.results import TrainingProgress
 from zhaiyao.training.forcing import teacher_forcing
 from zhaiyao.training.optimizer import Optimizer
 from zhaiyao.training.schedule import Schedule
+from zhaiyao.training.tuning import tuned
 
 ACCELERATORS = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
 
@@ -40,10 +45,14 @@ def test_with_no_budget_it_stops_and_keeps_the_best_weights(tiny):
     rng = random.Random(0)
     noise = [["".join(rng.choices("甲乙丙丁戊己庚辛", k=n)) for n in (8, 4)] for _ in range(40)]
     settings = tiny | {"embedding": 24, "decoder": 24}
-    run = zhaiyao.train(noise[:32], "model", valid=noise[32:], settings=settings).training
+    run = zhaiyao.train(
+        noise[:32], "model", valid=noise[32:], settings=settings | {"epochs": "unset"}
+    ).training
     scores = [validation.score for validation in run.history]
     assert run.stopped == "no gain"
-    assert zhaiyao.evaluate("model", noise[32:]).rougeL == max(scores)
+    assert (
+        zhaiyao.evaluate("model", noise[32:]).rougeL == [v.score for v in run.history if v.best][-1]
+    )
     assert not run.history[-1].best
     assert zhaiyao.load("model").predict([noise[32][0]]) == [run.validation.examples[0].prediction]
     lines = Path("model/history.jsonl").read_text().splitlines()
@@ -193,3 +202,42 @@ def test_a_model_from_an_accelerator_works_on_the_cpu(pairs, new_pairs, device):
     assert zhaiyao.evaluate("model", new_pairs, device="cpu").rougeL == pytest.approx(
         score, abs=0.5
     )
+
+
+def test_size_regularisation_and_epochs_fit_the_rows_and_the_budget():
+    def fitted(rows, tokens, **given):
+        changes = for_rows(rows, tokens, resolve(overrides=given))
+        settings = resolve(overrides=given, fitted=changes)
+        return settings.model.decoder, settings.model.dropout, settings.training.epochs
+
+    assert fitted(5000, 10**6) == (128, 0.25, 14)
+    assert fitted(5000, 10**6, time="20s") == (128, 0.1, 14)
+    assert fitted(5000, 10**6, steps=100) == (128, 0.1, None)
+    assert fitted(64, 10**4, dropout=0) == (128, 0, 200)
+    assert fitted(20_000, 4 * 10**6, time="10m") == (256, 0.2, 14)
+    assert fitted(20_000, 4 * 10**6, time="30s") == (128, 0.1, 14)
+
+
+@pytest.mark.parametrize(
+    ("scores", "chosen"),
+    [
+        ((50.2, 49, 50), {}),
+        ((51, 49, 52), {"consensus": 8}),
+        ((60, 51, 49), {"length_penalty": 1.4}),
+    ],
+)
+def test_decoding_changes_only_for_a_clear_gain_that_is_not_from_clipping(scores, chosen):
+    plain, results = DecodingSettings(beam=4), iter([50, *scores])
+
+    def judge(settings):
+        score = next(results)
+        style = Mock(length=5 if score == 60 else 10)
+        return Mock(scores=Mock(merit=score, styles=defaultdict(lambda: style)))
+
+    assert tuned(plain, judge)[0] == plain.changed(**chosen)
+
+
+def test_the_tuned_decoding_is_saved_and_gives_the_score_that_is_shown(pairs, new_pairs):
+    model = zhaiyao.train(pairs[:200], "m", valid=new_pairs[:60], steps=10)
+    assert zhaiyao.load("m").decoding == model.decoding
+    assert zhaiyao.evaluate("m", new_pairs[:60]).rougeL == model.training.validation.rougeL

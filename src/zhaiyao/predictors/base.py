@@ -136,7 +136,7 @@ class Predictor(ABC):
     def _write(
         self, jobs: Sequence[Job], n: int, settings: DecodingSettings
     ) -> Iterator[dict[int, list[Prediction]]]:
-        """Yield, batch by batch, the outputs of each job by its index, best first: `n` if it can."""
+        """Yield, batch by batch, each job's outputs by its index, best first: `n` if it can."""
 
 
 def _temperature(own: DecodingSettings, given: dict[str, Any]) -> float:

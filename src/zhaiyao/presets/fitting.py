@@ -1,8 +1,16 @@
 """The defaults that follow from a pretrained model, or from the rows and the time budget."""
 
+import math
+
 from zhaiyao.config import Settings
 
 _T5_RATE = 0.0004  # T5's weights are large, and need steps to match
+
+_TOKENS_PER_SECOND = 100_000  # on two usual cores. It is not measured, so that runs repeat
+_MANY_TOKENS, _MANY_EPOCHS = 2_000_000, 5
+_ENOUGH_EPOCHS, _ENOUGH_STEPS = 14, 400
+_LARGER = {"embedding": 128, "decoder": 256, "sampled_softmax": 500, "learning_rate": 0.006}
+_REGULARISED = {"dropout": 0.25, "token_dropout": 0.1, "weight_decay": 0.15}
 
 
 def for_pretrained(model_type: str, writes: bool, task: object) -> tuple[str, dict[str, object]]:
@@ -13,6 +21,18 @@ def for_pretrained(model_type: str, writes: bool, task: object) -> tuple[str, di
     return "pretrained-seq2seq" if writes else "pretrained-encoder", changes
 
 
-def for_rows(tokens: int, settings: Settings) -> dict[str, object]:
-    """Return what the default summarizer changes for rows of so many tokens in all."""
-    return {}
+def for_rows(rows: int, tokens: int, settings: Settings) -> dict[str, object]:
+    """Return what the default summarizer changes for some rows, of so many tokens in all."""
+    training, changes = settings.training, dict[str, object]()
+    steps_an_epoch = math.ceil(rows / training.batch_size)
+    in_time = (training.time or math.inf) * _TOKENS_PER_SECOND
+    counted = min(training.epochs or math.inf, (training.steps or math.inf) / steps_an_epoch)
+    epochs = min(counted, in_time / max(tokens, 1))
+    if tokens >= _MANY_TOKENS and epochs * tokens >= 4 * _MANY_TOKENS:
+        changes |= _LARGER
+    if epochs >= _MANY_EPOCHS:
+        changes |= _REGULARISED | ({"dropout": 0.2} if changes else {})
+    if counted == math.inf and training.patience:
+        # A rate that falls to zero over these beats one that halves when there is no gain.
+        changes["epochs"] = max(_ENOUGH_EPOCHS, math.ceil(_ENOUGH_STEPS / steps_an_epoch))
+    return changes

@@ -94,7 +94,10 @@ def _overfitting(case: Case) -> Iterator[Finding]:
     if case.settings.training.keep == "last":
         kept, note = last, "--set keep=best saves the weights that validated best."
     else:
-        kept, note = [c for c in case.history if c.best][-1], "The best-scoring weights are kept."
+        kept, note = (
+            [c for c in case.history if c.best][-1],
+            "The weights that validated best are kept.",
+        )
     for check, rise in (kept, _RISE_IF_KEPT), (last, _RISE):
         risen = check.valid_loss > rise * lowest.valid_loss and check.step > lowest.step
         if risen and check.train_loss < min(lowest.train_loss, check.valid_loss - _LOSS_GAP):

@@ -21,8 +21,8 @@ class _Validated:
     at: float = 0.0
     cost: float = 0.0
     best_score: float = -math.inf
-    loss_of_best: float = math.inf
     best_loss: float = math.inf
+    kept_score: float = -math.inf
     stalls: int = 0
     slowdown: float = 1.0
 
@@ -118,7 +118,7 @@ class Schedule:
         return due and used < 0.8 and waited * _VALIDATION_SHARE >= self._last.cost
 
     def validated(self, score: float, loss: float, cost: float) -> bool:
-        """Note a validation's results and the seconds that it took. Say whether it is the best."""
+        """Note a validation's results and the seconds that it took. Say whether to keep it."""
         last = self._last
         last.step, last.at, last.cost = self.step, self.seconds, cost
         self._busy_since = self.seconds
@@ -128,9 +128,9 @@ class Schedule:
         else:
             last.stalls += 1
             last.slowdown /= 2 if self._settings.patience else 1
-        last.best_loss = min(loss, last.best_loss)
-        if best := (score, -loss) > (last.best_score, -last.loss_of_best):
-            last.best_score, last.loss_of_best = score, loss
+        if best := score > last.kept_score or loss < last.best_loss:
+            last.kept_score = score
+        last.best_score, last.best_loss = max(score, last.best_score), min(loss, last.best_loss)
         return best
 
     def state(self) -> dict[str, Any]:

@@ -96,7 +96,7 @@ def train(
             not (saved or earlier or preset or wanted.model.pretrained)
             and wanted.task == "summarize"
         ):
-            wanted = chosen(fitted=for_rows(rows.tokens, wanted))
+            wanted = chosen(fitted=for_rows(len(rows.train), rows.tokens, wanted))
         log.info(
             "Training on %s and validating on %s, on %s.",
             count_of(len(rows.train), "row"),

@@ -25,7 +25,7 @@ _LONG, _LIMIT = 512, 256  # characters
 def summary_findings(part: str, data: Path, split: str, seed: int) -> Iterator[Finding]:
     if part == "t5":
         before = zhaiyao.evaluate(f"hf:{T5}", pairs_of(data / "dialogsum", split), device="cpu")
-        run = measure(data / "dialogsum", split, "5m", seed, pretrained=T5)
+        run = measure(data / "dialogsum", split, "3m", seed, pretrained=T5)
         yield Finding(f"t5 before: {listed(before)}; after: {run}", run.scores.merit > before.merit)
     elif part == "long-rows":
         yield _long_rows(data / "automaster", seed)

@@ -201,8 +201,11 @@ def test_a_models_own_code_is_never_run(hub, rows):
 
 def test_what_does_not_fit_is_refused(hub, rows):
     Path("empty").mkdir()
+    config = Path(shutil.copytree(hub / "t5", "partial"), "config.json")
+    config.write_text(json.dumps(json.loads(config.read_bytes()) | {"num_layers": 3}))
     for name, options, message in [
         ("empty", {}, "Cannot open the pretrained model empty"),
+        ("partial", {}, "its weights lack encoder.block.2"),
         (hub / "t5", {"settings": {"frozen_layers": 2}}, "needs a pretrained encoder"),
         (hub / "t5", {"settings": {"copying": True}}, "its own tokens and network"),
         (hub / "t5", {"preset": "pointer"}, "Leave out --preset"),

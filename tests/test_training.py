@@ -232,7 +232,7 @@ def test_decoding_changes_only_for_a_clear_gain_that_is_not_from_clipping(scores
     def judge(settings):
         score = next(results)
         style = Mock(length=5 if score == 60 else 10)
-        return Mock(scores=Mock(merit=score, styles=defaultdict(lambda: style)))
+        return Mock(scores=Mock(values={"rougeL": score}, styles=defaultdict(lambda: style)))
 
     assert tuned(plain, judge)[0] == plain.changed(**chosen)
 

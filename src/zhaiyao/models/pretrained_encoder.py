@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from zhaiyao.config import ModelSettings
 from zhaiyao.models.devices import fast_precision, quick_in_bf16
 from zhaiyao.models.encoded import padding_of
-from zhaiyao.text.pretrained import Pretrained, opening, transformers
+from zhaiyao.text.pretrained import Pretrained, fetch_model, transformers
 
 _MOST_REMEMBERED = 2**30  # numbers, of two bytes each
 
@@ -53,12 +53,7 @@ class PretrainedEncoder(nn.Module):
 
     def fetch(self, name: str) -> None:
         """Put in the pretrained weights."""
-        with opening(name):
-            self._take(
-                transformers().AutoModel.from_pretrained(
-                    name, config=self._config, dtype=torch.float32, trust_remote_code=False
-                )
-            )
+        self._take(fetch_model("AutoModel", name, config=self._config, dtype=torch.float32))
 
     def train(self, mode: bool = True) -> Self:
         if self.training and not mode:

@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 from zhaiyao.config import Settings
 from zhaiyao.contract import BOS, PAD, Batch, Loss, Step
 from zhaiyao.models.devices import fast_precision
-from zhaiyao.text.pretrained import Pretrained, opening, transformers
+from zhaiyao.text.pretrained import Pretrained, fetch_model, transformers
 
 Layers: TypeAlias = tuple[tuple[Tensor, Tensor], ...]
 """Each decoder layer's keys and values."""
@@ -112,14 +112,10 @@ def _build(settings: Settings, pretrained: Pretrained, fetch: bool) -> Any:
     config = pretrained.library_config(
         dropout=dropout, dropout_rate=dropout, attention_dropout=0.0, activation_dropout=0.0
     )
-    options = {
-        "attn_implementation": _ATTENTION,
-        "dtype": torch.float32,
-        "trust_remote_code": False,
-    }
+    options = {"attn_implementation": _ATTENTION, "dtype": torch.float32}
     if fetch:
-        with opening(name := str(settings.model.pretrained)):
-            model = library.AutoModelForSeq2SeqLM.from_pretrained(name, config=config, **options)
+        name = str(settings.model.pretrained)
+        model = fetch_model("AutoModelForSeq2SeqLM", name, config=config, **options)
         # The config does not always say so.
         pretrained.config["own_head"] = (
             model.lm_head.weight is not model.get_input_embeddings().weight

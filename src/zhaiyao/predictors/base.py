@@ -70,7 +70,7 @@ class Predictor(ABC):
         given = {key: value for key, value in changes.items() if value is not None}
         own = self.decoding
         temperature = _temperature(own, given)
-        plain = "beam" in given or temperature or n_best > own.consensus
+        plain = given.keys() & {"beam", "length_penalty"} or temperature or n_best > own.consensus
         if given.get("consensus") and ("beam" in given or temperature):
             raise InputError("--consensus draws its own samples: give no beam or sampling with it.")
         room = {

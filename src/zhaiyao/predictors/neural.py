@@ -121,7 +121,7 @@ class Model(Predictor):
         usual = self._outputs(found, source)
         own = self._outputs(found, source._replace(begun=())) if source.begun else usual
         good = [out for out, text in zip(usual, own, strict=True) if demands.met_by(text)]
-        if len(good) >= min(n, len(usual)):
+        if len(set(good)) >= min(n, len(usual)):
             return good
         return good + self._guided(tokens, demands, settings) or usual
 

@@ -21,6 +21,7 @@ KIND = "pretrained"
 
 # These keys could name code to fetch or files to read.
 _UNSAFE_KEY = re.compile(r"_.*|auto_map|.*_implementation|.*_(file|files|spm|path)|vocab|merges")
+_UNUSED = re.compile("pooler|embed_positions|final_logits_bias")  # or else fixed
 _CHINESE = rf"(?:{UNSPACED.pattern}|[\u3000-\u303f\uff00-\uffef])"
 _quiet = partial(warnings.catch_warnings, action="ignore")  # of packages that are not needed
 _STRAY_SPACE = re.compile(rf"(?<={_CHINESE}) +| +(?={_CHINESE})")
@@ -48,6 +49,17 @@ def opening(name: str) -> Iterator[None]:
             f"Cannot open the pretrained model {name} ({reason}). Give its name on the Hugging "
             "Face hub, or a folder that holds it."
         ) from None
+
+
+def fetch_model(kind: str, name: str, **options: object) -> Any:
+    """Load a model by one of the library's Auto classes, which would fill any gaps at random."""
+    with opening(name):
+        model, report = getattr(transformers(), kind).from_pretrained(
+            name, trust_remote_code=False, output_loading_info=True, **options
+        )
+        if missing := sorted(key for key in report["missing_keys"] if not _UNUSED.search(key)):
+            raise ValueError(f"its weights lack {missing[0]}")
+    return model
 
 
 class Pretrained:

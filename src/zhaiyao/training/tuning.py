@@ -1,6 +1,7 @@
 """Choosing how a trained model decodes, by its validation rows."""
 
 from collections.abc import Callable
+from statistics import fmean
 
 from zhaiyao.config import DecodingSettings
 from zhaiyao.training.loop import Verdict
@@ -26,10 +27,13 @@ def tuned(
     def length(verdict: Verdict) -> float:
         return verdict.scores.styles[verdict.scores.name].length
 
+    def merit(verdict: Verdict) -> float:
+        return fmean(verdict.scores.values.values())  # steadier than any one of them
+
     first = judge(plain)
-    best, bar = (plain, first), first.scores.merit + _LEAST_GAIN
+    best, bar = (plain, first), merit(first) + _LEAST_GAIN
     for option in _OPTIONS:
         verdict = judge(settings := plain.changed(**option))
-        if verdict.scores.merit > bar and length(verdict) >= _SHORTEST * length(first):
-            best, bar = (settings, verdict), verdict.scores.merit
+        if merit(verdict) > bar and length(verdict) >= _SHORTEST * length(first):
+            best, bar = (settings, verdict), merit(verdict)
     return best

@@ -5,22 +5,22 @@ import logging
 import math
 import uuid
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from zhaiyao.config import DecodingSettings
-from zhaiyao.contract import UNK, Backend, Ids
+from zhaiyao.contract import Backend, Ids
 from zhaiyao.data.batches import group_by_length, pad
 from zhaiyao.data.cells import joined_text
-from zhaiyao.data.codec import Codec, Source, Tokens, cuts, kept_of_source
+from zhaiyao.data.codec import Codec, Source, Tokens, cuts
 from zhaiyao.errors import InputError, name_rows
 from zhaiyao.predictors.base import Job, Predictor
+from zhaiyao.predictors.guiding import guide_for
 from zhaiyao.results import Prediction, Training
 from zhaiyao.search.beam import beam_search
 from zhaiyao.search.consensus import by_consensus
-from zhaiyao.search.guided import Guide, Written, guided_search
+from zhaiyao.search.guided import guided_search
 from zhaiyao.search.hypotheses import Hypothesis
 from zhaiyao.search.rules import Rules
 from zhaiyao.search.sampling import sample
@@ -123,38 +123,13 @@ class Model(Predictor):
         good = [out for out, text in zip(usual, own, strict=True) if demands.met_by(text)]
         if len(set(good)) >= min(n, len(usual)):
             return good
-        return good + self._guided(tokens, demands, settings) or usual
-
-    def _guided(
-        self, tokens: Tokens, demands: Demands, settings: DecodingSettings
-    ) -> list[Prediction]:
-        codec, terms = self.codec, self.codec.splitter.targets(demands.keep)
-        if self.settings.model.copying:  # any term can be written once the source holds it
-            kept = kept_of_source(tokens, self.settings, codec.selector)
-            known = {*kept, *codec.vocabulary.writable_tokens}
-            lacking = [token for term in terms if set(term) - known for token in term]
-            tokens = [*lacking, *kept][: self.settings.text.max_source]
-        source = codec.source(tokens)
-        spellings = {
-            term: tuple(codec.vocabulary.encode(spelt, source.extension).tolist())
-            for term, spelt in zip(demands.keep, terms, strict=True)
-        }
-        writable = math.inf if self.settings.model.copying else codec.vocabulary.writable
-        if not all(ids and UNK not in ids and max(ids) < writable for ids in spellings.values()):
-            return []
-
-        @cache
-        def text(ids: Written) -> str:
-            return codec.text(ids, source._replace(begun=()))
-
-        guide = Guide(
-            lambda ids: [spellings[term] for term in demands.missing(text(ids))],
-            lambda ids, finished: demands.allow(text(ids), finished),
-        )
-        if settings.consensus:
-            settings = settings.changed(beam=min(settings.beam, _GUIDED_BEAM))
-        given = self.backend, source.ids, source.prompt, self._rules(settings), settings
-        return self._outputs(guided_search(*given, guide, _key(source)), source)
+        source, guide = guide_for(self.codec, tokens, demands)
+        if guide:
+            if settings.consensus:
+                settings = settings.changed(beam=min(settings.beam, _GUIDED_BEAM))
+            given = self.backend, source.ids, source.prompt, self._rules(settings), settings
+            good += self._outputs(guided_search(*given, guide, _key(source)), source)
+        return good or usual
 
     def _outputs(self, found: list[Hypothesis], source: Source) -> list[Prediction]:
         return [Prediction(self.codec.text(h.ids, source), math.exp(h.mean)) for h in found]

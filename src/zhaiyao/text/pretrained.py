@@ -82,6 +82,8 @@ class Pretrained:
             config = library.PreTrainedConfig.get_config_dict(name)[0]
             if not config:
                 raise FileNotFoundError("it has no config.json")
+            if "format_version" in config:
+                raise InputError(f"{name} is one of zhaiyao's own. Name it with --start-from.")
             cls(config, {})  # refuses an unknown type before more is fetched
             tokenizer = library.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             tokenizer.save_pretrained(folder)

@@ -92,10 +92,8 @@ def train(
                 f"These are not the rows that the run in {out} began with. Give the same data, "
                 "columns, --valid and --group, or train on new data with --start-from."
             )
-        if (
-            not (saved or earlier or preset or wanted.model.pretrained)
-            and wanted.task == "summarize"
-        ):
+        settled = saved or earlier or preset or wanted.model.pretrained
+        if wanted.task == "summarize" and not settled:
             wanted = chosen(fitted=for_rows(len(rows.train), rows.tokens, wanted))
         log.info(
             "Training on %s and validating on %s, on %s.",
@@ -110,13 +108,8 @@ def train(
             run = Run(name, rows, prepared, hardware, state=_state_for(saved, wanted))
             _say_resumed(run)
         else:
-            run = Run(
-                name,
-                rows,
-                prepare(rows, wanted, earlier.codec if earlier else None),
-                hardware,
-                earlier,
-            )
+            prepared = prepare(rows, wanted, earlier.codec if earlier else None)
+            run = Run(name, rows, prepared, hardware, earlier)
         if folder:
             folder.train(run, wanted, rows, on_progress)
         else:

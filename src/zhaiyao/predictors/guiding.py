@@ -1,0 +1,36 @@
+"""From demands on a text to a guide for the search, which knows only ids."""
+
+import math
+from functools import cache
+
+from zhaiyao.contract import UNK
+from zhaiyao.data.codec import Codec, Source, Tokens, kept_of_source
+from zhaiyao.search.guided import Guide, Written
+from zhaiyao.text.demands import Demands
+
+
+def guide_for(codec: Codec, tokens: Tokens, demands: Demands) -> tuple[Source, Guide | None]:
+    """Return the source to search from, and no guide if a kept term cannot be written."""
+    settings, terms = codec.settings, codec.splitter.targets(demands.keep)
+    if settings.model.copying:  # any term can be written once the source holds it
+        kept = kept_of_source(tokens, settings, codec.selector)
+        known = {*kept, *codec.vocabulary.writable_tokens}
+        lacking = [token for term in terms if set(term) - known for token in term]
+        tokens = [*lacking, *kept][: settings.text.max_source]
+    source = codec.source(tokens)
+    spellings = {
+        term: tuple(codec.vocabulary.encode(spelt, source.extension).tolist())
+        for term, spelt in zip(demands.keep, terms, strict=True)
+    }
+    writable = math.inf if settings.model.copying else codec.vocabulary.writable
+    if not all(ids and UNK not in ids and max(ids) < writable for ids in spellings.values()):
+        return source, None
+
+    @cache
+    def text(ids: Written) -> str:
+        return codec.text(ids, source._replace(begun=()))
+
+    return source, Guide(
+        lambda ids: [spellings[term] for term in demands.missing(text(ids))],
+        lambda ids, finished: demands.allow(text(ids), finished),
+    )

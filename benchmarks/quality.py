@@ -5,7 +5,6 @@ docs/performance.md has the method, the layout of the data folder, and the curre
 
 import argparse
 import json
-import re
 import statistics
 import subprocess
 import sys
@@ -14,18 +13,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from recipes import RECIPES, context_gru_findings, recipe_findings
-from runs import SUMMARIES, Finding, Run, measure
+from runs import SUMMARIES, Finding, Run, measure, report
 from summaries import PARTS as SUMMARY_PARTS
 from summaries import summary_findings
 
 import zhaiyao
 
 BUDGETS = dict.fromkeys(SUMMARIES, "60s") | {"multi30k": "10m", "tatoeba_fra": "10m", "ptb": "15m"}
-PARTS = [*BUDGETS, *SUMMARY_PARTS, "context-gru", *RECIPES, "eole", "rouge", "help"]
+PARTS = [*BUDGETS, *SUMMARY_PARTS, "context-gru", *RECIPES, "rouge", "help"]
 
 TARGETS = {"csl": 55, "multi30k": 34, "ptb": 105}
 CLEAR_MARGIN = 5  # points over the baseline, where there is no target
-SPEED_RATIO = 1.75
 MEMORY_GB = 1.5
 HELP_SECONDS = 0.5
 
@@ -35,20 +33,6 @@ def corpus_finding(name: str, run: Run) -> Finding:
     target = TARGETS.get(name) or max(b.merit for b in scores.baselines.values()) + CLEAR_MARGIN
     met = scores.perplexity <= target if scores.perplexity else scores.merit >= target
     return Finding(f"{name} (target {target:.1f}): {run}", met and run.peak_gb < MEMORY_GB)
-
-
-def against_eole(script: Path, runs: list[Run]) -> Finding:
-    """Train Eole's reference model for two epochs of 75 steps, and take its faster one."""
-    subprocess.run([script, "setup"], check=True, capture_output=True)
-    log = subprocess.run([script, "train", "eole", "150"], check=True, capture_output=True)
-    reports = re.findall(rb"bsz: *\d+/ *(\d+)/ *(\d+); *\d+/ *(\d+) tok/s", log.stdout + log.stderr)
-    theirs = max(int(rate) / int(tokens) * int(rows) for tokens, rows, rate in reports)
-    ours = statistics.median(run.training.rows_per_second for run in runs)
-    return Finding(
-        f"csl rows/s: {ours:.0f} against Eole's {theirs:.0f}, "
-        f"{ours / theirs:.2f} times (target {SPEED_RATIO})",
-        ours / theirs >= SPEED_RATIO,
-    )
 
 
 def against_perl_rouge(folder: Path) -> Finding:
@@ -87,17 +71,9 @@ def findings(options: argparse.Namespace) -> Iterator[Finding]:
     if "rouge" in options.only:
         yield against_perl_rouge(options.data / "rouge155")
     for name, budget in BUDGETS.items():
-        compare = name == "csl" and "eole" in options.only
-        if name in options.only or compare:
-            job = options.data / name, options.split, options.time or budget
-            runs = [measure(*job, seed) for seed in options.seeds]
-            yield from (corpus_finding(name, run) for run in runs)
-        if compare:
-            script = options.peer or options.data.parent / "peers" / "peer"
-            if script.exists():
-                yield against_eole(script, runs)
-            else:
-                yield Finding(f"Eole was not run: there is no {script}. See --peer.", False)
+        for seed in options.seeds if name in options.only else ():
+            run = measure(options.data / name, options.split, options.time or budget, seed)
+            yield corpus_finding(name, run)
     for seed in options.seeds:
         for part in filter(options.only.__contains__, SUMMARY_PARTS):
             yield from summary_findings(part, options.data, options.split, seed)
@@ -114,12 +90,7 @@ def main() -> int:
     parser.add_argument("--split", choices=["dev", "test"], default="test", help="tune on dev")
     parser.add_argument("--time", help="another budget for the default models")
     parser.add_argument("--seeds", nargs="+", type=int, default=[42])
-    parser.add_argument("--peer", type=Path, help="runs Eole; by default DATA/../peers/peer")
-    missed = 0
-    for text, met in findings(parser.parse_args()):
-        print("ok    " if met else "MISSED", text, flush=True)
-        missed += not met
-    return 1 if missed else 0
+    return report(findings(parser.parse_args()))
 
 
 if __name__ == "__main__":

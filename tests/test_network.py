@@ -70,9 +70,9 @@ def network(request):
 def check_step_by_step(network):
     batch, total = batch_for(network), 0
     for step, wanted in zip(steps(network, batch), batch.targets.T, strict=True):
-        torch.testing.assert_close(step.log_probs.exp().sum(-1), torch.ones(2, 1))
+        torch.testing.assert_close(step.probs.sum(-1), torch.ones(2, 1))
         assert step.attention is None or step.attention[1, 0, 4:].sum() == 0
-        total -= step.log_probs[[0, 1], 0, wanted][wanted != PAD].sum()
+        total -= step.probs[[0, 1], 0, wanted][wanted != PAD].log().sum()
     loss = network.loss(batch)
     assert loss.tokens == 13
     torch.testing.assert_close(total, loss.total, rtol=1e-5, atol=0)
@@ -118,7 +118,7 @@ def test_with_no_forcing_it_reads_its_own_guesses(network):
     batch = batch_for(network)
     guessed = batch.inputs.copy()
     for t, step in enumerate(steps(network, batch._replace(inputs=guessed[:, :-1])), 1):
-        guessed[:, t] = step.log_probs[:, 0].argmax(-1)  # `steps` reads this very array
+        guessed[:, t] = step.probs[:, 0].argmax(-1)  # `steps` reads this very array
     free = network.loss(batch, teacher_forcing=0).total
     torch.testing.assert_close(free, network.loss(batch._replace(inputs=guessed)).total)
     assert free != network.loss(batch).total

@@ -7,9 +7,13 @@ import torch
 from torch import nn
 
 from zhaiyao.config import ModelSettings, Settings
+from zhaiyao.contract import PAD, Batch
 from zhaiyao.models.attention import Attention
+from zhaiyao.models.backend import _best
+from zhaiyao.models.dropout import Dropout
 from zhaiyao.models.embedding import Embedded
 from zhaiyao.models.encoded import Encoded
+from zhaiyao.models.layers import LayerState, advance, new_layer, step
 from zhaiyao.models.network import Seq2Seq
 from zhaiyao.models.output import Output
 from zhaiyao.models.recurrent import RecurrentEncoder
@@ -21,6 +25,11 @@ def seeded():
     torch.manual_seed(0)
 
 
+def same_gradients(ours, plain, inputs):
+    seed = torch.randn_like(plain)
+    torch.testing.assert_close(*(torch.autograd.grad(each, inputs, seed) for each in (ours, plain)))
+
+
 def plain_lstm(table, index, weight, hidden, cell):
     outputs = []
     for inputs in index:
@@ -28,11 +37,12 @@ def plain_lstm(table, index, weight, hidden, cell):
         cell = f.sigmoid() * cell + i.sigmoid() * g.tanh()
         hidden = o.sigmoid() * cell.tanh()
         outputs.append(hidden)
-    return torch.stack(outputs, dim=1), cell
+    return torch.stack(outputs), cell
 
 
 @pytest.mark.parametrize(("steps", "directions", "rows"), [(7, 2, 3), (1, 1, 1)])
-def test_the_scan_equals_autograd(steps, directions, rows):
+def test_the_scan_equals_autograd(monkeypatch, steps, directions, rows):
+    monkeypatch.setattr("zhaiyao.models.scan._CACHED", 300)  # spans of three steps
     shapes = (5, 16), (directions, 16, 4), (directions, rows, 4), (directions, rows, 4)
     inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
     index = torch.randint(5, (steps, directions, rows))
@@ -88,14 +98,58 @@ def test_attention_follows_the_papers(kind):
     torch.testing.assert_close(attended.context.flatten(), scores.softmax(0) @ states)
 
 
+@pytest.mark.parametrize("attention", ["general", "additive"])
+@pytest.mark.parametrize("feed", ["none", "concat"])
+@pytest.mark.parametrize("layer", ["lstm", "gru"])
+def test_gathered_gradients_equal_autograds(monkeypatch, layer, feed, attention):
+    monkeypatch.setattr("zhaiyao.models.additive._CACHED", 50)  # two rows at a time, at most
+    shape = {"embedding": 3, "encoder": 4, "decoder": 4, "layer": layer}
+    settings = Settings(model=shape | {"feed": feed, "attention": attention})
+    network = Seq2Seq(settings, 9, 9, 9).double()
+    sources, targets = torch.randint(4, 9, (4, 6)), torch.randint(4, 9, (4, 6))
+    for row, length in enumerate([6, 2, 4, 3]):
+        sources[row, 7 - length :] = targets[row, length:] = PAD
+    ours = network.loss(Batch(sources.numpy(), targets[:, :-1].numpy(), targets[:, 1:].numpy()))
+
+    monkeypatch.setattr("zhaiyao.models.attention.shared", lambda tensor: tensor)
+    (memory, state), plain = network.start(sources), 0
+    for token, wanted in zip(targets.T[:-1], targets.T[1:], strict=True):
+        probs, state, *_ = network.step(memory, state, token[:, None])
+        plain -= probs[range(4), 0, wanted][wanted != PAD].log().sum()
+    torch.testing.assert_close(ours.total, plain)
+    same_gradients(ours.total, plain, list(network.parameters()))
+
+
+@pytest.mark.parametrize("kind", ["lstm", "gru"])
+def test_a_single_step_equals_torchs(kind):
+    layer, inputs = new_layer(kind, 3, 4), torch.randn(2, 1, 3)
+    state = LayerState(torch.randn(2, 4), torch.randn(2, 4) if kind == "lstm" else None)
+    torch.testing.assert_close(step(layer, inputs[:, 0], state), advance(layer, inputs, state)[1])
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    kept = Dropout(0.3)(torch.ones(301, 333))
+    assert (kept == 0).float().mean() == pytest.approx(0.3, abs=0.005)
+    assert kept.max() == pytest.approx(1 / 0.7, rel=1e-4)
+
+
+@pytest.mark.parametrize("size", [2168, 50_001])
+def test_the_best_candidates_are_those_of_topk(size):
+    probs = torch.randperm(40 * size).float().view(10, 4, size)
+    probs[0, 0, -1] = 1e9
+    torch.testing.assert_close(_best(probs, 5), tuple(probs.topk(5)))
+
+
 def test_label_smoothing_equals_torchs():
     output = Output(ModelSettings(label_smoothing=0.2), 4, 9)
     nn.init.normal_(output.bias)
-    features, targets = torch.randn(6, 4), torch.randint(9, (6,))
+    features, targets = torch.randn(6, 4, requires_grad=True), torch.randint(9, (6,))
     for training, share in (True, 0.2), (False, 0):
-        log_prob, logits = output.train(training).log_prob(features, None, targets)
+        log_prob, _ = output.train(training).log_prob(features, None, targets)
+        logits = output.logits(features, None)
         loss = nn.functional.cross_entropy(logits, targets, reduction="none", label_smoothing=share)
         torch.testing.assert_close(-log_prob, loss)
+        same_gradients(-log_prob, loss, [features, *output.parameters()])
 
 
 @pytest.mark.parametrize("count", [10, 999])

@@ -125,7 +125,7 @@ def test_the_loss_is_the_librarys_and_beams_step_to_the_same(hub, name):
     for last, wanted in pairwise(target):
         with torch.inference_mode():
             step = network.step(memory, state, torch.tensor([[BOS, last, EOS]] * 2))
-        state, stepped = step.state, stepped - step.log_probs[:, 1, wanted].sum().item()
+        state, stepped = step.state, stepped - step.probs[:, 1, wanted].log().sum().item()
     assert stepped == pytest.approx(total, rel=1e-4)
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from zhaiyao.workflows.check import check as check
     from zhaiyao.workflows.demo import demo as demo
     from zhaiyao.workflows.evaluate import evaluate as evaluate
+    from zhaiyao.workflows.export import export as export
     from zhaiyao.workflows.fill import fill as fill
     from zhaiyao.workflows.generate import generate as generate
     from zhaiyao.workflows.predict import predict as predict
@@ -34,6 +35,7 @@ _HOMES = {
     "check": "workflows.check",
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluate",
+    "export": "workflows.export",
     "fill": "workflows.fill",
     "generate": "workflows.generate",
     "load": "predictors.loading",

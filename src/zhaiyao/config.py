@@ -26,7 +26,7 @@ Task: TypeAlias = Literal["summarize", "translate", "lm"]
 TokenKind: TypeAlias = Literal[
     "auto", "characters", "subwords", "spaces", "words", "jieba", "pkuseg", "pretrained"
 ]
-Place: TypeAlias = Literal["embeddings", "layers", "outputs"]
+Place: TypeAlias = Literal["embeddings", "layers", "outputs", "attention"]
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
@@ -95,6 +95,7 @@ class TextSettings(Section):
     max_vocabulary: int | None = Field(
         None, ge=1, description="Keep only this many of the commonest tokens."
     )
+    write_any: bool = Field(False, description="The output layer has the sources' tokens too.")
     shared_vocabulary: bool = Field(True, description="One vocabulary, or one for each side.")
     max_source: int | None = Field(
         None, ge=1, le=MAX_TOKENS, description="Tokens read of a source. Unset: from the data."
@@ -160,7 +161,7 @@ class ModelSettings(Section):
     freeze_vectors: bool = Field(False, description="Training leaves those vectors as they are.")
     dropout: float = Field(0.0, ge=0, lt=1, description="Share of units dropped in training.")
     dropout_on: Annotated[tuple[Place, ...], BeforeValidator(_listed)] = Field(
-        ("embeddings", "layers", "outputs"), description="Where they are dropped."
+        ("embeddings", "layers", "outputs"), description="Where. `attention` is one of the outputs."
     )
     token_dropout: float = Field(
         0.0, ge=0, lt=1, description="Share of a batch's distinct tokens read as unknown."
@@ -205,6 +206,9 @@ class TrainingSettings(Section):
     batch_size: int = Field(64, ge=1, description="The most rows in a batch.")
     batch_tokens: int = Field(
         16384, ge=1, description="The most source and target tokens in a batch, with padding."
+    )
+    blur: float = Field(
+        0.05, ge=0, lt=1, description="How far lengths are blurred, so that batches vary by epoch."
     )
     carry_state: bool = Field(False, description="A language model reads on from line to line.")
     window: int = Field(

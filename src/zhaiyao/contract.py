@@ -1,6 +1,6 @@
 """What every network offers, so that one trainer and one search serve them all.
 
-Nothing here imports torch at run time: a `Backend` can as well be an exported model.
+Nothing here imports torch at run time: a `Backend` may be an exported model.
 
 Axes, here and in `models/` and `search/`:
     B rows          K beams of a row     S source positions    T target positions
@@ -17,8 +17,8 @@ A language model is a network that ignores its sources, which are then a lone EO
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,10 @@ if TYPE_CHECKING:
 PAD, UNK, BOS, EOS = range(4)
 RESERVED = 4
 PIECE_SHIFT = 32
+MOST_LANES = 4  # batches that are decoded at once. More would wait for the interpreter
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 Ids: TypeAlias = NDArray[np.int64]
 Scores: TypeAlias = NDArray[np.float32]
@@ -45,6 +49,24 @@ def map_arrays(function: Callable[[Any], Any], parts: Any) -> Any:
     if not isinstance(parts, tuple):
         return None if parts is None else function(parts)
     return getattr(parts, "_make", tuple)(map_arrays(function, part) for part in parts)
+
+
+def arrays_of(parts: Any) -> list[Any]:
+    """Return the arrays of a memory or a state, in order."""
+    arrays: list[Any] = []
+    map_arrays(arrays.append, parts)
+    return arrays
+
+
+def with_arrays(like: Any, arrays: Iterable[Any]) -> Any:
+    """Undo `arrays_of`, given a memory or a state of the same form."""
+    rest = iter(arrays)
+    return map_arrays(lambda _: next(rest), like)
+
+
+def every_id(scores: Scores) -> Ids:
+    """Return the id that each score [B, K, V] belongs to."""
+    return np.broadcast_to(np.arange(scores.shape[-1]), scores.shape)
 
 
 class Batch(NamedTuple):
@@ -74,12 +96,15 @@ class Measure(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A network's view of the next token. What a network does not have is None."""
+    """A network's view of the next token. What a network does not have is None.
 
-    log_probs: Tensor  # [B, K, V + S] if it copies, else over the tokens that it can write
+    A `Network` gives tensors, and a `Backend` gives NumPy arrays.
+    """
+
+    probs: Any  # [B, K, V + S] if it copies, else over the tokens that it can write
     state: State
-    attention: Tensor | None  # [B, K, S]
-    copy_share: Tensor | None  # [B, K], the part of the probability that comes from copying
+    attention: Any  # [B, K, S]
+    copy_share: Any  # [B, K], the part of the probability that comes from copying
 
 
 class Network(Protocol):
@@ -104,8 +129,14 @@ class Backend(Protocol):
     def measure(self, batches: Iterable[Batch]) -> Measure:
         """Return the loss of some batches."""
 
+    def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
+        """Yield the result of some work on each batch, in order. It may do several at once."""
+
     def start(self, sources: Ids) -> tuple[Memory, State]:
         """As `Network.start`."""
+
+    def step(self, memory: Memory, state: State, tokens: Ids) -> Step:
+        """As `Network.step`."""
 
     def candidates(
         self, memory: Memory, state: State, tokens: Ids, banned: Ids, count: int | None

@@ -11,7 +11,19 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import zhaiyao
-from zhaiyao.cli import check, demo, evaluate, fill, generate, predict, score, split, tokens, train
+from zhaiyao.cli import (
+    check,
+    demo,
+    evaluate,
+    export,
+    fill,
+    generate,
+    predict,
+    score,
+    split,
+    tokens,
+    train,
+)
 from zhaiyao.cli.terminal import notes_shown, say
 from zhaiyao.errors import InputError
 from zhaiyao.interrupts import Terminated, endings_interrupt, saved_note
@@ -24,6 +36,7 @@ COMMANDS: Sequence[Callable[..., None]] = (
     evaluate.evaluate,
     predict.predict,
     generate.generate,
+    export.export,
     score.score,
     split.split,
     tokens.tokens,
@@ -40,6 +53,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # The reader has had enough, as `head` does. Python flushes once more when it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        say("Error: This needs torch. Without it, only exported models run.", "red")
+        return 2
     except (InputError, CycloptsError, OSError) as error:
         say(f"Error: {error}", "red")
         _offer_to_resume(error, arguments)

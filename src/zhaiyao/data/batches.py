@@ -9,8 +9,6 @@ import numpy as np
 from zhaiyao.config import TrainingSettings
 from zhaiyao.contract import PAD, Batch, Ids
 
-_JITTER = 0.05
-
 
 class Dataset(Protocol):
     """What the trainer takes. An epoch is `steps` batches: `tokens` targets, of `rows` rows."""
@@ -30,14 +28,16 @@ class Examples:
         self, sources: Sequence[Ids], targets: Sequence[Ids], settings: TrainingSettings
     ) -> None:
         self._sources, self._targets = sources, targets
-        self._sizes = settings.batch_size, settings.batch_tokens
+        self._sizes, self._blur = (settings.batch_size, settings.batch_tokens), settings.blur
         rows = zip(sources, targets, strict=True)
         self._lengths = np.array([[len(source), len(target) - 1] for source, target in rows])
         self.rows, self.tokens = len(sources), int(self._lengths[:, 1].sum())
         self.steps = len(group_by_length(self._lengths, *self._sizes))
 
     def batches(self, rng: np.random.Generator | None = None) -> Iterator[Batch]:
-        for rows in group_by_length(self._lengths, *self._sizes, rng):
+        for group in group_by_length(self._lengths, *self._sizes, rng, self._blur):
+            # A decoder that goes step by step drops the last rows as they end.
+            rows = group[np.argsort(-self._lengths[group, 1], kind="stable")]
             targets = pad([self._targets[i] for i in rows])
             yield Batch(pad([self._sources[i] for i in rows]), targets[:, :-1], targets[:, 1:])
 
@@ -68,18 +68,21 @@ class Epochs:
 
 
 def group_by_length(
-    lengths: Ids, rows: int, tokens: int, rng: np.random.Generator | None = None
+    lengths: Ids, rows: int, tokens: int, rng: np.random.Generator | None = None, blur: float = 0
 ) -> list[Ids]:
     """Group all rows into batches of at most `rows` rows and `tokens` padded tokens.
 
     Args:
-        lengths: [rows, sides] token counts. Rows are sorted by their sum.
+        lengths: [rows, sides] token counts. Rows are sorted by the first, and then the second.
         rows: the most rows in a batch.
         tokens: the most tokens in a batch. A row that is longer gets a batch to itself.
-        rng: shuffles the batches, and blurs the lengths so that each epoch groups rows anew.
+        rng: shuffles the batches.
+        blur: with it, rows are sorted by their whole length, off by up to this share at random.
     """
-    blur = rng.uniform(1 - _JITTER, 1 + _JITTER, len(lengths)) if rng else 1
-    order = np.argsort(lengths.sum(axis=1) * blur, kind="stable")
+    order = np.lexsort(lengths.T[::-1])
+    if rng and blur:
+        blurred = lengths.sum(axis=1) * rng.uniform(1 - blur, 1 + blur, len(lengths))
+        order = np.argsort(blurred, kind="stable")
     batches, start = [], 0
     while start < len(order):
         widths = np.maximum.accumulate(lengths[order[start : start + rows]]).sum(axis=1)

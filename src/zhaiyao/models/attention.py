@@ -3,14 +3,17 @@
 Coverage follows See et al. 2017. For the cues, see `matches.py`.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from zhaiyao.config import ModelSettings
+from zhaiyao.models.additive import additive_scores
 from zhaiyao.models.encoded import Encoded
 from zhaiyao.models.matches import CUES
+from zhaiyao.models.products import Operand, product, shared
 
 # Attention starts out inclined to go on copying where it left off, and not to repeat itself.
 _FIRST_CUE_WEIGHTS = (1.0, 1.0, 0.5, 0.0, -0.5, 0.0)
@@ -18,9 +21,9 @@ _CUE_SCALE = 2.0
 
 
 class Attendable(NamedTuple):
-    states: Tensor  # [B, S, H]
+    states: Operand  # [B, S, H]
     padding: Tensor  # [B, S]
-    keys: Tensor | None  # [B, S, H], for additive attention
+    keys: Operand | None  # [B, S, H], for additive attention
 
 
 class Attended(NamedTuple):
@@ -35,6 +38,7 @@ class Attention(nn.Module):
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
         encoded, decoded = settings.encoded_size, settings.decoded_size
+        self._scale, self._covers = encoded**-0.5, settings.coverage
         self._kind = settings.attention if settings.recurrent else "general"
         additive = self._kind == "additive"
         if additive:
@@ -50,8 +54,11 @@ class Attention(nn.Module):
 
     def start(self, encoded: Encoded) -> Attendable:
         """Do once what every step needs."""
-        keys = self.key(encoded.states) if self._kind == "additive" else None
-        return Attendable(encoded.states, encoded.padding, keys)
+        keys: Operand | None = None
+        if self._kind == "additive":
+            doubled = linear(encoded.states, 2 * self.key.weight)  # see `additive.py`
+            keys = doubled if self._covers else shared(doubled)
+        return Attendable(shared(encoded.states), encoded.padding, keys)
 
     def forward(
         self, source: Attendable, queries: Tensor, cues: Tensor | None, covered: Tensor | None
@@ -68,18 +75,20 @@ class Attention(nn.Module):
                 scores + (_CUE_SCALE * self.cue_weights(queries)[..., None, :] @ cues)[..., 0, :]
             )
         weights = scores.softmax(-1)
-        context = (weights.flatten(1, 2) @ source.states).unflatten(1, queries.shape[1:3])
+        context = product(weights.flatten(1, 2), source.states).unflatten(1, queries.shape[1:3])
         return Attended(scores, weights, context)
 
     def _scores(self, source: Attendable, queries: Tensor, covered: Tensor | None) -> Tensor:
+        shape, queries = queries.shape[1:3], queries.flatten(1, 2)
         if source.keys is not None:
-            sums = source.keys[:, None, None] + self.query(queries)[..., None, :]
-            if covered is not None:
-                sums = torch.addcmul(sums, covered[..., None], self.coverage)
-            # tanh(x) = 2 sigmoid(2x) - 1, which is quicker, and the softmax ignores the constant.
-            scores: Tensor = sums.mul_(2).sigmoid_() @ (2 * self.score.weight[0])
-            return scores
+            keys, queries, weights = source.keys, 2 * self.query(queries), 2 * self.score.weight[0]
+            if covered is None:
+                return additive_scores(keys, queries, weights).unflatten(1, shape)
+            # Each hypothesis has keys of its own.
+            keys = torch.addcmul(cast(Tensor, keys)[:, None], covered.mT, 2 * self.coverage)
+            scores = additive_scores(keys.flatten(0, 1), queries.flatten(0, 1)[:, None], weights)
+            return scores.view_as(covered)
         if self._kind == "general":
-            queries = self.query(queries) * source.states.shape[-1] ** -0.5
-        scores = (queries.flatten(1, 2) @ source.states.mT).unflatten(1, queries.shape[1:3])
+            queries = self.query(queries) * self._scale
+        scores = product(queries, source.states, transposed=True).unflatten(1, shape)
         return scores if covered is None else scores + self.coverage * covered

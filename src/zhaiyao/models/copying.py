@@ -1,6 +1,5 @@
 """The mixture of writing from the vocabulary and copying from the source (See et al. 2017)."""
 
-import math
 from typing import NamedTuple
 
 import torch
@@ -8,8 +7,6 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid, pad
 
 from zhaiyao.models.encoded import NEVER
-
-_TINY = 1e-37
 
 
 class Copying(NamedTuple):
@@ -30,12 +27,10 @@ class Copying(NamedTuple):
         written = written.masked_fill(unwritable & found.any(-1), NEVER)
         return torch.logaddexp(copied + logsigmoid(self.gate), written + logsigmoid(-self.gate))
 
-    def log_probs(self, logits: Tensor, size: int) -> Tensor:
-        """Return the log-probability of every id below `size`, given the writable ones' logits."""
+    def probs(self, logits: Tensor, size: int) -> Tensor:
+        """Return the probability of every id below `size`, given the writable ones' logits."""
         gate = self.gate[..., None]
-        written = logits.softmax(-1) * torch.sigmoid(-gate)
-        copied = self.attention.softmax(-1) * torch.sigmoid(gate)
+        written = logits.softmax(-1).mul_(torch.sigmoid(-gate))
+        copied = self.attention.softmax(-1).mul_(torch.sigmoid(gate))
         mixed = pad(written, (0, size - written.shape[-1]))
-        mixed.scatter_add_(-1, self.sources.expand_as(copied), copied)
-        # Most ids are impossible, and the logarithm of zero takes a slow path.
-        return torch.threshold_(mixed.clamp_(min=_TINY).log_(), math.log(2 * _TINY), -torch.inf)
+        return mixed.scatter_add_(-1, self.sources.expand_as(copied), copied)

@@ -4,17 +4,23 @@ Decoding a step and scoring a whole target are the same code, on inputs [B, K, T
 read at once, unless an input depends on the attention before it: with input feeding or coverage.
 """
 
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from zhaiyao.config import ModelSettings
+from zhaiyao.config import ModelSettings, Place
+from zhaiyao.contract import map_arrays
 from zhaiyao.models.attention import Attendable, Attended, Attention
+from zhaiyao.models.dropout import Dropout
 from zhaiyao.models.encoded import Encoded
 from zhaiyao.models.matches import CUES, Matches, copy_cues, no_matches
+from zhaiyao.models.products import pad_rows
 from zhaiyao.models.recurrent import RecurrentStack
 from zhaiyao.models.transformer import TransformerStack
+
+_COMBINED: tuple[Place, ...] = "outputs", "attention"
 
 
 class Memory(NamedTuple):
@@ -76,7 +82,7 @@ class Decoder(nn.Module):
             self.combine.append(nn.Linear(decoded + encoded * self._joins, self.features))
         if self._joins:
             self.combine.append(nn.Identity() if tied else nn.Tanh())
-            self.combine.append(nn.Dropout(settings.dropout_at("outputs")))
+            self.combine.append(Dropout(max(map(settings.dropout_at, _COMBINED))))
 
     def start(self, sources: Tensor, encoded: Encoded) -> tuple[Memory, State]:
         """As `Network.start`, once the sources are encoded."""
@@ -84,7 +90,7 @@ class Decoder(nn.Module):
         if self._feed != "none" and not settings.attends:
             fed = encoded.finals[-1].hidden[:, None, None]
         elif self._feed != "none" and self._joins:
-            fed = encoded.states.new_zeros(len(sources), 1, 1, self.features)
+            fed = encoded.states.new_zeros(sources.size(0), 1, 1, self.features)
         covered = torch.zeros_like(encoded.padding[:, None, None]) if settings.coverage else None
         matches = no_matches(sources) if settings.match_cues else None
         attendable = self.attention.start(encoded) if settings.attends else None
@@ -92,20 +98,31 @@ class Decoder(nn.Module):
         return Memory(sources, memory, attendable), State(state, fed, covered, matches)
 
     def forward(
-        self, memory: Memory, state: State, tokens: Tensor, inputs: Tensor
+        self, memory: Memory, state: State, tokens: Tensor, inputs: Tensor, needed: Tensor | None
     ) -> tuple[Reading, State]:
-        """Read tokens [B, K, T], whose vectors are `inputs`."""
+        """Read tokens [B, K, T], whose vectors are `inputs`.
+
+        Several tokens come with flags [B, T] for the readings that are `needed`. It may leave zeros
+        for the others, and drop rows from the state, which pays if the longest rows come first.
+        """
         cues = None
         if state.matches:
             cues, matches = copy_cues(memory.sources, tokens, state.matches)
             cues, state = cues.to(inputs.dtype), state._replace(matches=matches)
-        if not self._stepwise:
+        if needed is None or not self._stepwise:
             return self._advance(memory, state, inputs, cues)
-        readings = []
-        for t, single in enumerate(inputs.split(1, dim=2)):
-            cue = None if cues is None else cues[:, :, t, None]
-            reading, state = self._advance(memory, state, single, cue)
-            readings.append(reading)
+
+        if isinstance(self.stack, RecurrentStack):
+            memory = memory._replace(stack=self.stack.for_steps())
+        readings, rows = [], len(inputs)
+        numbers = torch.arange(1, rows + 1, device=inputs.device)[:, None]
+        counts = (needed * numbers).amax(0).flip(0).cummax(0).values.flip(0).clamp(min=1).tolist()
+        for t, (single, count) in enumerate(zip(inputs.split(1, dim=2), counts, strict=True)):
+            if count < len(memory.sources):
+                memory, state = map_arrays(itemgetter(slice(count)), (memory, state))
+            cue = None if cues is None else cues[:count, :, t, None]
+            reading, state = self._advance(memory, state, single[:count], cue)
+            readings.append(map_arrays(lambda part: pad_rows(part, rows), reading))
         parts = zip(*readings, strict=True)
         return Reading._make(None if p[0] is None else torch.cat(p, dim=2) for p in parts), state
 

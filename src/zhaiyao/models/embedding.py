@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from zhaiyao.config import ModelSettings
 from zhaiyao.contract import RESERVED, UNK
+from zhaiyao.models.dropout import Dropout
 
 # Tied vectors are small to suit the output layer, and are scaled up as inputs.
 _TIED_SPREAD, _TIED_SCALE, _TAG_SPREAD = 0.1, 5.0, 0.3
@@ -22,7 +23,7 @@ class Embedded(NamedTuple):
     def of(cls, vectors: Tensor) -> Self:
         """Take vectors [B, S, E] that all differ."""
         table = vectors.flatten(0, 1)
-        return cls(table, torch.arange(len(table), device=table.device).view(vectors.shape[:2]))
+        return cls(table, torch.arange(table.size(0), device=table.device).view(vectors.shape[:2]))
 
     def vectors(self) -> Tensor:
         """Return the vector at each position: [B, S, E]."""
@@ -42,22 +43,27 @@ class Embedding(nn.Module):
         self.tokens = nn.Parameter(spread * torch.randn(size, settings.embedding))
         if tags:
             self.tags = nn.Parameter(_TAG_SPREAD * torch.randn(tags, settings.embedding))
-        self.dropout = nn.Dropout(settings.dropout_at("embeddings"))
+        self.dropout = Dropout(settings.dropout_at("embeddings"))
         self._token_dropout, self._tied = settings.token_dropout, tied
 
     def forward(self, ids: Tensor, tags: Tensor | None = None) -> Embedded:
         """Embed ids [B, S]. Those that extend the vocabulary are read as unknown."""
         ids = ids.masked_fill(ids >= len(self.tokens), UNK)
         keys = ids if tags is None else ids * len(self.tags) + tags
+        if torch.compiler.is_exporting():  # ONNX's layers take a vector for each position
+            return Embedded.of(self._vectors(keys, tags is not None))
         keys, index = torch.unique(keys, return_inverse=True)
-        ids = keys if tags is None else keys // len(self.tags)
+        return Embedded(self._vectors(keys, tags is not None), index)
+
+    def _vectors(self, keys: Tensor, tagged: bool) -> Tensor:
+        ids = keys // len(self.tags) if tagged else keys
         if self.training:
             dropped = torch.rand(len(ids), device=ids.device) < self._token_dropout
             ids = ids.masked_fill(dropped & (ids >= RESERVED), UNK)
         table = self._scale * nn.functional.embedding(ids, self.tokens)
-        if tags is not None:
+        if tagged:
             table = table + nn.functional.embedding(keys % len(self.tags), self.tags)
-        return Embedded(self.dropout(table), index)
+        return self.dropout.forward(table)
 
     @torch.no_grad()
     def start_from(self, ids: Tensor, vectors: Tensor) -> None:

@@ -1,7 +1,7 @@
-"""Single LSTM and GRU layers, and the two ways to run them: over padded rows, and from a state."""
+"""Single LSTM and GRU layers, and the ways to run them: from a state, and over padded rows."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +9,8 @@ from torch.nn.utils import rnn
 
 from zhaiyao.contract import map_arrays
 from zhaiyao.models.embedding import Embedded
+from zhaiyao.models.onnx_layers import read_in_onnx
+from zhaiyao.models.products import Operand, projected
 from zhaiyao.models.scan import lstm_scan
 
 _SCAN_DEVICES = ("cpu",)  # an accelerator has a fused kernel of its own
@@ -29,15 +31,31 @@ def new_layer(kind: str, inputs: int, size: int) -> nn.RNNBase:
     return lstm
 
 
+def step(
+    layer: nn.RNNBase, inputs: Tensor, state: LayerState, matrices: Sequence[Operand] = ()
+) -> LayerState:
+    """Read one input [N, E] from a state [N, H]. `matrices` may stand in for the layer's two.
+
+    The layer's own kernel would spend longer setting up than this takes.
+    """
+    *own, bias_in, bias_back = layer.parameters()
+    (weight_in, weight_back), (hidden, cell) = matrices or own, state
+    new, old = projected(inputs, weight_in, bias_in), projected(hidden, weight_back, bias_back)
+    if cell is None:
+        (new, new_candidate), (old, old_candidate) = (
+            part.split(2 * layer.hidden_size, dim=-1) for part in (new, old)
+        )
+        reset, update = (new + old).sigmoid().chunk(2, dim=-1)
+        candidate = torch.addcmul(new_candidate, reset, old_candidate).tanh()
+        return LayerState(candidate + update * (hidden - candidate), None)
+    i, f, g, o = (new + old).chunk(4, dim=-1)
+    cell = torch.addcmul(f.sigmoid() * cell, i.sigmoid(), g.tanh())
+    return LayerState(o.sigmoid() * cell.tanh(), cell)
+
+
 def advance(layer: nn.RNNBase, inputs: Tensor, state: LayerState) -> tuple[Tensor, LayerState]:
     """Read inputs [N, T, E] from a state [N, H]. Return all outputs, and the last state."""
-    hidden, cell = state
-    if inputs.shape[1] == 1:  # the layer's kernel spends longer setting up than one step takes
-        if cell is None:
-            hidden = torch.gru_cell(inputs[:, 0], hidden, *layer.parameters())
-        else:
-            hidden, cell = torch.lstm_cell(inputs[:, 0], [hidden, cell], *layer.parameters())
-        return hidden[:, None], LayerState(hidden, cell)
+    cell = state.cell
     first = map_arrays(lambda part: part[None].contiguous(), state)
     outputs, last = layer(inputs, first.hidden if cell is None else tuple(first))
     return outputs, LayerState(outputs[:, -1], None if cell is None else last[1][0])
@@ -54,6 +72,9 @@ def read_rows(
     Returns the outputs [B, S, H], and the state [B, H] after the last real token. In each, the
     directions stand side by side.
     """
+    if torch.compiler.is_exporting():
+        states, hidden, *cell = read_in_onnx(directions, tokens.vectors(), lengths)
+        return states, LayerState(hidden, cell[0] if cell else None)
     table, index = tokens
     rows, width = index.shape
     position = torch.arange(width, device=index.device).expand(rows, -1)
@@ -61,24 +82,39 @@ def read_rows(
     inputs = [Embedded(table, index.gather(1, order)) for order in orders]
     if isinstance(directions[0], nn.GRU):
         read = [layer(each.vectors())[0] for layer, each in zip(directions, inputs, strict=True)]
-        outputs, cells = torch.stack(read).transpose(1, 2), None
+        outputs, cells = torch.stack(read).permute(2, 0, 1, 3), None
     else:
         run = _scan if table.device.type in _SCAN_DEVICES else _packed
         outputs, cells = run(directions, inputs, lengths)
         cells = cells.transpose(0, 1).flatten(1)
 
     # One gather undoes the reversal, puts rows first and joins the directions.
-    row = torch.arange(rows, device=index.device)
-    steps = torch.stack([width * i + order for i, order in enumerate(orders)], dim=-1)
-    wanted = (steps * rows + row[:, None, None]).flatten()
-    states = outputs.flatten(0, 2).index_select(0, wanted).view(rows, width, -1)
-    return states, LayerState(outputs[:, lengths - 1, row].transpose(0, 1).flatten(1), cells)
+    lanes = torch.arange(len(orders) * rows, device=index.device).view(-1, rows).T
+    wanted = torch.stack(orders, dim=-1) * lanes.numel() + lanes[:, None]
+    last = (lengths[:, None] - 1) * lanes.numel() + lanes
+    states, hidden = _Reorder.apply(outputs.flatten(0, 2), wanted.flatten(), last.flatten())  # type: ignore[no-untyped-call]
+    return states.view(rows, width, -1), LayerState(hidden.view(rows, -1), cells)
+
+
+class _Reorder(torch.autograd.Function):
+    """Takes all vectors in a new order, and some again. Autograd would add each onto zeros."""
+
+    @staticmethod
+    def forward(ctx: Any, vectors: Tensor, order: Tensor, again: Tensor) -> tuple[Tensor, Tensor]:
+        ctx.save_for_backward(order, again)
+        return vectors.index_select(0, order), vectors.index_select(0, again)
+
+    @staticmethod
+    def backward(ctx: Any, d_all: Tensor, d_again: Tensor) -> tuple[Tensor | None, ...]:
+        order, again = ctx.saved_tensors
+        back = torch.empty_like(order).scatter_(0, order, torch.arange(len(order)).to(order))
+        return d_all.index_select(0, back).index_add_(0, again, d_again), None, None
 
 
 def _scan(
     lstms: Sequence[nn.RNNBase], inputs: list[Embedded], lengths: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """Run each LSTM on its input: outputs [D, S, B, H], and the last real cells [D, B, H]."""
+    """Run each LSTM on its input: outputs [S, D, B, H], and the last real cells [D, B, H]."""
     size = lstms[0].hidden_size
     # Padding reads a row that shuts the input gate and opens the forget gate, so the cell stays.
     tables = [inputs[0].table.new_tensor([[-_SHUT, _SHUT, 0, 0]]).repeat_interleave(size, 1)]
@@ -107,4 +143,4 @@ def _packed(
         )
         outputs.append(rnn.pad_packed_sequence(read, total_length=len(vectors))[0])
         cells.append(cell)
-    return torch.stack(outputs), torch.cat(cells)
+    return torch.stack(outputs, dim=1), torch.cat(cells)

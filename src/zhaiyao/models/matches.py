@@ -22,7 +22,7 @@ def repeat_tags(sources: Tensor) -> Tensor:
     What a text keeps repeating is usually what it is about.
     """
     base = sources.max() + 1
-    rows = torch.arange(len(sources), device=sources.device)[:, None]
+    rows = torch.arange(sources.size(0), device=sources.device)[:, None]
     bigrams = (rows * base + _previous(sources)) * base + sources
     _, index, counts = torch.unique(bigrams, return_inverse=True, return_counts=True)
     counts = counts[index] * (sources != PAD)
@@ -51,12 +51,14 @@ def copy_cues(sources: Tensor, tokens: Tensor, before: Matches) -> tuple[Tensor,
     Three say that a position continues the last one, two or three tokens written. Three say that
     its token, or the bigram that ends or starts there, has been written already.
     """
+    single = tokens.size(2) == 1
 
     def continued(flags: Tensor, first: Tensor) -> Tensor:
-        return _previous(torch.cat([first[:, :, None], flags[:, :, :-1]], dim=2))
+        first = first[:, :, None]
+        return _previous(first if single else torch.cat([first, flags[:, :, :-1]], dim=2))
 
     def ever(flags: Tensor, first: Tensor) -> Tensor:
-        return (flags.cumsum(2, dtype=torch.int32) > 0) | first[:, :, None]
+        return (flags if single else flags.cumsum(2, dtype=torch.int32) > 0) | first[:, :, None]
 
     one = tokens[..., None] == sources[:, None, None]
     two = one & continued(one, before.last_one)

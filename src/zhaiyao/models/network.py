@@ -57,9 +57,10 @@ class Seq2Seq(nn.Module):
 
     def start(self, sources: Tensor) -> tuple[Memory, State]:
         if not self._has_source:
-            nothing = self.embedding.tokens.new_zeros(len(sources), 0, 0)
+            nothing = self.embedding.tokens.new_zeros(sources.size(0), 0, 0)
             return self.decoder.start(sources, Encoded(nothing, nothing))
-        pieces, sources = sources >> PIECE_SHIFT, sources & (1 << PIECE_SHIFT) - 1
+        if self.reader:
+            pieces, sources = sources >> PIECE_SHIFT, sources & (1 << PIECE_SHIFT) - 1
         tags, real = repeat_tags(sources) if self._model.match_cues else None, sources != PAD
         embedded = self.embeddings[0](sources, tags)
         if self.reader:
@@ -73,15 +74,15 @@ class Seq2Seq(nn.Module):
         state = map_arrays(Tensor.detach, state) if batch.continues else first
         if teacher_forcing < 1:
             inputs = self._with_guesses(memory, state, inputs, teacher_forcing)
-        reading, state = self._read(memory, state, inputs[:, None])
+        counted = targets != PAD
+        reading, state = self._read(memory, state, inputs[:, None], counted)
 
         # The output layer, the dearest part of the decoder, runs on real tokens only.
-        counted = targets != PAD
         real = counted.flatten().nonzero()[:, 0]
         reading = map_arrays(lambda part: part.flatten(0, 2).index_select(0, real), reading)
         wanted = targets.flatten()[real]
         unwritable = wanted >= len(self.output.bias)
-        log_prob, logits = self.output.log_prob(
+        log_prob, probs = self.output.log_prob(
             reading.features, self.embedding.tokens, wanted.masked_fill(unwritable, UNK)
         )
         if reading.gate is not None:
@@ -92,7 +93,7 @@ class Seq2Seq(nn.Module):
         if self.training and reading.overlap is not None:
             total = total + self._model.coverage_loss * reading.overlap.sum()
         if not (self.training or self._has_source):
-            correct = ((logits.max(-1).indices == wanted) & (wanted != UNK)).sum()
+            correct = ((probs.max(-1).indices == wanted) & (wanted != UNK)).sum()
         return Loss(total, counted.sum(), correct, state)
 
     def step(self, memory: Memory, state: State, tokens: Tensor) -> Step:
@@ -101,10 +102,10 @@ class Seq2Seq(nn.Module):
         logits = self.output.logits(features, self.embedding.tokens)
         weights = None if attention is None else attention.softmax(-1)
         if gate is None:
-            return Step(logits.log_softmax(-1), state, weights, None)
+            return Step(logits.softmax(-1), state, weights, None)
         copying = Copying(attention, gate, memory.sources[:, None])
-        log_probs = copying.log_probs(logits, self._size + memory.sources.shape[1])
-        return Step(log_probs, state, weights, gate.sigmoid())
+        probs = copying.probs(logits, self._size + memory.sources.shape[1])
+        return Step(probs, state, weights, gate.sigmoid())
 
     @torch.no_grad()
     def _with_guesses(self, memory: Memory, state: State, inputs: Tensor, truth: float) -> Tensor:
@@ -116,14 +117,16 @@ class Seq2Seq(nn.Module):
         tokens = list(inputs.split(1, dim=1))
         for t in range(1, len(tokens)):
             step = self.step(memory, state, tokens[t - 1])
-            guess, state = step.log_probs.max(-1).indices, step.state
+            guess, state = step.probs.max(-1).indices, step.state
             tokens[t] = torch.where(true[:, t, None], tokens[t], guess)
         return torch.cat(tokens, dim=1)
 
-    def _read(self, memory: Memory, state: State, tokens: Tensor) -> tuple[Reading, State]:
-        """Read tokens [B, K, T]."""
+    def _read(
+        self, memory: Memory, state: State, tokens: Tensor, needed: Tensor | None = None
+    ) -> tuple[Reading, State]:
+        """As `Decoder.forward`."""
         inputs = self.embedding(tokens.flatten(0, 1)).vectors().unflatten(0, tokens.shape[:2])
-        return self.decoder.forward(memory, state, tokens, inputs)
+        return self.decoder.forward(memory, state, tokens, inputs, needed)
 
     def _initialise(self) -> None:
         for module in self.modules():

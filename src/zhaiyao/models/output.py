@@ -1,11 +1,11 @@
 """The output layer: from the decoder's features to the tokens that can be written."""
 
 import math
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, embedding, linear
+from torch.nn.functional import embedding, linear
 
 from zhaiyao.config import ModelSettings
 
@@ -29,7 +29,7 @@ class Output(nn.Module):
         return linear(features, self._weights(tokens), self.bias)
 
     def log_prob(self, features: Tensor, tokens: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the log-probability of one target for each of features [N, E], and the logits.
+        """Return the log-probability of one target for each of features [N, E], and all the odds.
 
         In training it is smoothed, and estimated from a sample of the vocabulary, if so set.
         """
@@ -38,16 +38,42 @@ class Output(nn.Module):
         if self.training and self._sampled:
             ids, boost, places = _sample(targets, len(bias), self._sampled)
             rivals, rival_bias = embedding(ids, weights), bias[ids] + boost
-        logits = linear(features, rivals, rival_bias)
-        log_prob = -cross_entropy(logits, places, reduction="none")
+        log_prob, probs = _Softmax.apply(features, rivals, rival_bias, places)  # type: ignore[no-untyped-call]
         if self.training and self._smoothing:
             # The target's logit less the mean logit, with no second pass over all the logits.
             lead = ((embedding(targets, weights) - weights.mean(0)) * features).sum(-1)
             log_prob = log_prob - self._smoothing * (lead + bias[targets] - bias.mean())
-        return log_prob, logits
+        return log_prob, probs
 
     def _weights(self, tokens: Tensor) -> Tensor:
         return tokens[: len(self.bias)] if self._tied else self.weight
+
+
+class _Softmax(torch.autograd.Function):
+    """A linear layer and its log-softmax at the targets, in one tensor [N, V] where five are usual.
+
+    The probabilities that it returns become their own gradient in the backward pass.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any, features: Tensor, weights: Tensor, bias: Tensor, targets: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        logits = linear(features, weights, bias)
+        # The target's probability may round to zero, and the best one's cannot.
+        behind = logits.gather(1, targets[:, None])[:, 0] - logits.amax(1)
+        probs = torch.softmax(logits, 1, out=logits)
+        ctx.save_for_backward(features, weights, targets, probs)
+        ctx.mark_non_differentiable(probs)
+        ctx.set_materialize_grads(False)
+        return behind + probs.amax(1).log(), probs
+
+    @staticmethod
+    def backward(ctx: Any, d_log_prob: Tensor, _: None) -> tuple[Tensor | None, ...]:
+        features, weights, targets, errors = ctx.saved_tensors
+        errors[torch.arange(len(targets), device=targets.device), targets] -= 1
+        scale = -d_log_prob[:, None]
+        return errors @ weights * scale, errors.T @ (features * scale), scale[:, 0] @ errors, None
 
 
 def _sample(targets: Tensor, size: int, count: int) -> tuple[Tensor, Tensor, Tensor]:

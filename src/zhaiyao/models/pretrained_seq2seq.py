@@ -87,12 +87,12 @@ class PretrainedSeq2Seq(nn.Module):
             cache=transformers().EncoderDecoderCache(_cache(own), _cache(memory.layers)),
             use_cache=True,
         )
-        log_probs = found.logits[:, 0].log_softmax(-1).index_select(1, self._own_ids)
+        probs = found.logits[:, 0].softmax(-1).index_select(1, self._own_ids)
         after = tuple(
             (keys.unflatten(0, tokens.shape), values.unflatten(0, tokens.shape))
             for keys, values in _layers(found.cache.self_attention_cache)
         )
-        return Step(log_probs.unflatten(0, tokens.shape), after, None, None)
+        return Step(probs.unflatten(0, tokens.shape), after, None, None)
 
     def _given(self, sources: Tensor, inputs: Tensor) -> dict[str, Tensor]:
         def after(first: list[int], ids: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """The recurrent encoder and decoder: stacks of LSTM or GRU layers."""
 
+from itertools import islice
 from typing import TypeAlias, cast
 
 import torch
@@ -7,11 +8,14 @@ from torch import Tensor, nn
 
 from zhaiyao.config import ModelSettings
 from zhaiyao.contract import map_arrays
+from zhaiyao.models.dropout import Dropout
 from zhaiyao.models.embedding import Embedded
 from zhaiyao.models.encoded import Encoded, padding_of
-from zhaiyao.models.layers import LayerState, advance, new_layer, read_rows
+from zhaiyao.models.layers import LayerState, advance, new_layer, read_rows, step
+from zhaiyao.models.products import Shared
 
 Stack: TypeAlias = tuple[LayerState, ...]
+Matrices: TypeAlias = tuple[tuple[Shared, ...], ...]
 
 
 class RecurrentEncoder(nn.Module):
@@ -28,8 +32,8 @@ class RecurrentEncoder(nn.Module):
             for inputs in sizes
         )
         self.norm = nn.LayerNorm(settings.encoded_size) if settings.layer_norm else nn.Identity()
-        self.between = nn.Dropout(settings.dropout_at("layers"))
-        self.dropout = nn.Dropout(settings.dropout_at("outputs"))
+        self.between = Dropout(settings.dropout_at("layers"))
+        self.dropout = Dropout(settings.dropout_at("outputs"))
 
     def forward(self, tokens: Embedded, real: Tensor) -> Encoded:
         finals: list[LayerState] = []
@@ -56,15 +60,15 @@ class RecurrentStack(nn.Module):
             new_layer(settings.layer, size if i else inputs, size) for i in range(depth)
         )
         self.norm = nn.LayerNorm(size) if settings.layer_norm else nn.Identity()
-        self.between = nn.Dropout(settings.dropout_at("layers"))
-        self.dropout = nn.Dropout(settings.dropout_at("outputs"))
+        self.between = Dropout(settings.dropout_at("layers"))
+        self.dropout = Dropout(settings.dropout_at("outputs"))
 
     def start(self, encoded: Encoded) -> tuple[None, Stack]:
         """Return what it needs of the source at each step, which is nothing, and a first state."""
         if self._first == "final":
             state = encoded.finals[-len(self.layers) :]
         else:
-            cells = encoded.states.new_zeros(len(encoded.states), *self._shape)
+            cells = encoded.states.new_zeros(encoded.states.size(0), *self._shape)
             if self._first == "mean":
                 mean = encoded.padding.softmax(-1)[:, None] @ encoded.states
                 cells = self.bridge(mean).view_as(cells)
@@ -78,17 +82,30 @@ class RecurrentStack(nn.Module):
         output: Tensor = self.norm(state[-1].hidden[:, :, None])
         return output
 
-    def forward(self, memory: None, state: Stack, inputs: Tensor) -> tuple[Tensor, Stack]:
+    def for_steps(self) -> Matrices:
+        """Return a memory with which many single steps are quicker to train."""
+        pairs = (islice(layer.parameters(), 2) for layer in self.layers)
+        return tuple(tuple(Shared(matrix[None]) for matrix in pair) for pair in pairs)
+
+    def forward(
+        self, memory: Matrices | None, state: Stack, inputs: Tensor
+    ) -> tuple[Tensor, Stack]:
         """Read inputs [B, K, T, E], and return the outputs [B, K, T, H]."""
-        hypotheses, outputs = inputs.shape[:2], inputs.flatten(0, 1)
+        shape, single = inputs.shape[:3], inputs.shape[2] == 1
+        outputs = inputs.flatten(0, 1 + single)
         layers = list(map_arrays(lambda part: part.flatten(0, 1), state))
         for i, layer in enumerate(cast(list[nn.RNNBase], self.layers)):
-            outputs, layers[i] = advance(layer, self.between(outputs) if i else outputs, layers[i])
-        state = map_arrays(lambda part: part.unflatten(0, hypotheses), tuple(layers))
-        return self.dropout(self.norm(outputs)).unflatten(0, hypotheses), state
+            outputs = self.between(outputs) if i else outputs
+            if single:
+                layers[i] = step(layer, outputs, layers[i], memory[i] if memory else ())
+                outputs = layers[i].hidden
+            else:
+                outputs, layers[i] = advance(layer, outputs, layers[i])
+        state = map_arrays(lambda part: part.view(*shape[:2], -1), tuple(layers))
+        return self.dropout(self.norm(outputs)).view(*shape, -1), state
 
 
-def _by_row(dropout: nn.Dropout, states: Tensor) -> Tensor:
+def _by_row(dropout: Dropout, states: Tensor) -> Tensor:
     """Drop the same units all along a row [B, S, H]: drawing a mask for each position is slow."""
     if not (dropout.training and dropout.p):
         return states

@@ -8,6 +8,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from zhaiyao.config import ModelSettings
 from zhaiyao.contract import map_arrays
+from zhaiyao.models.dropout import Dropout
 from zhaiyao.models.embedding import Embedded
 from zhaiyao.models.encoded import Encoded, padding_of
 
@@ -63,7 +64,7 @@ class Block(nn.Module):
         self.feedforward = nn.Sequential(
             nn.LayerNorm(size), nn.Linear(size, inner), nn.ReLU(), nn.Linear(inner, size)
         )
-        self.dropout = nn.Dropout(settings.dropout_at("layers"))
+        self.dropout = Dropout(settings.dropout_at("layers"))
 
     def forward(
         self,
@@ -79,7 +80,7 @@ class Block(nn.Module):
             keys = Keys(*(torch.cat(parts, dim=2) for parts in zip(past, keys, strict=True)))
         states = states + self.dropout(self.own(normed, keys, mask))
         if source:
-            by_row = self.source.norm(states).view(len(source[1]), -1, states.shape[-1])
+            by_row = self.source.norm(states).view(source[1].size(0), -1, states.shape[-1])
             states = states + self.dropout(self.source(by_row, *source)).view_as(states)
         return states + self.dropout(self.feedforward(states)), keys
 
@@ -112,7 +113,7 @@ class TransformerStack(nn.Module):
 
     def start(self, encoded: Encoded) -> tuple[SourceKeys | None, Cache]:
         """Return the keys of the source, and an empty cache."""
-        nothing = encoded.states.new_zeros(len(encoded.states), *self._no_keys)
+        nothing = encoded.states.new_zeros(encoded.states.size(0), *self._no_keys)
         cache = (Keys(nothing, nothing),) * len(self.layers)
         if not self._has_source:
             return None, cache
@@ -125,7 +126,9 @@ class TransformerStack(nn.Module):
         """Read inputs [B, K, T, E], and return the outputs [B, K, T, E]."""
         hypotheses, length, read = inputs.shape[:2], inputs.shape[2], state[0].keys.shape[3]
         states = _with_positions(inputs.flatten(0, 1), read)
-        earlier = inputs.new_ones(length, read + length, dtype=torch.bool).tril(read)
+        earlier = None
+        if length > 1:
+            earlier = inputs.new_ones(length, read + length, dtype=torch.bool).tril(read)
         cache = list(map_arrays(lambda part: part.flatten(0, 1), state))
         for i, block in enumerate(self.layers):
             source = memory and (memory.layers[i], memory.padding)

@@ -1,29 +1,26 @@
 """The model folder's format: what is saved of a model, and the model that comes back."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import safetensors.numpy
-import safetensors.torch
-import torch
 
 from zhaiyao.config import Settings
-from zhaiyao.contract import RESERVED
+from zhaiyao.contract import RESERVED, Backend
 from zhaiyao.data.codec import Codec, Splitter
 from zhaiyao.data.drafts import drafts_of
 from zhaiyao.data.table import Columns
 from zhaiyao.errors import InputError, MissingExtra
-from zhaiyao.models.backend import TorchBackend
-from zhaiyao.models.devices import choose_device
-from zhaiyao.models.weights import all_finite, build_network
-from zhaiyao.predictors.migration import migrate_settings, migrate_weights
+from zhaiyao.predictors.exported import START, STEP, OnnxBackend
+from zhaiyao.predictors.migration import migrate_settings
 from zhaiyao.predictors.neural import Model
 from zhaiyao.predictors.parts import (
     CONFIG,
+    WEIGHTS,
     checksum,
     read_config,
     read_inside,
@@ -39,32 +36,44 @@ from zhaiyao.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 2
 
-WEIGHTS = "model.safetensors"
 TOKENIZER = "tokenizer.json"
 SEEN = "seen.safetensors"
+EXPORTED = "exported"  # the key, in an exported model's config, of its precision
+
+_BackendOf: TypeAlias = Callable[[dict[str, Any], Codec], Backend]
 
 
-def save_model(path: Path, model: Model, weights: Mapping[str, torch.Tensor], run: str) -> None:
-    """Put a model in a folder, in place of any that is there. `run` names its training run."""
+def save_model(path: Path, model: Model, files: Mapping[str, bytes], about: dict[str, str]) -> str:
+    """Put a model in a folder, in place of any that is there, and return its identity there.
+
+    `files` hold its weights or its graphs, and `about` goes into its config.
+    """
     parts = {
-        WEIGHTS: safetensors.torch.save({k: v.cpu().contiguous() for k, v in weights.items()}),
+        **files,
         TOKENIZER: to_json(describe_codec(model.codec)),
         SEEN: safetensors.numpy.save({"sources": model.seen}),
     }
-    model.identity = checksum(to_json(write_parts(path, describe(model) | {"run": run}, parts)))
+    return checksum(to_json(write_parts(path, describe(model) | about, parts)))
 
 
-def load_model(path: Path, device_name: str) -> Model:
+def load_model(path: Path, device: str) -> Model:
     """Open a model folder. Nothing in it is unpickled or run, and nothing outside it is read."""
-    device = choose_device(device_name)
+    backend_of = (_exported if EXPORTED in config_in(path) else _trained)(path, device)
     with refusing_damage(f"the model in {path}", "Copy the folder again, or train anew."):
         while True:
             config = read_config(path)
             try:
-                return _load(path, config, device)
+                return _load(path, config, backend_of)
             except (OSError, ValueError):
                 if read_config(path) == config:  # else a run has saved a newer model meanwhile
                     raise
+
+
+def config_in(path: Path) -> dict[str, Any]:
+    """Return a folder's config, or nothing if it holds no model."""
+    with suppress(OSError, ValueError):
+        return read_config(path)
+    return {}
 
 
 @contextmanager
@@ -118,19 +127,26 @@ def load_codec(saved: dict[str, Any], settings: Settings) -> Codec:
     return Codec(splitter, source, target, settings, saved.get("usual_codes", ()), selector)
 
 
-def _load(path: Path, config: dict[str, Any], device: torch.device) -> Model:
+def _trained(path: Path, device_name: str) -> _BackendOf:
+    from zhaiyao.models.devices import choose_device
+    from zhaiyao.predictors.weights import load_weights
+
+    device = choose_device(device_name)
+    return lambda config, codec: load_weights(
+        read_part(path, WEIGHTS, config), config["format_version"], codec, device
+    )
+
+
+def _exported(path: Path, device: str) -> _BackendOf:
+    if device.lower() not in ("auto", "cpu"):
+        raise InputError(f"{path} is exported, and runs on the CPU. Leave out --device.")
+    return lambda config, _: OnnxBackend(*(read_part(path, part, config) for part in (START, STEP)))
+
+
+def _load(path: Path, config: dict[str, Any], backend_of: _BackendOf) -> Model:
     settings = load_settings(config)
     codec = load_codec(json.loads(read_part(path, TOKENIZER, config)), settings)
-    weights = safetensors.torch.load(read_part(path, WEIGHTS, config))
-    if not all_finite(weights.values()):
-        raise ValueError(f"{WEIGHTS} holds numbers that are not finite")
-    try:
-        network = build_network(codec, most=sum(w.numel() for w in weights.values()))
-        network.load_state_dict(migrate_weights(weights, config["format_version"]))
-    except (InputError, RuntimeError):
-        raise ValueError(f"the settings in {CONFIG} do not fit the weights") from None
-
-    model = Model(str(path), TorchBackend(network.to(device).eval(), device), codec)
+    model = Model(str(path), backend_of(config, codec), codec)
     model.columns, model.identity = Columns.of(**config["columns"]), checksum(to_json(config))
     if (path / SEEN).exists() or drafts_of(path / SEEN):
         vouched = SEEN in config["sha256"]

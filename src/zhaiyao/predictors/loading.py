@@ -7,6 +7,7 @@ from typing import TypeAlias
 from zhaiyao.errors import InputError
 from zhaiyao.predictors.base import Predictor
 from zhaiyao.predictors.extractive import EXTRACTIVE
+from zhaiyao.predictors.folder import load_model
 from zhaiyao.predictors.neural import Model
 
 ModelLike: TypeAlias = Predictor | str | os.PathLike[str]
@@ -33,8 +34,6 @@ def load(model: ModelLike, device: str = "auto") -> Predictor:
         raise InputError(
             f"There is no model folder {model}. Name one from `train`, lead, textrank or hf:NAME."
         )
-    from zhaiyao.predictors.folder import load_model  # imports torch
-
     return load_model(Path(model), device)
 
 

@@ -87,15 +87,11 @@ class Model(Predictor):
             sources = list(map(self.codec.source, split))
             if not all(len(source.prompt) for source in sources):
                 raise InputError("This model was trained with marks=false, so it needs a prompt.")
-            for found in self._find(sources, settings):
-                batch = {}
-                for i, hypotheses in found.items():
-                    job, lengths[rows[i]] = jobs[rows[i]], len(split[i])
-                    batch[rows[i]] = self._meeting(
-                        job, split[i], sources[i], hypotheses, n, settings
-                    )
-                    stopped += [job.number] * (len(hypotheses[0].ids) == settings.max_length)
-                yield batch
+            for found in self._find([jobs[row] for row in rows], split, sources, n, settings):
+                for i, (_, at_limit) in found.items():
+                    lengths[rows[i]] = len(split[i])
+                    stopped += [jobs[rows[i]].number] * at_limit
+                yield {rows[i]: outputs for i, (outputs, _) in found.items()}
         if not warn:
             return
         for finding in cuts(lengths, [job.number for job in jobs], self.settings, "source"):
@@ -135,22 +131,37 @@ class Model(Predictor):
         return [Prediction(self.codec.text(h.ids, source), math.exp(h.mean)) for h in found]
 
     def _find(
-        self, sources: Sequence[Source], settings: DecodingSettings
-    ) -> Iterator[dict[int, list[Hypothesis]]]:
-        """Yield, batch by batch, the hypotheses of each source by its index."""
-        if settings.consensus:
-            settings = settings.changed(beam=settings.consensus, **_CONSENSUS)
-        rules = self._rules(settings)
-        for rows in _batches(sources, settings, rules.max_length):
-            batch = [sources[i] for i in rows]
-            given = pad([row.ids for row in batch]), np.stack([row.prompt for row in batch])
-            if settings.temperature:
-                found = sample(self.backend, *given, rules, settings, list(map(_key, batch)))
-            else:
-                width, penalty = settings.beam, settings.length_penalty
-                found = beam_search(self.backend, *given, rules, width, penalty)
-            ranked = map(by_consensus, found) if settings.consensus else found
-            yield dict(zip(rows.tolist(), ranked, strict=True))
+        self,
+        jobs: Sequence[Job],
+        split: Sequence[Tokens],
+        sources: Sequence[Source],
+        n: int,
+        settings: DecodingSettings,
+    ) -> Iterator[dict[int, tuple[list[Prediction], bool]]]:
+        """Yield, batch by batch, each job's outputs, and whether the best reached the limit."""
+        drawn = settings.consensus and settings.changed(beam=settings.consensus, **_CONSENSUS)
+        search, rules = drawn or settings, self._rules(settings)
+
+        def work(rows: Ids) -> dict[int, tuple[list[Prediction], bool]]:
+            found = self._search([sources[i] for i in rows], rules, search)
+            return {
+                i: (
+                    self._meeting(jobs[i], split[i], sources[i], hypotheses, n, settings),
+                    len(hypotheses[0].ids) == settings.max_length,
+                )
+                for i, hypotheses in zip(rows.tolist(), found, strict=True)
+            }
+
+        return self.backend.map(work, list(_batches(sources, search, rules.max_length)))
+
+    def _search(
+        self, batch: Sequence[Source], rules: Rules, settings: DecodingSettings
+    ) -> list[list[Hypothesis]]:
+        given = self.backend, pad([row.ids for row in batch]), np.stack([r.prompt for r in batch])
+        if not settings.temperature:
+            return beam_search(*given, rules, settings.beam, settings.length_penalty)
+        found = sample(*given, rules, settings, list(map(_key, batch)))
+        return list(map(by_consensus, found)) if settings.consensus else found
 
     def _rules(self, settings: DecodingSettings) -> Rules:
         vocabulary, copying = self.codec.vocabulary, self.settings.model.copying

@@ -16,6 +16,7 @@ from zhaiyao.data.drafts import draft_for, drafts_of, flush, new_file, publish, 
 from zhaiyao.interrupts import uninterrupted
 
 CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
 
 
 def write_parts(path: Path, config: dict[str, Any], parts: Mapping[str, bytes]) -> dict[str, Any]:

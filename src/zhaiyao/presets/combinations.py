@@ -7,13 +7,13 @@ from zhaiyao.errors import InputError
 
 _RECURRENT = "encoder decoder bidirectional first_state attention query feed layer_norm"
 _SOURCE = (
-    "stop_words shared_vocabulary cut encoder encoder_layers bidirectional first_state attention "
-    "query feed copying match_cues coverage whole_codes tune"
+    "stop_words write_any shared_vocabulary cut encoder encoder_layers bidirectional first_state "
+    "attention query feed copying match_cues coverage whole_codes tune"
 )
 _OWN_PARTS = (
     f"{_RECURRENT} min_rows min_count max_vocabulary shared_vocabulary embedding encoder_layers "
     "decoder_layers copying match_cues coverage heads feedforward tie init vectors dropout_on "
-    "token_dropout sampled_softmax teacher_forcing forcing_schedule"
+    "write_any token_dropout sampled_softmax teacher_forcing forcing_schedule"
 )
 
 

@@ -54,6 +54,7 @@ class Vocabulary:
             known = set(islice(common, settings.max_vocabulary))
         known.update(earlier.learnt if earlier else ())
         writable = known & set(earlier.writable_tokens if earlier else ()).union(*targets)
+        writable = known if settings.write_any else writable
         others = known.union(_WHITESPACE) - writable
         return cls(sorted(writable) + sorted(others), RESERVED + len(writable))
 

@@ -13,9 +13,10 @@ import torch
 from torch import Tensor, nn
 
 from zhaiyao.config import TrainingSettings
-from zhaiyao.contract import EOS, Network, State, map_arrays
+from zhaiyao.contract import EOS, Network, State, arrays_of, with_arrays
 from zhaiyao.data.batches import Dataset, Epochs
 from zhaiyao.interrupts import uninterrupted
+from zhaiyao.models.allocator import keeping_memory
 from zhaiyao.models.devices import random_state, set_random_state
 from zhaiyao.results import Evaluation, Finding, OnProgress, TrainingProgress, Validation
 from zhaiyao.training.forcing import teacher_forcing
@@ -70,6 +71,7 @@ class Trainer:
         self.stopped: str | None = None
         self.working = 0.0
 
+    @keeping_memory()
     def fit(self, on_progress: OnProgress, checkpoint: Callable[[], None]) -> None:
         """Train to the end. An interrupt never lands within a step."""
         self.schedule.start()
@@ -112,15 +114,13 @@ class Trainer:
 
     def state(self) -> dict[str, Any]:
         """Return all that `restore` needs, as tensors and as values that JSON can hold."""
-        carried: list[Tensor] = []
-        map_arrays(carried.append, self._carried)
         return {
             "weights": self._network.state_dict(),
             "kept": self._kept,
             "optimizer": self._optimizer.state(),
             "schedule": self.schedule.state(),
             "batches": self._batches.state(),
-            "carried": carried,
+            "carried": arrays_of(self._carried),
             "random": random_state(self._device),
             "history": list(map(asdict, self.history)),
             "losses": torch.tensor(self.losses),
@@ -139,8 +139,7 @@ class Trainer:
         self._batches.restore(state["batches"])
         if state["carried"]:
             _, like = cast(Network, self._network).start(torch.tensor([[EOS]], device=self._device))
-            parts = iter(state["carried"])
-            self._carried = map_arrays(lambda _: next(parts).to(self._device), like)
+            self._carried = with_arrays(like, (part.to(self._device) for part in state["carried"]))
         self.history = [Validation(**validation) for validation in state["history"]]
         self.losses, self.working = state["losses"].tolist(), state["working"]
         set_random_state(state["random"], self._device)

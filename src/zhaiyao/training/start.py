@@ -6,10 +6,10 @@ from torch import Tensor
 from zhaiyao.contract import RESERVED
 from zhaiyao.data.codec import Codec
 from zhaiyao.data.preparation import Prepared
-from zhaiyao.models.backend import TorchBackend
 from zhaiyao.models.network import Seq2Seq
 from zhaiyao.models.weights import AnyNetwork
 from zhaiyao.predictors.neural import Model
+from zhaiyao.predictors.weights import network_of
 from zhaiyao.text.vocabulary import Vocabulary
 
 
@@ -27,9 +27,7 @@ def take_vectors(network: AnyNetwork, prepared: Prepared) -> list[Tensor]:
 
 def take_weights(network: AnyNetwork, codec: Codec, earlier: Model) -> None:
     """Put in an earlier model's weights. Tokens that it did not know keep their random ones."""
-    assert isinstance(earlier.backend, TorchBackend)
-    assert isinstance(earlier.backend.network, torch.nn.Module)
-    old = earlier.backend.network.state_dict()
+    old = network_of(earlier).state_dict()
     target = _new_ids(earlier.codec.vocabulary, codec.vocabulary)
     by_token = {
         "source_embedding.tokens": _new_ids(

@@ -4,7 +4,7 @@ import logging
 import math
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from zhaiyao.errors import InputError
 from zhaiyao.interrupts import note_saved, uninterrupted
 from zhaiyao.models.weights import all_finite
 from zhaiyao.predictors.folder import (
+    config_in,
     describe,
     describe_codec,
     load_codec,
@@ -29,7 +30,8 @@ from zhaiyao.predictors.folder import (
     refusing_damage,
     save_model,
 )
-from zhaiyao.predictors.parts import read_config, to_json
+from zhaiyao.predictors.parts import to_json
+from zhaiyao.predictors.weights import weights_part
 from zhaiyao.report.chart import loss_chart
 from zhaiyao.report.tensorboard import LOGS, live_log, remove_other_logs
 from zhaiyao.results import OnProgress
@@ -66,7 +68,7 @@ class RunFolder:
     """
 
     def __init__(self, path: Path, overwrite: bool, resume: bool) -> None:
-        self.path, self._config = path, _config_in(path)
+        self.path, self._config = path, config_in(path)
         self.saved: Saved | None = None
         if (path / CHECKPOINT).exists() and resume:
             self.saved = self._read_saved()
@@ -128,8 +130,9 @@ class RunFolder:
 
     def _save_model(self, run: Run) -> None:
         trainer = run.trainer
-        save_model(self.path, run.model, trainer.weights, self._run)
-        self._config = {"run": self._run}
+        about = {"run": self._run}
+        run.model.identity = save_model(self.path, run.model, weights_part(trainer.weights), about)
+        self._config = about
         lines = (to_json(_without_nan(asdict(check))) + b"\n" for check in trainer.history)
         chart = loss_chart(trainer.losses, trainer.history, trainer.schedule.epoch)
         for name, data in (HISTORY, b"".join(lines)), (CHART, chart.encode()):
@@ -173,12 +176,6 @@ class RunFolder:
                 saved["known"].numpy().astype(np.uint64),
                 saved["state"],
             )
-
-
-def _config_in(path: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError):
-        return read_config(path)
-    return {}
 
 
 def _no_model(path: Path) -> InputError:

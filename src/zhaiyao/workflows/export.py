@@ -1,0 +1,61 @@
+"""From a model folder to one that runs without torch."""
+
+import copy
+from importlib import metadata
+from pathlib import Path
+
+import torch
+
+from zhaiyao.data.drafts import new_file, own_folder
+from zhaiyao.errors import InputError, import_extra
+from zhaiyao.models.network import Seq2Seq
+from zhaiyao.predictors.exported import START, STEP
+from zhaiyao.predictors.folder import EXPORTED, config_in, load_model, save_model
+from zhaiyao.predictors.loading import ModelLike, load_trained
+from zhaiyao.predictors.neural import Model
+from zhaiyao.predictors.weights import network_of
+
+REQUIREMENTS = "requirements.txt"
+
+
+def export(
+    model: ModelLike, out: str | Path, *, int8: bool = False, overwrite: bool = False
+) -> Model:
+    """Write a model as ONNX to the folder `out`, and return the exported model.
+
+    With `int8`, its large products are in 8-bit integers.
+    """
+    for module in "onnx", "onnxscript", "onnxruntime":
+        import_extra(module, "export")
+    from zhaiyao.models.exporting import export_graphs
+    from zhaiyao.models.quantizing import quantize
+
+    trained, path = load_trained(model, "cpu"), Path(out)
+    network = network_of(trained)
+    if not isinstance(network, Seq2Seq) or network.reader:
+        raise InputError(f"{trained.name} is built on a pretrained model, and cannot be exported.")
+    _check_free(path, overwrite)
+    with own_folder(path), torch.no_grad():
+        graphs = export_graphs(copy.deepcopy(network).cpu())
+        for graph in graphs if int8 else ():
+            quantize(graph)
+        parts = dict(zip((START, STEP), (g.SerializeToString() for g in graphs), strict=True))
+        save_model(path, trained, parts, {EXPORTED: "int8" if int8 else "fp32"})
+        with new_file(path / REQUIREMENTS) as draft:
+            draft.write_text(_requirements(), "utf-8")
+    return load_model(path, "cpu")
+
+
+def _check_free(path: Path, overwrite: bool) -> None:
+    if EXPORTED in config_in(path):
+        if not overwrite:
+            raise InputError(f"{path} holds a model. Choose another name, or add --overwrite.")
+    elif path.is_file() or any(not file.name.startswith(".zhaiyao") for file in path.glob("*")):
+        raise InputError(f"{path} exists and holds no exported model. Name a new folder.")
+
+
+def _requirements() -> str:
+    """Return the libraries that zhaiyao needs to run an exported model."""
+    base = (line for line in metadata.requires("zhaiyao") or () if "extra ==" not in line)
+    needed = [line for line in base if not line.startswith(("torch", "tensorboard"))]
+    return "".join(f"{line}\n" for line in [*needed, "onnxruntime"])

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 from zhaiyao import InputError, rouge
-from zhaiyao.metrics.lcs import union_lcs_hits
 from zhaiyao.metrics.stemming import stem_word
 from zhaiyao.text.sentences import split_sentences
 
@@ -78,7 +77,7 @@ def test_long_texts():
 
 
 def test_union_lcs_of_the_paper():
-    assert union_lcs_hits([list("12678"), list("13895")], [list("12345")]) == 4
+    assert scores("1 2 6 7 8\n1 3 8 9 5", "1 2 3 4 5")[3] == round(200 * 4 / 15, 2)
 
 
 sentence = st.lists(st.sampled_from("abcd"), min_size=1, max_size=9).map(" ".join)
@@ -91,6 +90,21 @@ def test_agrees_with_rouge_score(hypothesis, reference):
     theirs, ours = RougeScorer(names).score(reference, hypothesis), rouge([hypothesis], [reference])
     for name in names:
         assert getattr(ours, name) == pytest.approx(100 * theirs[name].fmeasure)
+
+
+def test_rows_that_are_counted_together_agree_with_rouge_score(monkeypatch):
+    monkeypatch.setattr("zhaiyao.metrics.rouge._MOST_WORK", 4 * 10**6)  # forty rows at a time
+    rng = random.Random(0)
+
+    def text():
+        sizes = rng.choices([1, 3, 9, 31, 62], k=rng.randrange(4))
+        return "\n".join(" ".join(rng.choices("abcdefgh", k=size)) for size in sizes)
+
+    outputs, wanted = ([text() for _ in range(100)] for _ in range(2))
+    names = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
+    theirs, ours = list(map(RougeScorer(names).score, wanted, outputs)), rouge(outputs, wanted)
+    for name in names:
+        assert getattr(ours, name) == pytest.approx(sum(row[name].fmeasure for row in theirs))
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,14 @@
 """ROUGE-1, -2, -L and -Lsum (Lin 2004), counted as ROUGE-1.5.5 counts them."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import chain, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise, starmap
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
 from zhaiyao.errors import InputError
 from zhaiyao.limits import MAX_COMPARED
+from zhaiyao.metrics.corpus import Numbers, in_common, sides_of
 from zhaiyao.metrics.lcs import lcs_hits, lcs_tokens, union_lcs_hits
 from zhaiyao.metrics.rows import References, aligned
 from zhaiyao.metrics.stemming import stem_word
@@ -24,6 +24,7 @@ _Sentences: TypeAlias = list[list[str]]
 
 _KEYS = "rouge1", "rouge2", "rougeL", "rougeLsum"
 _JIEBA = Jieba([])
+_ROW_WORK, _MOST_WORK = 10**5, 2 * 10**8  # in pairs of characters
 
 
 def rouge(
@@ -63,65 +64,66 @@ def tally_rouge(
     if stem and unit != "word":
         raise InputError("Stemming is for English words, and these texts are scored as Chinese.")
 
-    for number, (output, texts) in enumerate(zip(outputs, wanted, strict=True), 1):
-        if len(output) * (longest := max(map(len, texts), default=0)) > MAX_COMPARED**2:
-            raise InputError(
-                f"Pair {number:,} has texts of {len(output):,} and {longest:,} characters. ROUGE "
-                f"compares at most {MAX_COMPARED:,} with {MAX_COMPARED:,}. Score them in parts."
-            )
-
     def tokenize(text: str) -> _Sentences:
         parts = split_lines(text) if sentences == "lines" else split_sentences(text)
         tokens = [_chinese_words(p) if unit == "jieba" else split_units(p, unit) for p in parts]
         return [list(map(stem_word, part)) for part in tokens] if stem else tokens
 
-    counts = [
-        (_count_distinct if distinct else _count)(
-            tokenize(output), [tokenize(text) for text in texts if text.strip()]
-        )
-        for output, texts in zip(outputs, wanted, strict=True)
-    ]
+    counted = _count_distinct if distinct else _count
+    counts = np.zeros((len(outputs), len(_KEYS) - distinct, 3))
+    for rows in _in_parts(outputs, wanted):
+        ours = {row: tokenize(outputs[row]) for row in rows}
+        owners = [row for row in rows for text in wanted[row] if text.strip()]
+        theirs = [tokenize(text) for row in rows for text in wanted[row] if text.strip()]
+        if owners:  # several references are pooled
+            np.add.at(counts, owners, counted([ours[row] for row in owners], theirs))
     signature = (
         f"rouge|unit:{unit}|stem:{'yes' if stem else 'no'}|sentences:{sentences}"
         f"|refs:{max(map(len, wanted))}{'|ngrams:distinct' * distinct}"
     )
-    hits, own, size = np.array(counts).transpose(2, 1, 0)
+    hits, own, size = counts.transpose(2, 1, 0)
     f1 = 200 * hits / np.maximum(own + size, 1)
     return Tally(dict(zip(_KEYS, map(mean_of, f1), strict=False)), signature)
 
 
-def _count(hypothesis: _Sentences, references: list[_Sentences]) -> list[tuple[int, int, int]]:
-    """Return hits, hypothesis size and reference size for each ROUGE, summed over references."""
-    tokens = list(chain.from_iterable(hypothesis))
-    unigrams, bigrams = Counter(tokens), Counter(pairwise(tokens))
-    ones = twos = longest = union = size = pairs = 0
-    for reference in references:
-        wanted = list(chain.from_iterable(reference))
-        ones += (Counter(wanted) & unigrams).total()
-        twos += (Counter(pairwise(wanted)) & bigrams).total()
-        longest += lcs_hits(tokens, wanted)
-        union += union_lcs_hits(hypothesis, reference)
-        size += len(wanted)
-        pairs += max(len(wanted) - 1, 0)
-    own, own_pairs = len(references) * len(tokens), len(references) * bigrams.total()
-    return [(ones, own, size), (twos, own_pairs, pairs), (longest, own, size), (union, own, size)]
+def _in_parts(outputs: Sequence[str], wanted: Sequence[Sequence[str]]) -> Iterator[range]:
+    """Yield runs of rows that fit in memory together, once it is sure that none is too long."""
+    ours = np.array(list(map(len, outputs)))
+    theirs = np.array([max(map(len, texts), default=0) for texts in wanted])
+    for row in np.flatnonzero(ours * theirs > MAX_COMPARED**2)[:1]:
+        raise InputError(
+            f"Pair {row + 1:,} has texts of {ours[row]:,} and {theirs[row]:,} characters. ROUGE "
+            f"compares at most {MAX_COMPARED:,} with {MAX_COMPARED:,}. Score them in parts."
+        )
+    work = np.maximum(np.maximum(ours, theirs) ** 2, _ROW_WORK).cumsum()
+    starts = np.unique(work // _MOST_WORK, return_index=True)[1].tolist()
+    return starmap(range, pairwise([*starts, len(outputs)]))
 
 
-def _count_distinct(
-    hypothesis: _Sentences, references: list[_Sentences]
-) -> list[tuple[int, int, int]]:
+def _count(hypotheses: list[_Sentences], references: list[_Sentences]) -> Numbers:
+    """Return the hits, the hypothesis's size and the reference's, for each pair and each ROUGE."""
+    ours, theirs = sides_of(hypotheses, references)
+    ones, twos = (ours.by_pair(*in_common(ours.ngrams(n), theirs.ngrams(n)), n) for n in (1, 2))
+    longest, sizes = lcs_hits(ours, theirs), np.stack([ours.lengths, theirs.lengths])
+    union, pairs = union_lcs_hits(ours, theirs, longest), np.maximum(sizes - 1, 0)
+    counts = [[ones, *sizes], [twos, *pairs], [longest, *sizes], [union, *sizes]]
+    return np.array(counts).transpose(2, 0, 1)
+
+
+def _count_distinct(hypotheses: list[_Sentences], references: list[_Sentences]) -> Numbers:
     """As `_count`, over sets. This variant has no ROUGE-Lsum."""
-    tokens, counts = list(chain.from_iterable(hypothesis)), np.zeros((3, 3), np.int64)
-    ones, twos = set(tokens), set(pairwise(tokens))
-    for reference in references:
-        wanted = list(chain.from_iterable(reference))
+
+    def count(*texts: _Sentences) -> list[tuple[int, int, int]]:
+        tokens, wanted = (list(chain.from_iterable(text)) for text in texts)
+        ones, twos = set(tokens), set(pairwise(tokens))
         units, pairs = set(wanted), set(pairwise(wanted))
-        counts += [
+        return [
             (len(ones & units), len(ones), len(units)),
             (len(twos & pairs), len(twos), len(pairs)),
             (len(lcs_tokens(tokens, wanted)), len(ones), len(units)),
         ]
-    return [(hits, own, size) for hits, own, size in counts.tolist()]
+
+    return np.array(list(map(count, hypotheses, references)))
 
 
 def _chinese_words(text: str) -> list[str]:

@@ -19,13 +19,14 @@ _MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.catego
 LETTER = rf"(?:(?![{_UNSPACED_RANGES}])(?:[^\W_]|[{_MARKS}]))"
 """The pattern of a letter or digit of a script that sets its words apart with spaces."""
 _SAMPLE = 2000
+_ASCII_WORDS = bytes(ord(c.lower()) if c.isalnum() else 32 for c in map(chr, range(128))) * 2
 
 
 def choose_unit(texts: Sequence[str]) -> Unit:
     """Return "char" if the texts are mostly Chinese, however many Latin terms they hold."""
     sample = " ".join(text[:1000] for text in texts[:: len(texts) // _SAMPLE + 1])
     others, characters = UNSPACED.subn(" ", sample)
-    words = sum(not word.isdigit() for word in unit_pattern("word").findall(others))
+    words = characters and sum(not word.isdigit() for word in split_units(others, "word"))
     return "char" if 2 * characters > words else "word"
 
 
@@ -33,6 +34,8 @@ def split_units(text: str, unit: Unit) -> list[str]:
     """Return every character but whitespace, or the lowercased runs of letters and digits."""
     if unit == "char":
         return list("".join(text.split()))
+    if text.isascii():  # the pattern is much slower
+        return text.encode().translate(_ASCII_WORDS).decode().split()
     return unit_pattern(unit).findall(text.lower())
 
 

@@ -2,17 +2,24 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test
+.PHONY: browser demo test
 
 demo: .venv/installed
 	$(BIN)/zhaiyao demo
 
-test: .venv/installed-dev
+test: .venv/installed-dev browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	$(BIN)/pytest -q
+
+# The page and the report are tested in Chromium: the one on the PATH, Debian's, or Playwright's.
+browser: .venv/installed-dev
+	command -v chromium \
+	  || { test -f /etc/debian_version -a -w /var/lib/dpkg && apt-get update -qq \
+	       && apt-get install -qq chromium > /dev/null && chromium --version; } \
+	  || $(BIN)/playwright install chromium
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .

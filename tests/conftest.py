@@ -1,13 +1,18 @@
 import csv
 import signal
+import socket
+import threading
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import pytest
+import uvicorn
 from hypothesis import settings
 
 import zhaiyao
 from zhaiyao.cli.main import main
 from zhaiyao.data.sample import sample_table
+from zhaiyao.server.app import create_app
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -70,6 +75,31 @@ def model(folder):
 def raw_model(pairs, tiny):
     """A model after a single step."""
     return zhaiyao.train(pairs[:100], steps=1, settings=tiny, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def serving():
+    """Run the application in a thread, on a free port, and give its address."""
+
+    @contextmanager
+    def serving(model, **options):
+        config = uvicorn.Config(create_app(zhaiyao.load(model), **options), log_config=None)
+        server, listener = uvicorn.Server(config), socket.create_server(("127.0.0.1", 0))
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+    return serving
+
+
+@pytest.fixture(scope="session")
+def address(serving, model):
+    with serving(model) as address:
+        yield address
 
 
 @pytest.fixture

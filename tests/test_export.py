@@ -3,10 +3,12 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import zhaiyao
 from zhaiyao import InputError
+from zhaiyao.predictors.tracing import trace
 
 _KINDS = {
     "fed-additive-gru": {"preset": "additive-gru", "settings": {"vectors": "unset"}},
@@ -82,12 +84,20 @@ def test_it_runs_where_torch_cannot_be_imported(model, exported, folder, new_pai
     assert command("predict", exported, "--text", text).stdout == f"{model.predict([text])[0]}\n"
     scores = json.loads(command("evaluate", exported, table, "--json").stdout)
     assert scores["rougeL"] == pytest.approx(zhaiyao.evaluate(model, table).rougeL, abs=0.01)
+    assert command("evaluate", exported, table, "--report", "r.html").returncode == 0
     refused = command("predict", folder, "--text", text)
     assert refused.returncode == 2
     assert "needs torch" in refused.stderr
     needed = (exported / "requirements.txt").read_text()
     assert "onnxruntime" in needed
     assert "torch" not in needed
+
+
+def test_it_traces_as_the_torch_model_does(model, exported, texts):
+    (output,) = model.predict(texts[:1])
+    ours, theirs = (trace(each, texts[0], output) for each in (zhaiyao.load(exported), model))
+    assert [(part.text, part.copied) for part in ours] == [(p.text, p.copied) for p in theirs]
+    assert np.array(ours[0].links) == pytest.approx(np.array(theirs[0].links), abs=0.002)
 
 
 def test_the_graphs_hold_no_path_of_this_computer(exported):

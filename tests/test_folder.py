@@ -119,13 +119,13 @@ def test_parts_with_right_checksums_are_still_only_data(folder):
     assert not Path("sprung").exists()
 
 
-def test_three_files_are_enough_to_share_and_no_file_holds_a_row(folder, model, pairs):
+def test_three_files_are_enough_to_share_and_only_the_report_holds_a_row(folder, model, pairs):
     Path("shared").mkdir()
     for name in ("config.json", "model.safetensors", "tokenizer.json"):
         shutil.copy(folder / name, "shared")
     texts = [source for source, _ in pairs]
     assert zhaiyao.load("shared").predict(texts[:5]) == model.predict(texts[:5])
-    saved = b"".join(file.read_bytes() for file in folder.iterdir())
+    saved = b"".join(file.read_bytes() for file in folder.iterdir() if file.name != "report.html")
     starts = {text[:8] for pair in pairs for text in pair}
     for start in starts:
         assert start.encode() not in saved

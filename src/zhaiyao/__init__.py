@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from zhaiyao.predictors.base import Predictor as Predictor
     from zhaiyao.predictors.loading import load as load
     from zhaiyao.predictors.neural import Model as Model
+    from zhaiyao.report.pages import as_html as as_html
+    from zhaiyao.server.running import serve as serve
     from zhaiyao.workflows.check import check as check
     from zhaiyao.workflows.demo import demo as demo
     from zhaiyao.workflows.evaluate import evaluate as evaluate
@@ -31,6 +33,7 @@ _HOMES = {
     "InputError": "errors",
     "Model": "predictors.neural",
     "Predictor": "predictors.base",
+    "as_html": "report.pages",
     "bleu": "metrics.scoring",
     "check": "workflows.check",
     "demo": "workflows.demo",
@@ -42,6 +45,7 @@ _HOMES = {
     "predict": "workflows.predict",
     "rouge": "metrics.rouge",
     "score": "workflows.score",
+    "serve": "server.running",
     "split": "workflows.split",
     "tokens": "workflows.tokens",
     "train": "workflows.train",

@@ -1,26 +1,28 @@
 """How good a model is: its outputs beside a baseline's, or a language model's perplexity."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from zhaiyao.config import Task
-from zhaiyao.contract import UNK, Measure
+from zhaiyao.contract import UNK, Ids, Measure
 from zhaiyao.data.batches import Dataset
 from zhaiyao.data.pairs import Pair
 from zhaiyao.data.splitting import evenly_spaced
 from zhaiyao.metrics.scoring import Scorer
 from zhaiyao.metrics.style import style_of
+from zhaiyao.metrics.tally import Counts, Floats
 from zhaiyao.predictors.base import Predictor
 from zhaiyao.predictors.extractive import Extractive, Lead, TextRank
 from zhaiyao.predictors.neural import Model
-from zhaiyao.results import Comparison, Evaluation, Example, Scores
+from zhaiyao.results import Band, Comparison, Evaluation, Example, Scores
 from zhaiyao.text.units import choose_unit
 
 REFERENCES = "references"
 
-_EXAMPLES = 3
+_EXAMPLES, _SAMPLES = 3, 4
+_BANDS, _FEWEST_IN_BAND = 5, 10
 _UNITS = {"characters": "character", "subwords": "subword"}  # all other tokens are words
 
 
@@ -58,17 +60,43 @@ def assess(
         {model.name: predictions, **(others or {}), REFERENCES: firsts},
         choose_unit(firsts),
     )
-    # Evenly spaced, so that the examples do not flatter.
-    shown = evenly_spaced(len(pairs), _EXAMPLES)
+    scores = tally.scores(intervals=True)
+    # A single row's BLEU is too often zero to rank it by.
+    counts = tally.counts.get("chrf" if scores.main == "bleu" else "", tally.counts[scores.main])
+    by_row = counts.folded(counts.rows)
+
+    def examples(rows: Iterable[int]) -> list[Example]:
+        return [
+            Example(sources[i], firsts[i], predictions[i], pairs[i].number, by_row[i]) for i in rows
+        ]
+
     return Evaluation(
-        **vars(tally.scores(intervals=True)),
+        **vars(scores),
         name=model.name,
         baselines={name: scores for name, scores in baselines.items() if name != model.name},
         seen_in_training=seen,
         against=against,
         styles={name: style_of(each, sources, unit) for name, each in texts.items()},
-        examples=[Example(sources[i], firsts[i], predictions[i]) for i in shown],
+        by_length=list(_bands(tally.counts[scores.main], sources)),
+        # Evenly spaced, so that the examples do not flatter.
+        examples=examples(evenly_spaced(len(pairs), _EXAMPLES)),
+        samples={name: examples(rows.tolist()) for name, rows in _samples(by_row).items()},
     )
+
+
+def _bands(counts: Counts, sources: Sequence[str]) -> Iterator[Band]:
+    lengths = np.array(list(map(len, sources)))
+    bands = min(_BANDS, max(len(lengths) // _FEWEST_IN_BAND, 1))
+    for rows in np.array_split(lengths.argsort(kind="stable"), bands):
+        score = counts.fold(counts.rows[rows].sum(0))
+        yield Band(int(lengths[rows[0]]), int(lengths[rows[-1]]), len(rows), score)
+
+
+def _samples(scores: Floats) -> dict[str, Ids]:
+    """Return the places of the best rows, the worst, and some of the others."""
+    order, count = np.argsort(-scores, kind="stable"), min(_SAMPLES, len(scores) // 3)
+    others = np.random.default_rng(0).permutation(order[count : len(order) - count])
+    return {"best": order[:count], "worst": order[::-1][:count], "random": others[:_SAMPLES]}
 
 
 def assess_language_model(

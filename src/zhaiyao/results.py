@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self, TypeAlias
 
+import zhaiyao
 from zhaiyao.errors import count_of, name_rows
 
 FEW_ROWS = 50
@@ -21,6 +22,21 @@ SCORE_NAMES = {
     "accuracy": "accuracy",
 }
 _MAIN_SCORES = "perplexity", "bleu", "rougeL", "chrf", "bleu_k"
+_SIGNIFICANT = 0.05
+
+STOPPED = {
+    "time": "the time is up",
+    "epochs": "the epochs are done",
+    "steps": "the steps are done",
+    "no gain": "more training would not help",
+    "not finite": "the loss is no longer finite",
+}
+
+
+class _Displayed:
+    def _repr_html_(self) -> str:
+        """A notebook shows it as tables and charts."""
+        return zhaiyao.as_html(self)  # type: ignore[arg-type]
 
 
 class Prediction(str):
@@ -38,6 +54,24 @@ class Prediction(str):
         prediction = super().__new__(cls, text)
         prediction.confidence, prediction.not_in_source = confidence, []
         return prediction
+
+
+class Link(NamedTuple):
+    """The characters of a source from `start` up to `end`, and how much a part drew on them."""
+
+    start: int
+    end: int
+    weight: float
+
+
+@dataclass(frozen=True)
+class Part:
+    """A token of an output, or the space between two. Its links are in the source's order."""
+
+    text: str
+    copied: bool = False
+    not_in_source: bool = False
+    links: list[Link] = field(default_factory=list)
 
 
 class Interval(NamedTuple):
@@ -72,7 +106,7 @@ class Style:
 
 
 @dataclass(frozen=True)
-class Scores:
+class Scores(_Displayed):
     """The scores of some rows, and how they were counted. Those not asked for are None.
 
     All but perplexity run from 0 to 100. `tokens` is how many a language model was scored on.
@@ -117,18 +151,31 @@ class Comparison(Scores):
 
 @dataclass(frozen=True)
 class Example:
-    """One row, with what a model made of it."""
+    """One row, with what a model made of it. `score` is its own ROUGE-L or chrF, if either."""
 
     source: str
     reference: str
     prediction: str
+    row: int
+    score: float
+
+
+@dataclass(frozen=True)
+class Band:
+    """The main score of the rows whose sources have about the same number of characters."""
+
+    shortest: int
+    longest: int
+    rows: int
+    score: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Scores):
     """A model's scores on some rows, beside those of baselines and of other models.
 
-    `styles` describes each model's outputs and the references, by name.
+    `styles` describes each model's outputs and the references, by name. `samples` has the "best",
+    the "worst" and some "random" rows.
     """
 
     name: str
@@ -137,7 +184,20 @@ class Evaluation(Scores):
     unknown_tokens: int | None = None
     against: dict[str, Comparison] = field(default_factory=dict)
     styles: dict[str, Style] = field(default_factory=dict)
+    by_length: list[Band] = field(default_factory=list, repr=False)
     examples: list[Example] = field(repr=False)
+    samples: dict[str, list[Example]] = field(default_factory=dict, repr=False)
+
+    @property
+    def verdicts(self) -> list[str]:
+        """For each model that it was tested against, whether the gap is real."""
+        gaps = ((name, other.differences[self.main]) for name, other in self.against.items())
+        return [
+            f"Against {name}: {SCORE_NAMES[self.main]} {found.gap:+.2f} "
+            f"({found.interval.low:+.2f} to {found.interval.high:+.2f}), p = {found.p:.3f}, which "
+            + ("may be chance." if found.p >= _SIGNIFICANT else "is unlikely by chance.")
+            for name, found in gaps
+        ]
 
     @property
     def beaten_by(self) -> str | None:
@@ -208,7 +268,7 @@ class Lengths:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checked:
+class Checked(_Displayed):
     """What `check` found. `rows` counts the usable ones, and `source` and `target` are columns.
 
     `copyable` is the percentage of the targets' characters or words that their sources hold.
@@ -245,7 +305,7 @@ class Validation:
 
 
 @dataclass(frozen=True)
-class Training:
+class Training(_Displayed):
     """How a run went.
 
     `stopped` is "time", "epochs", "steps", "no gain" or "not finite". The rates leave validation

@@ -7,11 +7,13 @@ from zhaiyao.cli.options import (
     Device,
     Json,
     ModelName,
+    Overwrite,
     PairOptions,
     ScoringOptions,
 )
 from zhaiyao.cli.progress import progress_shown
 from zhaiyao.cli.render import show_cautions, show_evaluation, show_json, show_styles
+from zhaiyao.cli.terminal import say
 
 
 def evaluate(
@@ -20,6 +22,8 @@ def evaluate(
     /,
     *,
     against: list[str] | None = None,
+    report: str | None = None,
+    overwrite: Overwrite = False,
     json: Json = False,
     device: Device = "auto",
     table: PairOptions = PairOptions(),
@@ -30,8 +34,10 @@ def evaluate(
 
     Args:
         against: Another model, to test the difference from. Repeat it for more.
+        report: Write a report to this .html file. It holds samples of the data.
     """
     options = vars(table) | vars(decoding) | vars(scoring)
+    options |= {"report": report, "overwrite": overwrite}
     with progress_shown() as on_progress:
         result = zhaiyao.evaluate(
             model, data, against=against or (), device=device, on_progress=on_progress, **options
@@ -40,3 +46,5 @@ def evaluate(
     if not json:
         show_styles(result.styles)
     show_cautions(result.cautions)
+    if report:
+        say(f"Wrote {report}.")

@@ -2,9 +2,7 @@
 
 import io
 import os
-import shlex
 import signal
-import subprocess
 import sys
 from collections.abc import Callable, Sequence
 
@@ -20,6 +18,7 @@ from zhaiyao.cli import (
     generate,
     predict,
     score,
+    serve,
     split,
     tokens,
     train,
@@ -27,6 +26,7 @@ from zhaiyao.cli import (
 from zhaiyao.cli.terminal import notes_shown, say
 from zhaiyao.errors import InputError
 from zhaiyao.interrupts import Terminated, endings_interrupt, saved_note
+from zhaiyao.text.lines import as_command
 
 COMMANDS: Sequence[Callable[..., None]] = (
     demo.demo,
@@ -36,6 +36,7 @@ COMMANDS: Sequence[Callable[..., None]] = (
     evaluate.evaluate,
     predict.predict,
     generate.generate,
+    serve.serve,
     export.export,
     score.score,
     split.split,
@@ -75,7 +76,7 @@ def _offer_to_resume(error: BaseException, arguments: Sequence[str] | None) -> N
         if words[1] != "predict" and "--resume" not in words:  # that one goes on by itself
             words.append("--resume")
         say(f"{note} To go on:")
-        say(subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words), "bold")
+        say(as_command(words), "bold")
 
 
 def _allow_any_text() -> None:

@@ -4,30 +4,33 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from itertools import groupby
+from pathlib import Path
 
 from rich import box
 from rich.table import Table
 
 from zhaiyao.cli.terminal import plain, say, stdout
 from zhaiyao.errors import count_of, name_rows
-from zhaiyao.results import SCORE_NAMES, Checked, Evaluation, Example, Scores, Style, Training
+from zhaiyao.results import (
+    SCORE_NAMES,
+    STOPPED,
+    Checked,
+    Evaluation,
+    Example,
+    Scores,
+    Style,
+    Training,
+)
 
 _LONGEST_SOURCE = 160
-_SIGNIFICANT = 0.05
-_STOPPED = {
-    "time": "the time is up",
-    "epochs": "the epochs are done",
-    "steps": "the steps are done",
-    "no gain": "more training would not help",
-    "not finite": "the loss is no longer finite",
-}
+_TEXTS = "examples", "samples"
 
 
 def show_json(result: Scores | Checked) -> None:
     """Print a result as one object. Examples are left out, as they hold the user's text."""
 
     def shown(fields: list[tuple[str, object]]) -> dict[str, object]:
-        return {key: value for key, value in fields if value is not None and key != "examples"}
+        return {key: value for key, value in fields if value is not None and key not in _TEXTS}
 
     print(json.dumps(asdict(result, dict_factory=shown)))
 
@@ -50,19 +53,8 @@ def show_scores(scores: Mapping[str, Scores]) -> None:
 def show_evaluation(evaluation: Evaluation) -> None:
     """Print a model's scores beside those of the others, and whether the gaps are real."""
     show_scores({evaluation.name: evaluation, **evaluation.baselines, **evaluation.against})
-    for name, other in evaluation.against.items():
-        found = other.differences[evaluation.main]
-        verdict = (
-            "which may be chance" if found.p >= _SIGNIFICANT else "which is unlikely by chance"
-        )
-        stdout.print(
-            plain(
-                f"Against {name}: {SCORE_NAMES[evaluation.main]} {found.gap:+.2f} "
-                f"({found.interval.low:+.2f} to {found.interval.high:+.2f}), p = {found.p:.3f}, "
-                f"{verdict}."
-            ),
-            soft_wrap=True,
-        )
+    for verdict in evaluation.verdicts:
+        stdout.print(plain(verdict), soft_wrap=True)
 
 
 def show_styles(styles: Mapping[str, Style]) -> None:
@@ -89,7 +81,7 @@ def show_training(training: Training | None, out: str | None) -> None:
     assert training, "a model fresh from training has its record"
     say(
         f"Stopped after {training.seconds:.0f} s and {training.epochs:.1f} epochs "
-        f"({training.tokens_per_second:,.0f} tokens/s): {_STOPPED[training.stopped]}."
+        f"({training.tokens_per_second:,.0f} tokens/s): {STOPPED[training.stopped]}."
     )
     for example in training.validation.examples:
         stdout.print()
@@ -100,7 +92,7 @@ def show_training(training: Training | None, out: str | None) -> None:
     for remedy, same in groupby(training.diagnosis, lambda finding: finding.remedy):
         say(" ".join([*(finding.message for finding in same), remedy]), "yellow")
     if out:
-        say(f"Saved the model in {out}.")
+        say(f"Saved the model in {out}. Open {Path(out, 'report.html')} to see how it does.")
 
 
 def show_checked(checked: Checked) -> None:

@@ -32,9 +32,12 @@ def read_table(data: Data, layout: Layout) -> Table:
         table = frame_table(data)
     else:
         table = records_table(data, "the list")
-    if not table.rows or not table.width:
-        raise InputError(f"There are no rows in {table.name}.")
-    return table
+    return _with_rows(table)
+
+
+def table_in(data: bytes, name: Path, layout: Layout) -> Table:
+    """As `read_table`, for a file's content. No file is opened: its name gives only the format."""
+    return _with_rows(_parse(data, name, layout))
 
 
 def read_documents(data: Data, encoding: str | None) -> tuple[list[Path], list[str]]:
@@ -61,12 +64,21 @@ def files_of(data: Data, layout: Layout) -> list[Path]:
     return [Path(f) for f in (data, layout.target_file) if isinstance(f, str | os.PathLike)]
 
 
+def _with_rows(table: Table) -> Table:
+    if not table.rows or not table.width:
+        raise InputError(f"There are no rows in {table.name}.")
+    return table
+
+
 def _read_file(path: Path, layout: Layout) -> Table:
     if layout.target_file:
         files = read_aligned([path, Path(layout.target_file)], layout.encoding)
         return records_table(zip(*files, strict=True), str(path))
+    return _parse(read_bytes(path), path, layout)
 
-    data, suffix = read_bytes(path), format_of(path)
+
+def _parse(data: bytes, path: Path, layout: Layout) -> Table:
+    suffix = format_of(path)
     if is_workbook(data):
         grid, worksheet = read_sheet(data, path, layout)
         return replace(_from_grid(grid, path, layout), worksheet=worksheet)

@@ -24,6 +24,10 @@ _ENCRYPTED_XLSX = "EncryptedPackage".encode("utf-16-le")  # the name of the stre
 _DAMAGE = zipfile.BadZipFile, zlib.error, SyntaxError, ValueError, LookupError, RuntimeError
 
 
+class SeveralSheets(InputError):
+    """More than one sheet of a workbook could hold the table."""
+
+
 def is_workbook(data: bytes) -> bool:
     """Tell a workbook by its first bytes, since files are often misnamed."""
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
@@ -50,10 +54,18 @@ def read_sheet(data: bytes, path: Path, layout: Layout) -> tuple[Grid, Worksheet
     if not fitting:
         raise InputError(f"{path} has no rows.")
     if len(fitting) > 1:
-        raise InputError(f"{path} has several sheets: {', '.join(used)}. Name one with --sheet.")
+        raise SeveralSheets(f"{path} has several sheets: {', '.join(used)}. Name one with --sheet.")
     if len(used) > 1:
         log.info("Reading sheet %s of %s.", fitting[0], path)
     return sheets[fitting[0]], Worksheet(data, fitting[0]) if package else None
+
+
+def sheet_names(data: bytes) -> list[str]:
+    """Return the visible sheets of a file that has been read, or none if it is no workbook."""
+    if not is_workbook(data):
+        return []
+    with calamine.load_workbook(io.BytesIO(data)) as book:
+        return _candidates(book, Path(), None)
 
 
 def _xlsx_package(data: bytes, path: Path) -> Package | None:

@@ -23,7 +23,7 @@ class Side(NamedTuple):
 
     @property
     def starts(self) -> Numbers:
-        return self.lengths.cumsum() - self.lengths
+        return np.asarray(self.lengths.cumsum() - self.lengths)
 
     def texts(self) -> list[list[int]]:
         keys = self.keys.tolist()
@@ -33,8 +33,8 @@ class Side(NamedTuple):
         """Return a key for each unigram or bigram, of which a pair has `kinds ** n`."""
         if n == 1:
             return self.keys
-        bigrams: Numbers = self.keys[:-1] * self.kinds + self.keys[1:] % self.kinds
-        return bigrams[self.pair[:-1] == self.pair[1:]]
+        bigrams = self.keys[:-1] * self.kinds + self.keys[1:] % self.kinds
+        return np.extract(self.pair[:-1] == self.pair[1:], bigrams)
 
     def by_pair(self, keys: Numbers, counts: Numbers, n: int = 1) -> Numbers:
         """Add up some counts of n-grams for each pair."""

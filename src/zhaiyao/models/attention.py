@@ -83,12 +83,12 @@ class Attention(nn.Module):
         if source.keys is not None:
             keys, queries, weights = source.keys, 2 * self.query(queries), 2 * self.score.weight[0]
             if covered is None:
-                return additive_scores(keys, queries, weights).unflatten(1, shape)
+                return torch.unflatten(additive_scores(keys, queries, weights), 1, shape)
             # Each hypothesis has keys of its own.
             keys = torch.addcmul(cast(Tensor, keys)[:, None], covered.mT, 2 * self.coverage)
             scores = additive_scores(keys.flatten(0, 1), queries.flatten(0, 1)[:, None], weights)
             return scores.view_as(covered)
         if self._kind == "general":
             queries = self.query(queries) * self._scale
-        scores = product(queries, source.states, transposed=True).unflatten(1, shape)
+        scores = torch.unflatten(product(queries, source.states, transposed=True), 1, shape)
         return scores if covered is None else scores + self.coverage * covered

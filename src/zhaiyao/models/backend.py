@@ -87,7 +87,7 @@ class TorchBackend:
     def select_beams(self, state: State, rows: Ids, beams: Ids) -> State:
         def select(part: Tensor) -> Tensor:
             index = self._tensor((rows[:, None] * part.shape[1] + beams).ravel())
-            return part.flatten(0, 1).index_select(0, index).unflatten(0, beams.shape)
+            return torch.unflatten(part.flatten(0, 1).index_select(0, index), 0, beams.shape)
 
         return map_arrays(select, state)
 

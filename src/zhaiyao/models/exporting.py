@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import onnx
 import onnx_ir.passes.common as passes
-import onnxscript.optimizer
 import torch
+from onnxscript.optimizer import optimize
 from torch import Tensor, nn
 
 from zhaiyao.contract import BOS, EOS, arrays_of, with_arrays
@@ -34,14 +34,15 @@ def export_graphs(network: Seq2Seq) -> tuple[onnx.ModelProto, onnx.ModelProto]:
         [f"{name}{i}" for i in range(len(arrays_of(part)))]
         for name, part in zip(("memory", "state"), like, strict=True)
     )
-    first = network.step(*like, given[0])
+    first = network.step(like[0], like[1], given[0])
     extras = [name for name in ("attention", "copy_share") if getattr(first, name) is not None]
 
     def start(sources: Tensor) -> list[Tensor]:
         return arrays_of(network.start(sources))
 
     def step(tokens: Tensor, banned: Tensor, count: Tensor, *parts: Tensor) -> list[Tensor]:
-        found = network.step(*with_arrays(like, parts), tokens)
+        memory, state = with_arrays(like, parts)
+        found = network.step(memory, state, tokens)
         allowed = found.probs.scatter(-1, banned, 0)
         shape = [*allowed.shape[:2], count.shape[0]]
         best = torch.onnx.ops.symbolic_multi_out(
@@ -111,8 +112,7 @@ def _traced(
         )
         assert program
         # Each weight becomes one constant, in the form in which it is multiplied.
-        limits = {"input_size_limit": _ANY_SIZE, "output_size_limit": _ANY_SIZE}
-        onnxscript.optimizer.optimize(program.model, **limits)
+        optimize(program.model, input_size_limit=_ANY_SIZE, output_size_limit=_ANY_SIZE)
     passes.ClearMetadataAndDocStringPass()(program.model)  # it holds paths on this computer
     return program.model_proto
 

@@ -108,6 +108,10 @@ class Predictor(ABC):
                 output.not_in_source = codes_missing(output, jobs[i].text)
         return [(journal.rows.get(i, []) + [Prediction()] * n)[:n] for i in range(len(jobs))]
 
+    def own_part(self, text: str, output: str) -> str:
+        """Return an output without the text that a language model's begins with."""
+        return output[len(text) :] if self.task == "lm" else output
+
     def _checked(
         self, jobs: Sequence[Job], n: int, settings: DecodingSettings
     ) -> Iterator[dict[int, list[Prediction]]]:
@@ -122,8 +126,7 @@ class Predictor(ABC):
         for found in self._write(jobs, n, settings):
             for i, outputs in found.items():
                 _, text, demands = job = jobs[i]
-                own = outputs[0][len(text) :] if self.task == "lm" else outputs[0]
-                unmet += [job.number] * (not demands.met_by(own))
+                unmet += [job.number] * (not demands.met_by(self.own_part(text, outputs[0])))
             yield {i: list(dict.fromkeys(outputs))[:n] for i, outputs in found.items()}
         if unmet:
             log.warning(

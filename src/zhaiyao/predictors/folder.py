@@ -1,6 +1,7 @@
 """The model folder's format: what is saved of a model, and the model that comes back."""
 
 import json
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -29,6 +30,7 @@ from zhaiyao.predictors.parts import (
     write_parts,
 )
 from zhaiyao.presets.combinations import check_combination
+from zhaiyao.results import Validation
 from zhaiyao.text.cleaning import Cleaner
 from zhaiyao.text.passages import Selector
 from zhaiyao.text.tokenizers import load_tokenizer
@@ -38,6 +40,7 @@ FORMAT_VERSION = 2
 
 TOKENIZER = "tokenizer.json"
 SEEN = "seen.safetensors"
+HISTORY = "history.jsonl"
 EXPORTED = "exported"  # the key, in an exported model's config, of its precision
 
 _BackendOf: TypeAlias = Callable[[dict[str, Any], Codec], Backend]
@@ -67,6 +70,17 @@ def load_model(path: Path, device: str) -> Model:
             except (OSError, ValueError):
                 if read_config(path) == config:  # else a run has saved a newer model meanwhile
                     raise
+
+
+def history_in(path: Path) -> list[Validation]:
+    """Return the validations of a folder's run, or none if they are missing or damaged."""
+    with suppress(OSError, ValueError, TypeError):
+        lines = map(json.loads, read_inside(path / HISTORY).splitlines())
+        # JSON has no NaN.
+        return [
+            Validation(**line | {"train_loss": line["train_loss"] or math.nan}) for line in lines
+        ]
+    return []
 
 
 def config_in(path: Path) -> dict[str, Any]:

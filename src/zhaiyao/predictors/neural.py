@@ -56,6 +56,10 @@ class Model(Predictor):
         self.identity = uuid.uuid4().hex  # until it is saved
         self.use(codec)
 
+    def _repr_html_(self) -> str | None:
+        """A notebook shows how training went."""
+        return self.training._repr_html_() if self.training else None
+
     def use(self, codec: Codec) -> None:
         """Take a codec, and with it its settings."""
         self.codec, self.settings, self.decoding = codec, codec.settings, codec.settings.decoding

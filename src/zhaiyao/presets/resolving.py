@@ -35,8 +35,8 @@ def resolve(
         section, _, key = name.rpartition(".")
         (values[section] if section else values)[key] = value
     settings = Settings.checked(values)
-    base = _flatten(Settings().model_dump())
-    chosen = _flatten(settings.model_dump())
+    base = flatten(Settings().model_dump())
+    chosen = flatten(settings.model_dump())
     check_applicable(settings, [name for name in given if chosen[name] != base[name]])
     check_combination(settings)
     return settings
@@ -63,8 +63,8 @@ def preset_names() -> list[str]:
 
 
 def _by_full_name(values: Mapping[str, object]) -> dict[str, object]:
-    names = list(_flatten(Settings().model_dump()))
-    return {_full_name(name, names): _plain(value) for name, value in _flatten(values).items()}
+    names = list(flatten(Settings().model_dump()))
+    return {_full_name(name, names): _plain(value) for name, value in flatten(values).items()}
 
 
 def _plain(value: object) -> object:
@@ -85,11 +85,12 @@ def _read_file(path: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read the settings in {path}: {error}") from None
 
 
-def _flatten(values: Mapping[str, object], prefix: str = "") -> dict[str, object]:
+def flatten(values: Mapping[str, object], prefix: str = "") -> dict[str, object]:
+    """Return nested settings under full names, such as `model.dropout`."""
     flat: dict[str, object] = {}
     for key, value in values.items():
         if isinstance(value, Mapping):
-            flat |= _flatten(value, f"{prefix}{key}.")
+            flat |= flatten(value, f"{prefix}{key}.")
         else:
             flat[prefix + key] = value
     return flat

@@ -36,6 +36,12 @@ def codes_missing(text: str, source: str) -> list[str]:
     return [code for code in dict.fromkeys(codes) if code not in known]
 
 
+def missing_spans(text: str, source: str) -> list[tuple[int, int]]:
+    """Return where a text has the codes that its source lacks."""
+    missing, folded = codes_missing(text, source), "".join(_folded(c)[0] for c in text)
+    return [run.span() for run in _RUN.finditer(folded) if run[0] in missing]
+
+
 def only_codes(text: str, allowed: Collection[str], finished: bool) -> bool:
     """Say whether all of a text's codes are allowed. An unfinished text may be within its last."""
     text = _folded(text) if _DIGIT.search(text) else ""

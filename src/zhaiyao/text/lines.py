@@ -1,6 +1,9 @@
 """Text to lines, and any text to one line that is safe to print."""
 
+import os
 import re
+import shlex
+import subprocess
 from collections.abc import Sequence
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
@@ -10,6 +13,11 @@ def lines_of(text: str) -> list[str]:
     """Split at line ends alone: `str.splitlines` also splits at form feeds and the like."""
     lines = re.split(r"\r\n|\r|\n", text)
     return lines if lines[-1] else lines[:-1]
+
+
+def as_command(words: Sequence[str]) -> str:
+    """Join the words of a command, quoted for this system's shell."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def as_line(fields: Sequence[str]) -> str:

@@ -1,13 +1,16 @@
 """From a model and a table to scores."""
 
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from zhaiyao.data.pairs import count_seen, read_pairs
-from zhaiyao.data.reading import Data, read_table
+from zhaiyao.data.drafts import check_output_file, new_file
+from zhaiyao.data.findings import examine
+from zhaiyao.data.pairs import Pair, count_seen, read_rows
+from zhaiyao.data.reading import Data, files_of, read_table
 from zhaiyao.data.running_text import lines_dataset
 from zhaiyao.data.table import ColumnNames, Columns, Layout
 from zhaiyao.errors import InputError
@@ -16,9 +19,11 @@ from zhaiyao.metrics.rouge import Breaks, RougeUnit
 from zhaiyao.metrics.scoring import MetricNames, Scorer
 from zhaiyao.predictors.base import Job, Predictor
 from zhaiyao.predictors.extractive import Extractive
+from zhaiyao.predictors.folder import history_in
 from zhaiyao.predictors.loading import ModelLike, load
 from zhaiyao.predictors.neural import Model
-from zhaiyao.results import Evaluation, OnProgress, ignore_progress
+from zhaiyao.report.command import command_of
+from zhaiyao.results import Evaluation, Finding, OnProgress, ignore_progress
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +33,8 @@ def evaluate(
     data: Data,
     *,
     against: ModelLike | Sequence[ModelLike] = (),
+    report: str | Path | None = None,
+    overwrite: bool = False,
     source: ColumnNames = None,
     target: ColumnNames = None,
     sheet: str | None = None,
@@ -51,6 +58,7 @@ def evaluate(
     The arguments are the flags of `zhaiyao evaluate`; further keywords change decoding settings.
     Models that it is tested `against` decode as they do by default.
     """
+    command = command_of("evaluate", locals() | decoding | {"decoding": None}, "model", "data")
     predictor = load(model, device)
     changes = {key: value for key, value in decoding.items() if value is not None}
     layout = Layout(
@@ -73,19 +81,54 @@ def evaluate(
         k=k,
         distinct=distinct,
     )
-    if isinstance(predictor, Model) and predictor.task == "lm":
-        if metric or scorer != Scorer.of(None) or against or changes:
-            raise InputError("A language model is scored by perplexity: it takes no such options.")
-        rows = read_pairs(read_table(data, layout), layout, "lm")
-        tokens = predictor.codec.splitter.targets([row.source for row in rows])
-        lines = lines_dataset(tokens, predictor.codec)
-        seen, measure = count_seen(rows, predictor.seen), predictor.backend.measure(lines.batches())
-        return assess_language_model(predictor, lines, len(rows), seen, measure)
+    lm = isinstance(predictor, Model) and predictor.task == "lm"
+    if lm and (metric or scorer != Scorer.of(None) or against or changes):
+        raise InputError("A language model is scored by perplexity: it takes no such options.")
+    if report is not None:
+        if Path(report).suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"Cannot write {report}: its name must end in .html.")
+        check_output_file(Path(report), overwrite, files_of(data, layout))
+    rows = read_rows(read_table(data, layout), layout, predictor.task)
+    for finding in rows.findings:
+        log.warning("%s", finding)
 
-    pairs = read_pairs(read_table(data, layout), layout)
-    named = [against] if isinstance(against, str) or not isinstance(against, Sequence) else against
-    rivals = [load(other, device) for other in named]
+    if isinstance(predictor, Model) and lm:
+        found = _perplexity(predictor, rows.pairs)
+    else:
+        named = [against] if isinstance(against, str | Predictor | os.PathLike) else against
+        rivals = [load(other, device) for other in named]
+        found = _compare(predictor, rivals, rows.pairs, scorer, changes, on_progress)
+    if report is not None:
+        findings = [*rows.findings, *examine(rows.pairs, predictor.task)]
+        _write_report(Path(report), predictor, found, command, findings)
+    return found
 
+
+def _write_report(
+    path: Path, model: Predictor, found: Evaluation, command: str, findings: list[Finding]
+) -> None:
+    from zhaiyao.report.pages import report_html
+
+    fresh = model.training if isinstance(model, Model) else None
+    history = fresh.history if fresh else history_in(Path(model.name))
+    with new_file(path) as draft:
+        draft.write_text(report_html(model, found, command, history, findings), "utf-8", "replace")
+
+
+def _perplexity(model: Model, rows: list[Pair]) -> Evaluation:
+    lines = lines_dataset(model.codec.splitter.targets([row.source for row in rows]), model.codec)
+    seen, measure = count_seen(rows, model.seen), model.backend.measure(lines.batches())
+    return assess_language_model(model, lines, len(rows), seen, measure)
+
+
+def _compare(
+    predictor: Predictor,
+    rivals: list[Predictor],
+    pairs: list[Pair],
+    scorer: Scorer,
+    changes: dict[str, Any],
+    on_progress: OnProgress,
+) -> Evaluation:
     def run(each: Predictor, changes: dict[str, Any]) -> tuple[Predictor, Sequence[str]]:
         if isinstance(each, Extractive) and "max_length" not in changes:
             each = as_long_as_targets(type(each), pairs)

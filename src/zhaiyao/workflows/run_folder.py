@@ -22,6 +22,7 @@ from zhaiyao.errors import InputError
 from zhaiyao.interrupts import note_saved, uninterrupted
 from zhaiyao.models.weights import all_finite
 from zhaiyao.predictors.folder import (
+    HISTORY,
     config_in,
     describe,
     describe_codec,
@@ -30,9 +31,11 @@ from zhaiyao.predictors.folder import (
     refusing_damage,
     save_model,
 )
+from zhaiyao.predictors.neural import Model
 from zhaiyao.predictors.parts import to_json
 from zhaiyao.predictors.weights import weights_part
 from zhaiyao.report.chart import loss_chart
+from zhaiyao.report.pages import REPORT, report_html
 from zhaiyao.report.tensorboard import LOGS, live_log, remove_other_logs
 from zhaiyao.results import OnProgress
 from zhaiyao.training.checkpoint import CHECKPOINT, read_checkpoint, write_checkpoint
@@ -40,7 +43,6 @@ from zhaiyao.training.run import Run
 
 log = logging.getLogger(__name__)
 
-HISTORY = "history.jsonl"
 CHART = "loss.svg"
 
 
@@ -87,8 +89,10 @@ class RunFolder:
         with own_folder(path):
             yield cls(path, overwrite, resume)
 
-    def train(self, run: Run, asked: Settings, rows: TrainingRows, on_progress: OnProgress) -> None:
-        """Train, and save by the clock, on an interrupt, and at the end."""
+    def train(
+        self, run: Run, asked: Settings, rows: TrainingRows, command: str, on_progress: OnProgress
+    ) -> None:
+        """Train, and save by the clock, on an interrupt, and at the end, with a report."""
         about = describe(run.model) | {
             "run": self._run,
             "replaces": self._config.get("sha256"),
@@ -119,6 +123,7 @@ class RunFolder:
                     self._save_model(run)  # first, as there may be no room for both
                     checkpoint()
                     remove_other_logs(self.path, self._run)
+                    self._report(run.model, rows, command)
         except BaseException as error:
             if self._resumable:
                 note_saved(error, self.path)
@@ -134,10 +139,19 @@ class RunFolder:
         run.model.identity = save_model(self.path, run.model, weights_part(trainer.weights), about)
         self._config = about
         lines = (to_json(_without_nan(asdict(check))) + b"\n" for check in trainer.history)
-        chart = loss_chart(trainer.losses, trainer.history, trainer.schedule.epoch)
-        for name, data in (HISTORY, b"".join(lines)), (CHART, chart.encode()):
-            with _only_warning(), new_file(self.path / name) as draft:
-                draft.write_bytes(data)
+        chart = loss_chart(trainer.losses, trainer.history)
+        self._write(HISTORY, b"".join(lines))
+        self._write(CHART, chart.encode())
+
+    def _report(self, model: Model, rows: TrainingRows, command: str) -> None:
+        training = model.training
+        assert training
+        given = training.validation, command, training.history, rows.findings, training
+        self._write(REPORT, report_html(model, *given).encode(errors="replace"))
+
+    def _write(self, name: str, data: bytes) -> None:
+        with _only_warning(), new_file(self.path / name) as draft:
+            draft.write_bytes(data)
 
     def _check_free(self, overwrite: bool, resume: bool) -> None:
         path, has_checkpoint = self.path, (self.path / CHECKPOINT).exists()

@@ -19,6 +19,7 @@ from zhaiyao.predictors.neural import Model
 from zhaiyao.presets.continuing import inherited_settings, resumed_settings
 from zhaiyao.presets.fitting import for_pretrained, for_rows
 from zhaiyao.presets.resolving import given_settings, resolve, with_flags
+from zhaiyao.report.command import command_of
 from zhaiyao.results import OnProgress, ignore_progress
 from zhaiyao.text.pretrained import Pretrained
 from zhaiyao.training.run import Run
@@ -63,6 +64,7 @@ def train(
     model of texts. `settings` holds what `--set` takes, as in `{"model.dropout": 0.2}`. The other
     arguments are the flags of `zhaiyao train`. The model's `training` says how the run went.
     """
+    command = command_of("train", locals(), "data")
     if resume and out is None:
         raise InputError("To resume a run, name its folder with `out`.")
     given = with_flags(
@@ -111,7 +113,7 @@ def train(
             prepared = prepare(rows, wanted, earlier.codec if earlier else None)
             run = Run(name, rows, prepared, hardware, earlier)
         if folder:
-            folder.train(run, wanted, rows, on_progress)
+            folder.train(run, wanted, rows, command, on_progress)
         else:
             run.train(on_progress, checkpoint=lambda: None)
     return run.model

@@ -1,0 +1,120 @@
+"""Results as HTML: a report in one file, and the same parts for a notebook."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import jinja2
+
+from zhaiyao.predictors.base import Predictor
+from zhaiyao.predictors.neural import Model
+from zhaiyao.predictors.tracing import trace
+from zhaiyao.presets.resolving import flatten
+from zhaiyao.report.chart import loss_chart, score_chart
+from zhaiyao.report.command import setting_text
+from zhaiyao.results import (
+    SCORE_NAMES,
+    STOPPED,
+    Checked,
+    Evaluation,
+    Example,
+    Finding,
+    Part,
+    Scores,
+    Training,
+    Validation,
+)
+from zhaiyao.text.units import UNSPACED
+
+REPORT = "report.html"
+
+_LONGEST_SHOWN = 1500  # characters of a text
+_MOST_MAPPED = 40  # parts of an output
+
+
+class _Shown(NamedTuple):
+    """An example with its output's parts, and its source in runs that were copied or were not."""
+
+    example: Example
+    parts: list[Part]
+    runs: list[tuple[str, bool]]
+
+
+def report_html(
+    model: Predictor,
+    evaluation: Evaluation,
+    command: str,
+    history: Sequence[Validation],
+    findings: Sequence[Finding],
+    training: Training | None = None,
+) -> str:
+    """Return a page that needs nothing outside itself. Its size does not grow with the rows."""
+    samples = {name: [_shown(model, e) for e in rows] for name, rows in evaluation.samples.items()}
+    settings = model.settings if isinstance(model, Model) else None
+    candidates = [shown for rows in reversed(samples.values()) for shown in rows]
+    mapped = next((s for s in candidates if len(s.parts) > 3), next(iter(candidates), None))
+    return _templates().get_template("report.html").render(
+        evaluation=evaluation,
+        training=training,
+        history=history,
+        findings=findings,
+        samples=samples,
+        attention=_attention(mapped) if mapped and settings and settings.model.attends else None,
+        copies=bool(settings and settings.model.copying),
+        settings=flatten(settings.model_dump()) if settings else {},
+        command=command,
+    )  # fmt: skip
+
+
+def as_html(result: Scores | Training | Checked) -> str:
+    """Return a result's tables and charts, as a notebook shows them."""
+    kinds = (Training, Evaluation, Checked, Scores)
+    kind = next(each.__name__ for each in kinds if isinstance(result, each))
+    return _templates().get_template("notebook.html").render(result=result, kind=kind)
+
+
+def _shown(model: Predictor, example: Example) -> _Shown:
+    parts = trace(model, example.source, example.prediction[:_LONGEST_SHOWN])
+    source, runs, at = _clipped(example.source), [], 0
+    links = (max(p.links, key=lambda link: link.weight) for p in parts if p.copied and p.links)
+    for start, end in sorted({link[:2] for link in links if link.end <= _LONGEST_SHOWN}):
+        runs += [(source[at:start], False), (source[start:end], True)]
+        at = end
+    return _Shown(example, parts, [*runs, (source[at:], False)])
+
+
+def _attention(shown: _Shown) -> dict[str, Any]:
+    """Return the map's columns, which are the places attended to, and a row for each part."""
+    parts = [part for part in shown.parts if part.links][:_MOST_MAPPED]
+    strong = (link for part in parts for link in part.links if link.weight >= 0.1)
+    spans = sorted({(link.start, link.end) for link in strong})
+    gaps = [i and start > spans[i - 1][1] + 1 for i, (start, _) in enumerate(spans)]
+    texts = (shown.example.source[start:end] for start, end in spans)
+    weights = ({link[:2]: link.weight for link in part.links} for part in parts)
+    return {
+        "row": shown.example.row,
+        "columns": list(zip(texts, gaps, strict=True)),
+        "rows": [
+            (p.text, [w.get(s, 0) for s in spans]) for p, w in zip(parts, weights, strict=True)
+        ],
+    }
+
+
+def _clipped(text: str) -> str:
+    return text[:_LONGEST_SHOWN] + "…" * (len(text) > _LONGEST_SHOWN)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("zhaiyao.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"NAMES": SCORE_NAMES, "STOPPED": STOPPED}
+    environment.globals |= {"loss_chart": loss_chart, "score_chart": score_chart}
+    environment.filters |= {"clipped": _clipped, "setting": setting_text, "count": "{:,}".format}
+    environment.tests["unspaced"] = UNSPACED.search
+    return environment

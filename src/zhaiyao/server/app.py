@@ -1,0 +1,95 @@
+"""The application: its routes, its page, and what becomes of errors."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from importlib import resources
+from pathlib import PureWindowsPath
+
+import prometheus_client as prometheus
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+import zhaiyao
+from zhaiyao.errors import InputError
+from zhaiyao.predictors.base import Predictor
+from zhaiyao.server.batching import Batcher
+from zhaiyao.server.chat import chat_routes
+from zhaiyao.server.guard import Guard, refusal
+from zhaiyao.server.monitoring import Metrics, Monitor
+from zhaiyao.server.tables import table_routes
+from zhaiyao.server.texts import text_routes
+
+_PAGE = {
+    "/": ("server/page/index.html", "text/html"),
+    "/page.css": ("server/page/page.css", "text/css"),
+    "/page.js": ("server/page/page.js", "text/javascript"),
+    "/words.js": ("server/page/words.js", "text/javascript"),
+    "/theme.css": ("report/templates/theme.css", "text/css"),
+}
+
+
+def create_app(model: Predictor, key: str | None = None, hosts: Collection[str] = ()) -> FastAPI:
+    """Return the ASGI application for a model. See `Guard` for the key and the hosts."""
+    metrics, name = Metrics(), PureWindowsPath(model.name).name or "model"  # never a whole path
+    batcher = Batcher(model, metrics.batches.observe)
+    metrics.queued.set_function(lambda: batcher.queued)
+
+    @asynccontextmanager
+    async def working(app: FastAPI) -> AsyncIterator[None]:
+        task = asyncio.create_task(batcher.run())
+        yield
+        task.cancel()
+
+    # The stock documentation pages load from a CDN.
+    app = FastAPI(
+        title="zhaiyao",
+        version=zhaiyao.__version__,
+        docs_url=None,
+        redoc_url=None,
+        lifespan=working,
+    )
+    app.include_router(text_routes(model, batcher))
+    app.include_router(chat_routes(model, name, batcher))
+    app.include_router(table_routes(model, batcher))
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """Say that the server is up."""
+        return {"status": "ok"}
+
+    @app.get("/v1/model")
+    async def about() -> dict[str, object]:
+        """Describe the model, and its own decoding settings."""
+        return {"name": name, "task": model.task, "decoding": model.decoding}
+
+    @app.get("/metrics", response_class=Response)
+    async def counts() -> Response:
+        """Give the counts that Prometheus reads."""
+        text = prometheus.generate_latest(metrics.registry)
+        return Response(text, media_type=prometheus.CONTENT_TYPE_LATEST)
+
+    for path in _PAGE:
+        app.add_api_route(path, _page_file, include_in_schema=False)
+    for kind in InputError, RequestValidationError, HTTPException:
+        app.add_exception_handler(kind, _refuse)
+    app.add_middleware(Guard, key=key, hosts=hosts, open_paths=[*_PAGE, "/health"])
+    app.add_middleware(Monitor, metrics=metrics)
+    return app
+
+
+async def _page_file(request: Request) -> Response:
+    file, kind = _PAGE[request.scope["route"].path]
+    return Response(resources.files("zhaiyao").joinpath(file).read_bytes(), media_type=kind)
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, error.detail, error.headers)
+    if not isinstance(error, RequestValidationError):
+        return refusal(422, str(error))
+    problem = error.errors()[0]
+    if len(problem["loc"]) == 1 or problem["type"] == "json_invalid":
+        return refusal(422, "Send a JSON object, with Content-Type: application/json.")
+    return refusal(422, f"{'.'.join(map(str, problem['loc'][1:]))}: {problem['msg']}.")

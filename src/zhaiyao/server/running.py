@@ -1,0 +1,74 @@
+"""From a model to a running server."""
+
+import ipaddress
+import logging
+import socket
+from collections.abc import Sequence
+
+from zhaiyao.errors import InputError, import_extra
+from zhaiyao.interrupts import endings_interrupt
+from zhaiyao.predictors.loading import ModelLike, load
+
+log = logging.getLogger(__name__)
+
+_SHORTEST_KEY = 12
+_GRACE = 120  # seconds for the work in flight, once it is told to end
+
+
+def serve(
+    model: ModelLike,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    *,
+    api_key: str | None = None,
+    allow_host: Sequence[str] = (),
+    device: str = "auto",
+) -> None:
+    """Serve a model until Ctrl-C or SIGTERM. The arguments are the flags of `zhaiyao serve`."""
+    uvicorn, *_ = (
+        import_extra(name, "serve") for name in ("uvicorn", "fastapi", "prometheus_client")
+    )
+    from zhaiyao.server.app import create_app
+
+    if api_key is not None and not (len(api_key) >= _SHORTEST_KEY and api_key.isascii()):
+        raise InputError(f"An API key needs {_SHORTEST_KEY} or more ASCII characters.")
+    hosts = [allow_host] if isinstance(allow_host, str) else allow_host
+    with _listening(host, port, bool(api_key)) as listener:
+        app = create_app(load(model, device), api_key, hosts)
+        config = uvicorn.Config(
+            app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=_GRACE
+        )
+        address, port, *_ = listener.getsockname()
+        shown = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else address
+        log.info(
+            "Serving at http://%s:%s. Ctrl-C stops it.",
+            f"[{shown}]" if ":" in shown else shown,
+            port,
+        )
+        # The library's notes name files, sheets and columns, which are the users' text too.
+        library = logging.getLogger("zhaiyao")
+        level = library.level
+        library.setLevel(logging.ERROR)
+        try:
+            with endings_interrupt():
+                uvicorn.Server(config).run([listener])
+        finally:
+            library.setLevel(level)
+
+
+def _listening(host: str, port: int, has_key: bool) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(host or "0.0.0.0", None, type=socket.SOCK_STREAM)[
+            0
+        ]
+        if not (has_key or ipaddress.ip_address(address[0]).is_loopback):
+            raise InputError(
+                f"Other computers can reach {host}, so it needs a key. Set ZHAIYAO_API_KEY, or "
+                "give --api-key."
+            )
+        listener = socket.create_server((address[0], port), family=family)
+    except (OSError, OverflowError, UnicodeError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot listen on {host}, port {port}: {reason}.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # else a reply waits 40 ms
+    return listener

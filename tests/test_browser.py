@@ -1,0 +1,135 @@
+"""The page and the report in Chromium, which `make test` installs."""
+
+import shutil
+from pathlib import Path
+
+import openpyxl
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import zhaiyao
+
+MARKUP = "<script>document.title='ran'</script><img src=x onerror=document.title='ran'>"
+WIDTHS = 1280, 375
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser):
+    """A page that must raise no error, and ask for nothing from elsewhere."""
+    page, faults = browser.new_page(locale="en-US"), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda note: "Security Policy" in note.text and faults.append(note.text))
+    own = "http://127.0.0.1:", "file:", "blob:"
+    page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
+    yield page
+    assert (faults, page.title() == "ran") == ([], False)
+    page.close()
+
+
+def check_fits(page):
+    for width in WIDTHS:
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def ask(page, text, **fields):
+    for name, value in {"text": text, **fields}.items():
+        page.fill(f"#{name}", value)
+    page.click("#go")
+
+
+def test_a_summary_its_alternatives_and_their_origins(page, address, model, new_pairs):
+    text = f"𠮷{new_pairs[0][0]}"
+    wanted = model.predict_n_best([text], 3)[0]
+    page.goto(address)
+    ask(page, text)
+    expect(page.locator("#output")).to_have_text(wanted[0])
+    part = page.locator("#output .copied").nth(1)
+    part.hover()
+    expect(page.locator("#source mark").first).to_have_text(part.text_content())
+    page.locator("#alternatives button").nth(2).click()
+    expect(page.locator("#output")).to_have_text(wanted[2])
+
+    ask(page, text, keep="77mg", max_length="12")
+    expect(page.locator("#output")).to_have_text(model.predict([text], keep="77mg", max_length=12))
+    expect(page.locator("#codes")).to_contain_text("77mg")
+    expect(page.locator("#output .new").first).to_be_visible()
+    ask(page, text, min_length="20")
+    expect(page.locator("#problem")).to_contain_text("min_length")
+    check_fits(page)
+
+
+def test_it_speaks_both_languages_and_remembers_which(browser, address):
+    page = browser.new_page(locale="zh-CN")
+    page.goto(address)
+    expect(page.locator("#go")).to_have_text("生成摘要")
+    page.click("#language")
+    page.reload()
+    expect(page.locator("#go")).to_have_text("Summarize")
+
+
+def test_a_spreadsheet_comes_back_with_its_predictions(page, address, model, new_pairs):
+    book, texts = openpyxl.Workbook(), [source for source, _ in new_pairs[:9]]
+    book.active.append(["别的"])
+    sheet = book.create_sheet(MARKUP[:8])
+    for row in [MARKUP, "content", "text"], *([MARKUP, "甲", text] for text in texts):
+        sheet.append(row)
+    book.save("病例.xlsx")
+    page.goto(address)
+    page.set_input_files("#file", "病例.xlsx")
+    expect(page.locator("#sheet")).to_have_value(MARKUP[:8])
+    expect(page.locator("#rows td").first).to_have_text(MARKUP)
+    page.click("#fill")
+    expect(page.locator("#tableProblem")).to_contain_text("Tick the columns")
+    page.get_by_label("text", exact=True).last.check()
+    page.click("#fill")
+    expect(page.locator("#count")).to_have_text("9 / 9")
+    with page.expect_download() as download:
+        page.click("#download")
+    download.value.save_as(download.value.suggested_filename)
+    cells = openpyxl.load_workbook("病例-done.xlsx").worksheets[1]["D"]
+    assert [cell.value for cell in cells] == ["prediction", *model.predict(texts)]
+    check_fits(page)
+
+
+def test_it_asks_for_the_key_and_markup_stays_text(page, serving):
+    with serving("lead", key="a-key-for-the-tests") as address:
+        page.goto(address)
+        page.fill("#key", "a-key-for-the-tests")
+        page.press("#key", "Enter")
+        expect(page.locator("#unlock")).to_be_hidden()
+        ask(page, MARKUP)
+        page.locator("#output .copied").first.hover()
+        for place in "#output", "#source":
+            expect(page.locator(place)).to_have_text(MARKUP)
+
+
+@pytest.mark.parametrize(("task", "label"), [("lm", "Continue"), ("translate", "Translate")])
+def test_it_suits_other_tasks(page, serving, pairs, task, label):
+    rows = [text for text, _ in pairs[:60]] if task == "lm" else pairs[:60]
+    small = {"embedding": 8, "decoder": 8, "valid_rows": 8}
+    with serving(zhaiyao.train(rows, task=task, steps=2, settings=small)) as address:
+        page.goto(address)
+        expect(page.locator("#go")).to_have_text(label)
+        ask(page, "患者", max_length="5")
+        expect(page.locator("#output span").first).to_be_visible()
+        expect(page.locator("#origin")).to_be_visible(visible=task != "lm")
+
+
+def test_the_report_keeps_markup_as_text_and_fits_a_phone(page, model, new_pairs):
+    rows = [(MARKUP + source + "长" * 3000, MARKUP) for source, _ in new_pairs[:12]]
+    zhaiyao.evaluate(model, rows, report="report.html", keep="<b>")
+    page.goto(Path("report.html").resolve().as_uri())
+    expect(page.locator("#best dd").nth(1)).to_have_text(MARKUP)
+    expect(page.locator("#worst dd").first).to_contain_text(MARKUP)
+    assert page.locator("script, img, dd b").count() == 0
+    expect(page.locator("#attention table")).to_be_visible()
+    check_fits(page)

@@ -1,0 +1,279 @@
+import base64
+import io
+import json
+import logging
+import re
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import openai
+import openpyxl
+import pytest
+
+import zhaiyao
+from zhaiyao.predictors.extractive import Lead
+from zhaiyao.server.schemas import MAX_BODY, MAX_QUEUED, MAX_TEXTS
+
+KEY = "a-key-for-the-tests"
+
+
+class Held(Lead):
+    """It works only once it is let go, and fails at one text."""
+
+    def __init__(self):
+        super().__init__()
+        self.entered, self.go, self.sizes = threading.Event(), threading.Event(), []
+
+    def _write(self, jobs, n, settings):
+        self.entered.set()
+        assert self.go.wait(30)
+        self.sizes.append(len(jobs))
+        if any(job.text == "a secret fault" for job in jobs):
+            raise KeyError("a secret fault")
+        return super()._write(jobs, n, settings)
+
+
+def post(address, body, path="/v1/predict", **options):
+    return httpx.post(address + path, json=body, timeout=60, trust_env=False, **options)
+
+
+def get(address, path, **options):
+    return httpx.get(address + path, trust_env=False, **options)
+
+
+def wait_for_queue(address, rows):
+    for _ in range(600):
+        if f"zhaiyao_queued_rows {rows}.0" in get(address, "/metrics").text:
+            return
+        time.sleep(0.02)
+    pytest.fail(f"{rows} rows never waited")
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(data := io.BytesIO())
+    return data.getvalue()
+
+
+def test_concurrent_requests_give_the_commands_text(address, folder, new_pairs, run):
+    texts = [source for source, _ in new_pairs[:24]]
+    flags = [word for text in texts for word in ("--text", text)]
+    wanted = [run("predict", folder, *flags, "--beam", beam).out.splitlines() for beam in (1, 3)]
+    bodies = [{"texts": [text], "beam": beam} for beam in (1, 3) for text in texts]
+    with ThreadPoolExecutor(12) as pool:
+        found = [r.json() for r in pool.map(lambda body: post(address, body), bodies)]
+    assert found == [{"predictions": [line]} for lines in wanted for line in lines]
+
+
+def test_blank_rows_stay_blank_and_odd_text_does_no_harm(address):
+    first, blank, last = post(address, {"texts": ["甲", " ", "乙"]}).json()["predictions"]
+    assert (bool(first), blank, bool(last)) == (True, "", True)
+    assert post(address, {"texts": []}).json() == {"predictions": []}
+    odd = json.dumps({"texts": ["\ud800甲\0", None], "trace": True})
+    headers = {"content-type": "application/json"}
+    assert post(address, None, content=odd, headers=headers).status_code == 200
+
+
+def test_details_and_traces(address, model, new_pairs):
+    text = f"𠮷{new_pairs[0][0]}"
+    body = {"texts": [text], "n_best": 2, "trace": True, "keep": ["X9"]}
+    (details,) = post(address, body).json()["details"]
+    wanted = model.predict_n_best([text], 2, keep=["X9"])[0]
+    assert [output["text"] for output in details["outputs"]] == wanted
+    best = details["outputs"][0]
+    assert "".join(part["text"] for part in best["parts"]) == best["text"]
+    assert "".join(p["text"] for p in best["parts"] if p["not_in_source"]).endswith("X9")
+    copied = [part for part in best["parts"] if part["copied"]]
+    assert copied
+    assert all(text[a:b] == part["text"] for part in copied for a, b, _ in part["links"])
+    assert post(address, body | {"max_length": 1}).json()["unmet"] == [0]
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ({"texts": ["甲"] * (MAX_TEXTS + 1)}, "at most 256"),
+        ({"texts": ["a" * 100_001]}, "at most 100000"),
+        ({"texts": ["甲"], "beam": 17}, "beam: .* 16"),
+        ({"texts": ["甲"], "beam": 0}, "beam cannot be 0"),
+        ({"texts": ["甲"], "beam": 2, "temperature": 1}, "not both"),
+        ({"texts": ["甲"], "model": "runs/other"}, "model: Extra"),
+        ({"texts": ["甲"] * 5, "trace": True}, "traced"),
+        ({"texts": "甲"}, "valid list"),
+        (None, "JSON object"),
+    ],
+)
+def test_a_bad_request_is_told_why(address, body, reason):
+    response = post(address, body)
+    assert response.status_code == 422
+    assert re.search(reason, response.json()["error"]["message"])
+
+
+def test_a_large_body_is_refused_whether_or_not_it_says_its_size(address):
+    headers = {"content-type": "application/json"}
+    for content in b" " * (MAX_BODY + 1), iter([b" " * MAX_BODY, b" "]):
+        assert post(address, None, content=content, headers=headers).status_code == 413
+
+
+def test_waiting_requests_share_a_batch_and_a_failing_one_harms_no_other(serving, caplog):
+    held, texts = Held(), ["One. More.", "a secret fault", "Two. More."]
+    with caplog.at_level(logging.INFO), serving(held) as address, ThreadPoolExecutor(4) as pool:
+        first = pool.submit(post, address, {"texts": ["First."]})
+        assert held.entered.wait(30)
+        others = [pool.submit(post, address, {"texts": [text]}) for text in texts]
+        wait_for_queue(address, 3)
+        held.go.set()
+        one, failed, two = (other.result() for other in others)
+        assert [r.json()["predictions"] for r in (first.result(), one, two)] == [
+            ["First."],
+            ["One."],
+            ["Two."],
+        ]
+        assert failed.status_code == 500
+        assert 'route="/v1/predict",status="500"} 1.0' in get(address, "/metrics").text
+    assert held.sizes[:2] == [1, 3]
+    assert "KeyError" in caplog.text
+    assert "secret" not in caplog.text + failed.text
+
+
+def test_a_full_queue_refuses_and_a_dropped_connection_harms_no_other(serving):
+    held, body = Held(), {"texts": ["Go."] * MAX_TEXTS}
+    with serving(held) as address, ThreadPoolExecutor(9) as pool:
+        with pytest.raises(httpx.ReadTimeout):
+            httpx.post(f"{address}/v1/predict", json=body, timeout=0.5, trust_env=False)
+        assert held.entered.wait(30)
+        with socket.create_connection(("127.0.0.1", httpx.URL(address).port)) as half:
+            half.sendall(
+                b"POST /v1/predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{"
+            )
+        waiting = [pool.submit(post, address, body) for _ in range(MAX_QUEUED // MAX_TEXTS)]
+        wait_for_queue(address, MAX_QUEUED)
+        refused = post(address, {"texts": ["More."]})
+        assert (refused.status_code, refused.headers["retry-after"]) == (429, "1")
+        held.go.set()
+        assert all(each.result().json()["predictions"] == body["texts"] for each in waiting)
+
+
+def test_host_and_origin_are_checked(serving):
+    with serving("lead", hosts=["Notes.example"]) as address:
+        for headers, status in [
+            ({"host": "other.example"}, 400),
+            ({"host": "localhost.other.example"}, 400),
+            ({"host": "["}, 400),
+            ({"origin": "http://other.example"}, 403),
+            ({"origin": "http://127.0.0.1:1"}, 403),
+            ({"origin": "null"}, 403),
+            ({"origin": address}, 200),
+            ({"host": "localhost:8000"}, 200),
+            ({"host": "notes.example", "origin": "https://notes.example"}, 200),
+        ]:
+            assert post(address, {"texts": ["A."]}, headers=headers).status_code == status, headers
+
+
+def test_a_key_guards_all_but_the_page_and_the_health(serving):
+    with serving("lead", key=KEY) as address:
+        assert {get(address, path).status_code for path in ("/", "/page.js", "/health")} == {200}
+        for path in "/metrics", "/openapi.json", "/v1/models", "/v1/model":
+            given = [
+                {},
+                {"authorization": "Bearer 错".encode()},
+                {"authorization": f"Bearer {KEY}"},
+            ]
+            assert [get(address, path, headers=h).status_code for h in given] == [401, 401, 200]
+        assert post(address, {"texts": ["A."]}).status_code == 401
+
+
+def test_the_command_refuses_an_open_address_a_weak_key_and_a_taken_port(run, monkeypatch):
+    monkeypatch.delenv("ZHAIYAO_API_KEY", raising=False)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for flags, reason in [
+            (["--host", "0.0.0.0"], "needs a key"),
+            (["--api-key", "123"], "12 or more"),
+            (["--port", taken.getsockname()[1]], "Cannot listen"),
+        ]:
+            status, _, err = run("serve", "lead", *flags)
+            assert (status, reason in err) == (2, True)
+
+
+def test_openais_client(address, model, new_pairs):
+    client = openai.OpenAI(base_url=f"{address}/v1", api_key="none", max_retries=0)
+    text = new_pairs[0][0]
+    (card,), (wanted,) = client.models.list(), model.predict([text])
+    assert card.id == "model"
+    asked = {"model": card.id, "temperature": 1.5, "max_tokens": 4096}
+    system = {"role": "system", "content": "Summarize."}
+    chat = client.chat.completions.create
+    answer = chat(messages=[system, {"role": "user", "content": text}], **asked)
+    assert answer.choices[0].message.content == wanted
+    parts = [{"role": "user", "content": [{"type": "text", "text": text}]}]
+    chunks = chat(messages=parts, stream=True, **asked)
+    assert "".join(chunk.choices[0].delta.content for chunk in chunks) == wanted
+    assert len(chat(messages=parts, model="any", max_tokens=3).choices[0].message.content) <= 3
+    with pytest.raises(openai.UnprocessableEntityError, match="role user"):
+        chat(messages=[system], **asked)
+
+
+def test_a_language_model_chats_with_its_continuation_alone(serving, pairs):
+    small = {"embedding": 8, "decoder": 8, "valid_rows": 8}
+    model = zhaiyao.train([text for text, _ in pairs[:60]], task="lm", steps=2, settings=small)
+    with serving(model) as address:
+        body = {"messages": [{"role": "user", "content": "患者"}], "seed": 3, "max_tokens": 5}
+        (choice,) = post(address, body, "/v1/chat/completions").json()["choices"]
+    assert [f"患者{choice['message']['content']}"] == model.generate("患者", seed=3, max_length=5)
+
+
+def test_a_workbook_comes_back_with_its_predictions(address, model, new_pairs):
+    texts = [source for source, _ in new_pairs[:140]]
+    data = workbook(说明=[["备注"], ["勿改"]], 数据=[["编号", "记录"], *enumerate(texts)])
+    given = {"content": data, "params": {"name": "病例.xlsx"}}
+    preview = post(address, None, "/v1/tables/preview", **given).json()
+    assert (preview["sheet"], preview["source"], preview["rows"]) == ("数据", [2], 140)
+    events = list(map(json.loads, post(address, None, "/v1/tables/predict", **given).iter_lines()))
+    assert [event["done"] for event in events] == [0, 128, 140]
+    book = openpyxl.load_workbook(io.BytesIO(base64.b64decode(events[-1]["file"])))
+    assert (events[-1]["name"], book.sheetnames) == ("病例-done.xlsx", ["说明", "数据"])
+    assert [cell.value for cell in book["数据"]["C"]] == ["prediction", *model.predict(texts)]
+
+
+def test_an_uploads_name_opens_no_file(address, save_csv):
+    private = save_csv("private.csv", [["text"], ["Not for callers."]])
+    for name in str(private), private.name, "-":
+        response = post(address, None, "/v1/tables/preview", content=b"", params={"name": name})
+        assert response.status_code == 422
+        assert "Not for callers" not in response.text
+
+
+def test_the_routes_are_described(address):
+    paths = get(address, "/openapi.json").json()["paths"]
+    assert {"/v1/predict", "/v1/chat/completions", "/v1/models", "/health"} <= paths.keys()
+    assert get(address, "/docs").status_code == 404
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGTERM to catch")
+def test_sigterm_finishes_the_work_in_flight_and_no_text_is_logged(folder, new_pairs):
+    texts = [source for source, _ in new_pairs] * 4
+    data = "\n".join(["秘密列,text", *(f'1,"{text}"' for text in texts)]).encode("gbk", "replace")
+    words = [sys.executable, "-m", "zhaiyao", "serve", folder, "--port", "0", "--device", "cpu"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, encoding="utf-8") as server:
+        try:
+            address = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
+            url = f"{address}/v1/tables/predict?name=秘密.csv"
+            with httpx.stream("POST", url, content=data, timeout=60, trust_env=False) as response:
+                lines = response.iter_lines()
+                assert json.loads(next(lines))["done"] == 0
+                server.send_signal(signal.SIGTERM)
+                assert "file" in json.loads(list(lines)[-1])
+            assert (server.wait(30), server.stderr.read()) == (143, "Interrupted.\n")
+        finally:
+            server.kill()

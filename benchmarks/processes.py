@@ -1,11 +1,25 @@
-"""Running one side of a comparison in a process of its own, with that process's peak memory."""
+"""What the benchmarks share: timing a process of its own, and printing what was found."""
 
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
+
+
+class Finding(NamedTuple):
+    text: str
+    met: bool
+
+
+def report(findings: Iterable[Finding]) -> int:
+    """Print each finding as it comes, and return the exit status."""
+    missed = 0
+    for text, met in findings:
+        print("ok    " if met else "MISSED", text, flush=True)
+        missed += not met
+    return 1 if missed else 0
 
 
 class Timed(NamedTuple):

@@ -12,8 +12,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from processes import Finding, report
 from recipes import RECIPES, context_gru_findings, recipe_findings
-from runs import SUMMARIES, Finding, Run, measure, report
+from runs import SUMMARIES, Run, measure
 from summaries import PARTS as SUMMARY_PARTS
 from summaries import summary_findings
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from runs import Finding, listed, measure
+from processes import Finding
+from runs import listed, measure
 
 import zhaiyao
 

@@ -5,7 +5,6 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from multiprocessing import get_context
@@ -27,20 +26,6 @@ _OPTIONS = {
     "tatoeba_fra": {"task": "translate"},
     "ptb": {"task": "lm"},
 }
-
-
-class Finding(NamedTuple):
-    text: str
-    met: bool
-
-
-def report(findings: Iterable[Finding]) -> int:
-    """Print each finding as it comes, and return the exit status."""
-    missed = 0
-    for text, met in findings:
-        print("ok    " if met else "MISSED", text, flush=True)
-        missed += not met
-    return 1 if missed else 0
 
 
 class Run(NamedTuple):

@@ -4,12 +4,13 @@ The rows are the synthetic sample's, and each command has a process of its own.
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
+
+from processes import Finding, finish, report
 
 SLACK = 1.3  # over growth in a straight line
 
@@ -38,33 +39,23 @@ JOBS = {
 }
 
 
-def measure(arguments: list[str], folder: str) -> tuple[float, float]:
-    """Return the seconds and the peak gigabytes of one Python process."""
-    began, quiet = time.perf_counter(), subprocess.DEVNULL
-    process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=quiet, stderr=quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"This failed: {' '.join(arguments)}")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-    return time.perf_counter() - began, peak
+def findings(sizes: list[int]) -> Iterator[Finding]:
+    finish(sys.executable, "-c", PREPARE, *sizes)
+    print(f"{Path(f'{sizes[1]}.csv').stat().st_size / 1e6:.0f} MB in the larger csv")
+    for name, job in JOBS.items():
+        words = ([word.replace("{}", str(size)) for word in job] for size in sizes)
+        small, large = (finish(sys.executable, *each)[1:] for each in words)
+        growth = max(b / a for a, b in zip(small, large, strict=True)) * sizes[0] / sizes[1]
+        figures = "; ".join(f"{seconds:.1f} s, {peak:.2f} GB" for seconds, peak in (small, large))
+        yield Finding(f"{name}: {figures}", growth <= SLACK)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs=2, type=int, default=[10_000, 100_000])
-    sizes, missed = parser.parse_args().rows, 0
-    with tempfile.TemporaryDirectory() as folder:
-        measure(["-c", PREPARE, *map(str, sizes)], folder)
-        print(f"{Path(folder, f'{sizes[1]}.csv').stat().st_size / 1e6:.0f} MB in the larger csv")
-        for name, job in JOBS.items():
-            small, large = (measure([a.replace("{}", str(n)) for a in job], folder) for n in sizes)
-            growth = max(b / a for a, b in zip(small, large, strict=True)) * sizes[0] / sizes[1]
-            figures = "; ".join(
-                f"{seconds:.1f} s, {peak:.2f} GB" for seconds, peak in (small, large)
-            )
-            print("ok    " if growth <= SLACK else "MISSED", f"{name}: {figures}", flush=True)
-            missed += growth > SLACK
-    return 1 if missed else 0
+    sizes = parser.parse_args().rows
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        return report(findings(sizes))
 
 
 if __name__ == "__main__":

@@ -16,9 +16,9 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import NamedTuple
 
-from processes import Timed, finish
+from processes import Finding, Timed, finish, report
 from rivals import BATCH, LENGTH, Rivals
-from runs import Finding, pairs_of, report
+from runs import pairs_of
 
 import zhaiyao
 from zhaiyao.text.sentences import split_sentences

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from runs import Finding, listed, measure, pairs_of
+from processes import Finding
+from runs import listed, measure, pairs_of
 
 import zhaiyao
 
@@ -40,9 +41,9 @@ def _long_rows(folder: Path, seed: int) -> Finding:
     rows = [row for split in ("train", "dev", "test") for row in pairs_of(folder, split)]
     long = [row for row in rows if len(row[0]) > _LONG]
     others = [row for row in rows if len(row[0]) <= _LONG]
-    options = {"epochs": 8, "seed": seed, "device": "cpu"}
+    options = {"seed": seed, "device": "cpu"}
     selecting, truncating = (
-        zhaiyao.train(others, settings={"max_source": _LIMIT, "cut": cut}, **options)
+        zhaiyao.train(others, settings={"max_source": _LIMIT, "cut": cut, "tune": False}, **options)
         for cut in ("passages", "end")
     )
     found = zhaiyao.evaluate(selecting, long, against=truncating)

@@ -83,7 +83,7 @@ def serving():
 
     @contextmanager
     def serving(model, **options):
-        config = uvicorn.Config(create_app(zhaiyao.load(model), **options), log_config=None)
+        config = uvicorn.Config(create_app(model, **options), log_config=None)
         server, listener = uvicorn.Server(config), socket.create_server(("127.0.0.1", 0))
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()

@@ -129,6 +129,9 @@ class Backend(Protocol):
     def measure(self, batches: Iterable[Batch]) -> Measure:
         """Return the loss of some batches."""
 
+    def share(self, rows: int) -> int:
+        """Return how many of some rows a batch should hold at most, so that no core is idle."""
+
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
         """Yield the result of some work on each batch, in order. It may do several at once."""
 

@@ -25,6 +25,7 @@ from zhaiyao.contract import (
 )
 
 _SMALL = 20_000_000  # weights
+_FEWEST_ROWS = 32  # in a lane. With fewer, the lanes mostly wait for the interpreter
 _MANY = 2**16  # probabilities
 
 
@@ -34,7 +35,9 @@ class TorchBackend:
     def __init__(self, network: Network, device: torch.device) -> None:
         self.network, self._device = network, device
         weights = sum(weight.numel() for weight in cast(nn.Module, network).parameters())
-        self._small = device.type == "cpu" and weights < _SMALL
+        # A small network's operations are too short to share out, so each core takes a batch.
+        small = device.type == "cpu" and weights < _SMALL
+        self._lanes = min(torch.get_num_threads(), MOST_LANES) if small else 1
 
     @torch.inference_mode()
     def measure(self, batches: Iterable[Batch]) -> Measure:
@@ -45,10 +48,11 @@ class TorchBackend:
             tokens, correct = tokens + int(loss.tokens), correct + int(loss.correct)
         return Measure(total, tokens, correct)
 
+    def share(self, rows: int) -> int:
+        return max(math.ceil(rows / self._lanes), _FEWEST_ROWS)
+
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
-        """A small network's operations are too short to share out, so each core takes a batch."""
-        threads = torch.get_num_threads()
-        lanes = min(threads, len(batches), MOST_LANES) if self._small else 1
+        threads, lanes = torch.get_num_threads(), min(self._lanes, len(batches))
         if lanes < 2:
             yield from map(work, batches)
             return

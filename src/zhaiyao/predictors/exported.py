@@ -5,6 +5,7 @@ those, with `tokens`, `banned`, and a `count` of ones. It gives the `best` proba
 `ids`, all the `probs`, any `attention` and `copy_share`, and `next_state0`....
 """
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +31,7 @@ from zhaiyao.contract import (
 from zhaiyao.errors import import_extra
 
 START, STEP = "start.onnx", "step.onnx"
+_FEWEST_ROWS = 4  # in a lane
 
 
 class OnnxBackend:
@@ -37,6 +39,7 @@ class OnnxBackend:
 
     def __init__(self, start: bytes, step: bytes) -> None:
         self._start, self._step = _session(start), _session(step)
+        self._lanes = min(_cores(), MOST_LANES)
         self._inputs = [each.name for each in self._step.get_inputs()]
         outputs = [each.name for each in self._step.get_outputs()]
         self._states = [name for name in outputs if name.startswith("next_")]
@@ -56,11 +59,14 @@ class OnnxBackend:
                 tokens += len(wanted)
         return Measure(total, tokens, correct)
 
+    def share(self, rows: int) -> int:
+        return max(math.ceil(rows / self._lanes), _FEWEST_ROWS)
+
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
         if len(batches) < 2:
             yield from map(work, batches)
             return
-        with ThreadPoolExecutor(min(_cores(), MOST_LANES), "decoding") as pool:
+        with ThreadPoolExecutor(self._lanes, "decoding") as pool:
             yield from pool.map(work, batches)
 
     def start(self, sources: Ids) -> tuple[Memory, State]:

@@ -156,7 +156,10 @@ class Model(Predictor):
                 for i, hypotheses in zip(rows.tolist(), found, strict=True)
             }
 
-        return self.backend.map(work, list(_batches(sources, search, rules.max_length)))
+        return self.backend.map(
+            work,
+            list(_batches(sources, search, rules.max_length, self.backend.share(len(sources)))),
+        )
 
     def _search(
         self, batch: Sequence[Source], rules: Rules, settings: DecodingSettings
@@ -185,11 +188,13 @@ class Model(Predictor):
         )
 
 
-def _batches(sources: Sequence[Source], settings: DecodingSettings, longest: int) -> Iterator[Ids]:
+def _batches(
+    sources: Sequence[Source], settings: DecodingSettings, longest: int, share: int
+) -> Iterator[Ids]:
     """Group sources of similar length. Prompts cannot be padded, so theirs must be equal."""
     lengths = np.array([[len(row.ids), len(row.prompt)] for row in sources]).reshape(-1, 2)
     hypotheses = min(_MOST_HYPOTHESES, _MOST_TOKENS_IN_BEAMS // longest)
-    size = min(settings.batch_size, max(hypotheses // settings.beam, 1))
+    size = min(settings.batch_size, share, max(hypotheses // settings.beam, 1))
     tokens = min(_MOST_SOURCE_TOKENS, _MOST_TOKENS_IN_BEAMS // settings.beam)
     for prompt in np.unique(lengths[:, 1]):
         rows = np.flatnonzero(lengths[:, 1] == prompt)

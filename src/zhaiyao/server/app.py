@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib import resources
 from pathlib import PureWindowsPath
@@ -13,7 +14,7 @@ from starlette.exceptions import HTTPException
 
 import zhaiyao
 from zhaiyao.errors import InputError
-from zhaiyao.predictors.base import Predictor
+from zhaiyao.predictors.loading import ModelLike, load
 from zhaiyao.server.batching import Batcher
 from zhaiyao.server.chat import chat_routes
 from zhaiyao.server.guard import Guard, refusal
@@ -30,10 +31,15 @@ _PAGE = {
 }
 
 
-def create_app(model: Predictor, key: str | None = None, hosts: Collection[str] = ()) -> FastAPI:
+def create_app(
+    named: ModelLike, key: str | None = None, hosts: Collection[str] = (), device: str = "auto"
+) -> FastAPI:
     """Return the ASGI application for a model. See `Guard` for the key and the hosts."""
+    # One thread does all of the model's work: torch is slower once a second one has used it.
+    thread = ThreadPoolExecutor(1, "model")
+    model = thread.submit(load, named, device).result()
     metrics, name = Metrics(), PureWindowsPath(model.name).name or "model"  # never a whole path
-    batcher = Batcher(model, metrics.batches.observe)
+    batcher = Batcher(model, thread, metrics.batches.observe)
     metrics.queued.set_function(lambda: batcher.queued)
 
     @asynccontextmanager

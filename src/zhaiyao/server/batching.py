@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,10 +29,10 @@ class _Request:
 
 
 class Batcher:
-    """Has the model work on one batch at a time, in another thread. `observe` is told its size."""
+    """Has the model work on one batch at a time, in `thread`. `observe` is told its size."""
 
-    def __init__(self, model: Predictor, observe: Callable[[int], None]) -> None:
-        self._model, self._observe = model, observe
+    def __init__(self, model: Predictor, thread: Executor, observe: Callable[[int], None]) -> None:
+        self._model, self._thread, self._observe = model, thread, observe
         self._waiting: list[_Request] = []
         self._arrived = asyncio.Event()
 
@@ -88,7 +89,7 @@ class Batcher:
         if not (batch := [request for request in batch if not request.result.done()]):
             return
         try:
-            results = await asyncio.to_thread(self._decode, batch)
+            results = await asyncio.wrap_future(self._thread.submit(self._decode, batch))
         except Exception as error:
             if len(batch) == 1 and not batch[0].result.done():
                 batch[0].result.set_exception(error)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from zhaiyao.errors import InputError, import_extra
 from zhaiyao.interrupts import endings_interrupt
-from zhaiyao.predictors.loading import ModelLike, load
+from zhaiyao.predictors.loading import ModelLike
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def serve(
         raise InputError(f"An API key needs {_SHORTEST_KEY} or more ASCII characters.")
     hosts = [allow_host] if isinstance(allow_host, str) else allow_host
     with _listening(host, port, bool(api_key)) as listener:
-        app = create_app(load(model, device), api_key, hosts)
+        app = create_app(model, api_key, hosts, device)
         config = uvicorn.Config(
             app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=_GRACE
         )

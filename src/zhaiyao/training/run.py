@@ -88,7 +88,7 @@ class Run:
         if not trainer.verdict:
             raise InputError(f"Training gave no usable weights. {diagnose(self._case())[0]}")
         assert trainer.stopped
-        if self._tunes:
+        if self._tunes and schedule.affordable:
             trainer.verdict = self._tune(trainer.verdict.loss)
         self.model.backend = TorchBackend(trainer.finished_network(), self._device)
         self.model.training = Training(

@@ -10,6 +10,7 @@ from zhaiyao.config import TrainingSettings
 
 _FEWEST_STEPS_BETWEEN, _MOST_STEPS_BETWEEN = 40, 2000
 _VALIDATION_SHARE = 0.05  # of a time budget, besides the last validation
+_AFTERWARDS_SHARE = 0.15
 _SCORE_GAIN, _LOSS_GAIN = 0.1, 0.005  # anything less is no progress
 
 
@@ -33,7 +34,7 @@ class Schedule:
     As the settings say, the rate warms up, falls in a line to zero at the end of the budget, and
     halves at each validation that shows no progress. The clock matters only to a run with a time
     budget, so any other run repeats exactly. Of such a budget, the time of `afterwards` more
-    validations is left over.
+    validations is left over, if that is `affordable`.
     """
 
     def __init__(
@@ -48,7 +49,7 @@ class Schedule:
         self._settings, self._epoch_tokens = settings, tokens
         self._clock, self._began = clock, clock()
         self._interval = min(max(batches, _FEWEST_STEPS_BETWEEN), _MOST_STEPS_BETWEEN)
-        self._last, self._reserve = _Validated(), 1.25 + afterwards
+        self._last, self._afterwards = _Validated(), afterwards
         self._busy_since = self._longest_step = self._saved_at = 0.0
 
     @property
@@ -80,6 +81,17 @@ class Schedule:
     def unvalidated(self) -> int:
         """The steps since the last validation."""
         return self.step - self._last.step
+
+    @property
+    def affordable(self) -> bool:
+        """Whether the validations afterwards would leave most of a time budget to training."""
+        budget = self._settings.time or math.inf
+        return self._afterwards * self._last.cost <= _AFTERWARDS_SHARE * budget
+
+    @property
+    def _reserve(self) -> float:
+        """The validations to keep time for: the last one with a margin, and any afterwards."""
+        return 1.25 + self._afterwards * self.affordable
 
     def start(self) -> None:
         """Start the clock, from where a restored run had it."""
@@ -151,7 +163,6 @@ class Schedule:
         if settings.epochs:
             shares["epochs"] = self.epoch / settings.epochs
         if settings.time:
-            # Time is kept back for the last step, and the last validation with a margin.
             usable = settings.time - self._longest_step - self._reserve * self._last.cost
             shares["time"] = self.seconds / usable if usable > 0 else 1
         return shares

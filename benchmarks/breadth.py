@@ -5,6 +5,7 @@ loading left out. Many rows are a corpus's own, repeated with a number after eac
 """
 
 import argparse
+import logging
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -48,7 +49,7 @@ def many_words() -> Rows:
 def both(label: str, words: str, call: Callable[[], object] | None) -> str:
     ended = finish(sys.executable, "-m", "zhaiyao", *words.split())
     inside = f"; in Python {seconds_of(call):.3f} s" if call else ""
-    return f"{label}: {ended.seconds:.1f} s, {ended.gigabytes:.2f} GB{inside}"
+    return f"{label}: {ended.seconds:.1f} s{inside}"
 
 
 def timings(name: str, rows: Rows, many: int, decoded: int, **options: object) -> Iterator[str]:
@@ -97,6 +98,7 @@ def main() -> None:
     parser.add_argument("--decoded", type=int, default=5000, help="short rows to predict for")
     options = parser.parse_args()
     data = options.data.resolve()
+    logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for line in everything(data, options.rows, options.decoded):
             print(line, flush=True)

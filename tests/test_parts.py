@@ -1,12 +1,13 @@
 """Each part of the network against a plain version of it."""
 
+import copy
 import math
 
 import pytest
 import torch
 from torch import nn
 
-from zhaiyao.config import ModelSettings, Settings
+from zhaiyao.config import ModelSettings, Settings, TrainingSettings
 from zhaiyao.contract import PAD, Batch
 from zhaiyao.models.attention import Attention
 from zhaiyao.models.backend import _best
@@ -18,6 +19,7 @@ from zhaiyao.models.network import Seq2Seq
 from zhaiyao.models.output import Output
 from zhaiyao.models.recurrent import RecurrentEncoder
 from zhaiyao.models.scan import lstm_scan
+from zhaiyao.training.optimizer import Optimizer
 
 
 @pytest.fixture(autouse=True)
@@ -125,6 +127,20 @@ def test_a_single_step_equals_torchs(kind):
     layer, inputs = new_layer(kind, 3, 4), torch.randn(2, 1, 3)
     state = LayerState(torch.randn(2, 4), torch.randn(2, 4) if kind == "lstm" else None)
     torch.testing.assert_close(step(layer, inputs[:, 0], state), advance(layer, inputs, state)[1])
+
+
+def test_an_update_equals_torchs_adamw():
+    ours = nn.Linear(3, 2)
+    theirs, inputs = copy.deepcopy(ours), torch.randn(5, 3)
+    optimizer = Optimizer(ours, TrainingSettings(weight_decay=0.3, beta2=0.9, clip=1e9))
+    groups = [{"params": theirs.weight}, {"params": theirs.bias, "weight_decay": 0}]
+    stock = torch.optim.AdamW(groups, 0.1, (0.9, 0.9), weight_decay=0.3)
+    for _ in range(3):
+        optimizer.update(ours(inputs).square().sum(), 0.1)
+        stock.zero_grad()
+        theirs(inputs).square().sum().backward()
+        stock.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():

@@ -1,6 +1,8 @@
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import torch
 
 import zhaiyao
 from zhaiyao import InputError
@@ -120,3 +122,17 @@ def test_sampling_is_seeded_by_the_row_and_gives_way_to_a_beam(raw_model, new_pa
     assert raw_model.predict(texts[::-1], temperature=1, top_k=20, batch_size=5) == drawn[::-1]
     assert raw_model.predict(texts, top_k=20, seed=1) != drawn != raw_model.predict(texts)
     assert len(set(raw_model.predict_n_best(texts[:1], 3, temperature=1)[0])) == 3
+
+
+def test_batches_side_by_side_give_the_same_text_and_leave_torchs_threads(folder, new_pairs):
+    texts, before = [source for source, _ in new_pairs], torch.get_num_threads()
+    found = []
+    try:
+        for threads in 1, 2:
+            torch.set_num_threads(threads)
+            found.append(zhaiyao.load(folder, "cpu").predict(texts))
+            with ThreadPoolExecutor(1) as fresh:
+                assert fresh.submit(torch.get_num_threads).result() == threads
+    finally:
+        torch.set_num_threads(before)
+    assert found[0] == found[1]

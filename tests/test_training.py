@@ -241,3 +241,14 @@ def test_the_tuned_decoding_is_saved_and_gives_the_score_that_is_shown(pairs, ne
     model = zhaiyao.train(pairs[:200], "m", valid=new_pairs[:60], steps=10)
     assert zhaiyao.load("m").decoding == model.decoding
     assert zhaiyao.evaluate("m", new_pairs[:60]).rougeL == model.training.validation.rougeL
+
+
+@pytest.mark.parametrize(("cost", "left"), [(1, 6.75), (2, 2.5)])
+def test_time_is_kept_for_tuning_only_if_that_is_a_small_share(cost, left):
+    now = 0
+    schedule = Schedule(TrainingSettings(time="60s"), 1000, 30, 5.5, clock=lambda: now)
+    schedule.validated(0, 0, cost)
+    now = 60 - left - 0.01
+    assert (schedule.affordable, schedule.spent()) == (cost == 1, None)
+    now += 0.02
+    assert schedule.spent() == "time"

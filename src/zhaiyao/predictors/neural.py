@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 _MOST_HYPOTHESES = 1024
 _MOST_SOURCE_TOKENS = 32_768
 _MOST_TOKENS_IN_BEAMS = 2**18  # of the sources, and of the outputs
+_MOST_SCORES = 2**22  # of one step. More would not stay in the cache
 _ROWS_AT_ONCE = 4096  # are held as tokens
 
 _CONSENSUS = {"temperature": 0.6, "top_k": 8}
@@ -156,10 +157,15 @@ class Model(Predictor):
                 for i, hypotheses in zip(rows.tolist(), found, strict=True)
             }
 
-        return self.backend.map(
-            work,
-            list(_batches(sources, search, rules.max_length, self.backend.share(len(sources)))),
+        most = min(self.backend.share(len(sources)), self._most_rows(search, rules))
+        return self.backend.map(work, list(_batches(sources, most, search.beam)))
+
+    def _most_rows(self, settings: DecodingSettings, rules: Rules) -> int:
+        bounds = (
+            _MOST_TOKENS_IN_BEAMS // rules.max_length,
+            _MOST_SCORES // len(self.codec.vocabulary),
         )
+        return min(settings.batch_size, max(min(_MOST_HYPOTHESES, *bounds) // settings.beam, 1))
 
     def _search(
         self, batch: Sequence[Source], rules: Rules, settings: DecodingSettings
@@ -188,14 +194,10 @@ class Model(Predictor):
         )
 
 
-def _batches(
-    sources: Sequence[Source], settings: DecodingSettings, longest: int, share: int
-) -> Iterator[Ids]:
+def _batches(sources: Sequence[Source], size: int, beam: int) -> Iterator[Ids]:
     """Group sources of similar length. Prompts cannot be padded, so theirs must be equal."""
     lengths = np.array([[len(row.ids), len(row.prompt)] for row in sources]).reshape(-1, 2)
-    hypotheses = min(_MOST_HYPOTHESES, _MOST_TOKENS_IN_BEAMS // longest)
-    size = min(settings.batch_size, share, max(hypotheses // settings.beam, 1))
-    tokens = min(_MOST_SOURCE_TOKENS, _MOST_TOKENS_IN_BEAMS // settings.beam)
+    tokens = min(_MOST_SOURCE_TOKENS, _MOST_TOKENS_IN_BEAMS // beam)
     for prompt in np.unique(lengths[:, 1]):
         rows = np.flatnonzero(lengths[:, 1] == prompt)
         # Longest first: the memory of one batch then serves the next, and the estimate errs high.

@@ -1,5 +1,6 @@
 """Fitting a long source into a limit by keeping the passages that matter."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain, pairwise
@@ -67,10 +68,11 @@ def select(tokens: Tokens, most: int, selector: Selector | None) -> Tokens:
 
 def passages_of(tokens: Tokens, longest: int = _LONGEST) -> list[Tokens]:
     """Cut tokens after sentences and turns. A point before a digit ends nothing."""
-    passages, start = [], 0
-    for end, token in enumerate(tokens, 1):
-        closes = token.endswith(_ENDS) and not (end < len(tokens) and tokens[end][0].isdigit())
-        if end == len(tokens) or end - start >= (min(_SHORTEST, longest) if closes else longest):
-            passages.append(tokens[start:end])
-            start = end
+    size, passages, start = len(tokens), [], 0
+    ends = [end for end, token in enumerate(tokens, 1) if token.endswith(_ENDS) and end < size]
+    ends = [*(end for end in ends if not tokens[end][0].isdigit()), size]
+    while start < size:
+        end = min(ends[bisect_left(ends, min(start + _SHORTEST, size))], start + longest)
+        passages.append(tokens[start:end])
+        start = end
     return passages

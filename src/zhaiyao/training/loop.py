@@ -16,7 +16,6 @@ from zhaiyao.config import TrainingSettings
 from zhaiyao.contract import EOS, Network, State, arrays_of, with_arrays
 from zhaiyao.data.batches import Dataset, Epochs
 from zhaiyao.interrupts import uninterrupted
-from zhaiyao.models.allocator import keeping_memory
 from zhaiyao.models.devices import random_state, set_random_state
 from zhaiyao.results import Evaluation, Finding, OnProgress, TrainingProgress, Validation
 from zhaiyao.training.forcing import teacher_forcing
@@ -71,7 +70,6 @@ class Trainer:
         self.stopped: str | None = None
         self.working = 0.0
 
-    @keeping_memory()
     def fit(self, on_progress: OnProgress, checkpoint: Callable[[], None]) -> None:
         """Train to the end. An interrupt never lands within a step."""
         self.schedule.start()

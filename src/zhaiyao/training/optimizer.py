@@ -3,12 +3,15 @@
 import copy
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from zhaiyao.config import TrainingSettings
+
+_AVERAGES = "exp_avg", "exp_avg_sq"
 
 
 class Optimizer:
@@ -33,34 +36,25 @@ class Optimizer:
         self.averaged = copy.deepcopy(network, shared).eval().requires_grad_(False)
         self._means = list(map(self.averaged.get_parameter, self._named))
         self._weights = list(self._named.values())
-        kinds: defaultdict[tuple[bool, bool], list[Tensor]] = defaultdict(list)
-        for name, weight in self._named.items():
-            kinds[weight.ndim > 1 and weight not in self._frozen, ".pretrained." in name].append(
-                weight
-            )
+        self._moments: dict[str, dict[str, Tensor]] = {}
+        self._groups: defaultdict[tuple[float, float], list[str]] = defaultdict(list)
         slow = settings.pretrained_rate / settings.learning_rate
-        groups: list[dict[str, Any]] = [
-            {
-                "params": weights,
-                "weight_decay": settings.weight_decay * decays,
-                "scale": slow if pretrained else 1,
-            }
-            for (decays, pretrained), weights in kinds.items()
-        ]
-        self._adam = torch.optim.AdamW(groups, betas=(0.9, settings.beta2), fused=True)
+        for name, weight in self._named.items():
+            decay = settings.weight_decay * (weight.ndim > 1 and weight not in self._frozen)
+            self._groups[decay, slow if ".pretrained." in name else 1].append(name)
 
     def update(self, loss: Tensor, learning_rate: float) -> bool:
         """Take a step down the loss, unless it or its gradient is not finite. Say which."""
-        self._adam.zero_grad()
+        for weight in self._weights:
+            weight.grad = None
         torch.autograd.backward(loss)
         for weight, rows in self._frozen.items():
             if weight.grad is not None:
                 weight.grad[rows] = 0
         if not (loss + nn.utils.clip_grad_norm_(self._weights, self._settings.clip)).isfinite():
             return False
-        for group in self._adam.param_groups:
-            group["lr"] = learning_rate * group["scale"]
-        self._adam.step()
+        for (decay, scale), names in self._groups.items():
+            self._adamw(names, learning_rate * scale, decay)
 
         share = 1 / (1 + self._settings.average * self._steps)
         for mean, weight in zip(self._means, self._weights, strict=True):
@@ -75,14 +69,42 @@ class Optimizer:
 
     def state(self) -> dict[str, Any]:
         """Return the moments under the names of their weights, and the average."""
-        moments = {name: self._adam.state.get(weight) for name, weight in self._named.items()}
+        moments = {name: self._moments.get(name) for name in self._named}
         return {"moments": moments, "averaged": self.averaged.state_dict(), "steps": self._steps}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         for name, weight in self._named.items():
             if moments := state["moments"][name]:
-                self._adam.state[weight] = {k: v.to(weight.device) for k, v in moments.items()}
-                if {moments[key].shape for key in ("exp_avg", "exp_avg_sq")} != {weight.shape}:
+                self._moments[name] = {k: v.to(weight.device) for k, v in moments.items()}
+                if {moments[key].shape for key in _AVERAGES} != {weight.shape}:
                     raise ValueError(f"the moments of {name} do not fit it")
         self.averaged.load_state_dict(state["averaged"])
         self._steps = state["steps"]
+
+    @torch.no_grad()
+    def _adamw(self, names: list[str], rate: float, decay: float) -> None:
+        """torch's function, since its class takes over a second to import the compiler."""
+        weights = {name: w for name in names if (w := self._named[name]).grad is not None}
+        for name in weights.keys() - self._moments.keys():
+            self._moments[name] = {key: torch.zeros_like(weights[name]) for key in _AVERAGES}
+            self._moments[name]["step"] = torch.zeros((), device=weights[name].device)
+        first, second, steps = (
+            [self._moments[name][key] for name in weights] for key in (*_AVERAGES, "step")
+        )
+        gradients = [cast(Tensor, weight.grad) for weight in weights.values()]
+        adamw(
+            list(weights.values()),
+            gradients,
+            first,
+            second,
+            [],
+            steps,
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=self._settings.beta2,
+            lr=rate,
+            weight_decay=decay,
+            eps=1e-8,
+            maximize=False,
+        )

@@ -55,7 +55,12 @@ def _check_free(path: Path, overwrite: bool) -> None:
 
 
 def _requirements() -> str:
-    """Return the libraries that zhaiyao needs to run an exported model."""
-    base = (line for line in metadata.requires("zhaiyao") or () if "extra ==" not in line)
-    needed = [line for line in base if not line.startswith(("torch", "tensorboard"))]
-    return "".join(f"{line}\n" for line in [*needed, "onnxruntime"])
+    """Return the libraries that zhaiyao needs to run and to serve an exported model."""
+    listed = (line.partition(";") for line in metadata.requires("zhaiyao") or ())
+    needed = {
+        library: None
+        for library, _, extra in listed
+        if not extra or "serve" in extra or library.startswith("onnxruntime")
+        if not library.startswith(("torch", "tensorboard"))
+    }
+    return "".join(f"{library}\n" for library in needed)

@@ -1,6 +1,7 @@
 """Kept and banned terms, whole numbers, and the signs of which rows to read."""
 
 import json
+import re
 from pathlib import Path
 
 import openpyxl
@@ -31,14 +32,16 @@ def test_terms_are_kept_and_banned_within_the_other_rules(request, texts, caplog
     assert "honoured" not in caplog.text
 
 
-def test_a_term_goes_where_it_fits_and_a_row_that_has_it_is_unchanged(model):
-    note = (
-        "一辆帕萨特EA888因怠速抖动进厂，已行驶9万公里。技师确认点火线圈老化漏电。当天下午完成更换。"
-    )
-    (usual,) = model.predict([note])
+def test_a_term_goes_where_it_fits_and_a_row_that_has_it_is_unchanged(model, new_pairs):
+    (usual,) = model.predict([note := new_pairs[0][0]])
     assert model.predict([note], keep=usual[:5]) == [usual]
-    for term, before in ("抖动", "怠速"), ("漏电", "老化"):
-        assert before + term in model.predict([note], keep=term)[0]
+    # Each term follows a phrase that the summary has. By chance, one of these 20 would fit.
+    fitting = 0
+    for term in "进厂", "就诊":
+        texts = [text for text, _ in new_pairs if term in text][:10]
+        for text, output in zip(texts, model.predict(texts, keep=term), strict=True):
+            fitting += re.search(f"..{term}", text)[0] in output
+    assert fitting >= 5
 
 
 @pytest.mark.parametrize("name", ["1-subwords", "2-context", "2-transformer", "2-language-model"])

@@ -6,11 +6,11 @@ import random
 from pathlib import Path
 
 import pytest
-import torch
 
 import zhaiyao
 from zhaiyao import InputError
 from zhaiyao.models.network import Seq2Seq
+from zhaiyao.training.optimizer import Optimizer
 
 SMALL = {"embedding": 24, "encoder": 12, "decoder": 24, "valid_rows": 30}
 
@@ -96,14 +96,16 @@ def test_a_loss_that_is_not_finite_never_reaches_the_weights(rows, tiny, poison,
 
 @pytest.mark.parametrize("step", [1, 45])
 def test_weights_that_are_not_finite_are_never_saved(rows, tiny, monkeypatch, step):
-    adam, steps = torch.optim.AdamW.step, iter(range(1, 999))
+    update, steps = Optimizer.update, iter(range(1, 999))
 
-    def overflow(optimizer):
-        adam(optimizer)
+    def overflow(optimizer, *given):
+        taken = update(optimizer, *given)
         if next(steps) == step:
-            optimizer.param_groups[0]["params"][0].data.fill_(math.inf)
+            for weight in optimizer._weights[0], optimizer._means[0]:
+                weight.data.fill_(math.inf)
+        return taken
 
-    monkeypatch.setattr(torch.optim.AdamW, "step", overflow)
+    monkeypatch.setattr(Optimizer, "update", overflow)
     options = {"steps": 90, "settings": tiny | {"keep": "last", "checkpoint_every": 1e-9}}
     if step == 1:
         with pytest.raises(InputError, match="no usable weights"):

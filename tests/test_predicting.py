@@ -1,5 +1,7 @@
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import pytest
 import torch
@@ -15,7 +17,15 @@ def test_the_default_model_learns_the_sample(model, new_pairs):
     assert (result.rows, result.cautions) == (200, [])
 
 
-def test_an_unseen_name_is_copied(model):
+def test_an_unseen_name_is_copied(pairs):
+    rare = map(chr, range(0x3400, 0x4DB5))
+    names = ("".join(islice(rare, 2 + i % 3)) for i in range(len(pairs)))
+    rows = [
+        [re.sub(r"(?<![A-Z])(?=[A-Z]{2}\d)", name, text) for text in pair]
+        for pair, name in zip(pairs, names, strict=True)
+        if "万公里" in pair[0]
+    ]
+    model = zhaiyao.train(rows, steps=120, device="cpu")
     assert {"帕", "萨"}.isdisjoint(model.codec.vocabulary.tokens)
     note = (
         "一辆帕萨特EA888因怠速抖动进厂，已行驶9万公里。技师确认点火线圈老化漏电。当天下午完成更换。"

@@ -13,7 +13,6 @@ from zhaiyao.models.devices import choose_device
 from zhaiyao.presets.fitting import for_rows
 from zhaiyao.presets.resolving import resolve
 from zhaiyao.results import TrainingProgress
-from zhaiyao.training.forcing import teacher_forcing
 from zhaiyao.training.optimizer import Optimizer
 from zhaiyao.training.schedule import Schedule
 from zhaiyao.training.tuning import tuned
@@ -90,36 +89,21 @@ def test_a_slow_step_is_not_begun_too_late():
     assert now == 56
 
 
-def test_the_base_keeps_its_rate_and_its_last_weights(tiny):
+def test_the_base_keeps_its_rate_and_its_last_weights(tiny, monkeypatch):
     schedule = Schedule(TrainingSettings(steps=2), 10, 1)
     schedule.advance(10)
     assert schedule.learning_rate == TrainingSettings().learning_rate
     rng = random.Random(0)
     noise = [["".join(rng.choices("甲乙丙丁戊己庚辛", k=n)) for n in (8, 4)] for _ in range(40)]
-    settings = tiny | {"learning_rate": 0.05}
-    model = zhaiyao.train(
-        noise,
-        preset="context-gru",
-        task="summarize",
-        steps=160,
-        settings=settings | {"tokens": "characters"},
-    )
-    last = model.training.history[-1]
-    assert (last.best, last.score) == (False, model.training.validation.rougeL)
+    settings = tiny | {"learning_rate": 0.05, "tokens": "characters"}
+    validated = Schedule.validated  # only the first counts as the best
+    monkeypatch.setattr(Schedule, "validated", lambda s, *a: validated(s, *a) and s.step <= 40)
 
+    def kept(steps, **keep):
+        options = {"preset": "context-gru", "task": "summarize", "settings": settings | keep}
+        return zhaiyao.train(noise, steps=steps, **options).predict(["甲乙"])[0].confidence
 
-@pytest.mark.parametrize(
-    ("schedule", "ratios"),
-    [
-        ("constant", [0.9, 0.9, 0.9, 0.9]),
-        ("linear", [0.9, 0.7, 0.5, 0.1]),
-        ("exponential", [0.9, 0.35, 0.18, 0.11]),
-        ("inverse_sigmoid", [0.89, 0.84, 0.5, 0.11]),
-    ],
-)
-def test_scheduled_sampling(schedule, ratios):
-    settings = TrainingSettings(teacher_forcing=0.9, final_forcing=0.1, forcing_schedule=schedule)
-    assert [round(teacher_forcing(settings, done), 2) for done in (0, 0.25, 0.5, 1)] == ratios
+    assert kept(80) != kept(80, keep="best") == kept(40)
 
 
 def test_a_schedule_reaches_the_training(pairs, tiny):

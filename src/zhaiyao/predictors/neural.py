@@ -122,7 +122,7 @@ class Model(Predictor):
         usual = self._outputs(found, source)
         own = self._outputs(found, source._replace(begun=())) if source.begun else usual
         good = [out for out, text in zip(usual, own, strict=True) if demands.met_by(text)]
-        if len(set(good)) >= min(n, len(usual)):
+        if len(good) == len(usual) or len(set(good)) >= n:
             return good
         source, guide = guide_for(self.codec, tokens, demands)
         if guide:

@@ -58,8 +58,9 @@ def percentiles(milliseconds: np.ndarray) -> str:
 
 
 def findings(folder: str, port: int, texts: list[str], requests: int) -> Iterator[Finding]:
-    model, many = zhaiyao.load(folder, "cpu"), list(islice(cycle(texts), 1050))
-    ask(port, texts, CLIENTS), model.predict(texts)  # both warm up
+    model, many = zhaiyao.load(folder, "cpu"), list(islice(cycle(texts), 2100))
+    ask(port, texts, CLIENTS)  # both warm up
+    model.predict(texts)
 
     own, served = [], []
     for start in range(0, 200, 20):  # by turns

@@ -1,7 +1,8 @@
 """Many texts' tokens in flat arrays, so that they are all counted at once."""
 
+from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, count, pairwise
 from typing import NamedTuple, TypeAlias
 
@@ -25,9 +26,9 @@ class Side(NamedTuple):
     def starts(self) -> Numbers:
         return np.asarray(self.lengths.cumsum() - self.lengths)
 
-    def texts(self) -> list[list[int]]:
-        keys = self.keys.tolist()
-        return [keys[start:end] for start, end in pairwise([*self.starts.tolist(), len(keys)])]
+    def texts(self) -> Iterator[Sequence[int]]:
+        keys = array("q", self.keys.tobytes())
+        return (keys[start:end] for start, end in pairwise([*self.starts.tolist(), len(keys)]))
 
     def ngrams(self, n: int) -> Numbers:
         """Return a key for each unigram or bigram, of which a pair has `kinds ** n`."""

@@ -98,14 +98,19 @@ class _Scan(torch.autograd.Function):
             now = slice(start, min(start + span, steps))
             local, s = d_gates[: now.stop - start], squashed[now]
             (i, f, g, o), (di, df, dg, do) = gates[now].chunk(4, dim=-1), local.chunk(4, dim=-1)
-            torch.sub(g, 0.5, out=di), df.copy_(cells[now]), dg.copy_(i), torch.sub(s, 0.5, out=do)
+            torch.sub(g, 0.5, out=di)
+            df.copy_(cells[now])
+            dg.copy_(i)
+            torch.sub(s, 0.5, out=do)
             _sigmoid_backward(local, gates[now], grad_input=local)
             _sigmoid_backward(o, s, grad_input=slopes[: len(s)])
 
             each = list(zip(views, d_outputs[now], f, strict=False))
             for (d_gate, d_first_three, d_fourth, slope), dy, forget in reversed(each):
                 dc.addcmul_(dh.add_(dy), slope, value=2)
-                d_first_three.mul_(dc_by_gate), d_fourth.mul_(dh), dc.mul_(forget)
+                d_first_three.mul_(dc_by_gate)
+                d_fourth.mul_(dh)
+                dc.mul_(forget)
                 torch.bmm(d_gate, recurrent, out=dh)
 
             done, before = (part.transpose(0, 1).flatten(1, 2) for part in (local, states[now]))

@@ -40,7 +40,7 @@ def _flags(key: str, value: Any) -> Iterator[str]:
 def setting_text(value: object) -> str:
     """Return a setting's value as `--set` takes it."""
     if isinstance(value, Sequence) and not isinstance(value, str):
-        return ",".join(value)
+        return ",".join(map(str, value))
     return (
         "unset" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
     )

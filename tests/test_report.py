@@ -57,6 +57,7 @@ def test_a_test_sets_report(run, folder, new_pairs, save_csv):
     low, high = scores["intervals"]["rougeL"]
     for wanted in f"{low:.1f}–{high:.1f}", "Against textrank", "Skipped 1 row", "--beam 2", "Loss":
         assert wanted in text
+    assert len(page_of("r.html").find(".//tbody")) == 3  # textrank is a baseline too
     assert "--overwrite" in run(*words).err
     with pytest.raises(InputError, match=r"end in \.html"):
         zhaiyao.evaluate("lead", table, report=table, overwrite=True)

@@ -10,11 +10,13 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import openai
 import openpyxl
 import pytest
+from test_reading import save_xlsx
 
 import zhaiyao
 from zhaiyao.predictors.extractive import Lead
@@ -53,17 +55,6 @@ def wait_for_queue(address, rows):
             return
         time.sleep(0.02)
     pytest.fail(f"{rows} rows never waited")
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(data := io.BytesIO())
-    return data.getvalue()
 
 
 def test_concurrent_requests_give_the_commands_text(address, folder, new_pairs, run):
@@ -235,8 +226,8 @@ def test_a_language_model_chats_with_its_continuation_alone(serving, pairs):
 
 def test_a_workbook_comes_back_with_its_predictions(address, model, new_pairs):
     texts = [source for source, _ in new_pairs[:140]]
-    data = workbook(说明=[["备注"], ["勿改"]], 数据=[["编号", "记录"], *enumerate(texts)])
-    given = {"content": data, "params": {"name": "病例.xlsx"}}
+    save_xlsx("a.xlsx", 说明=[["备注"], ["勿改"]], 数据=[["编号", "记录"], *enumerate(texts)])
+    given = {"content": Path("a.xlsx").read_bytes(), "params": {"name": "病例.xlsx"}}
     preview = post(address, None, "/v1/tables/preview", **given).json()
     assert (preview["sheet"], preview["source"], preview["rows"]) == ("数据", [2], 140)
     events = list(map(json.loads, post(address, None, "/v1/tables/predict", **given).iter_lines()))

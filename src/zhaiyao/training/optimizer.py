@@ -31,7 +31,9 @@ class Optimizer:
         """`frozen` gives, for some of the weight matrices, the rows that must not change."""
         self._frozen = frozen or {}
         self._settings, self._steps = settings, 0
-        self._named = {name: w for name, w in network.named_parameters() if w.requires_grad}
+        self._named: dict[str, Tensor] = {
+            name: weight for name, weight in network.named_parameters() if weight.requires_grad
+        }
         shared = {id(w): w for w in network.parameters() if not w.requires_grad}
         self.averaged = copy.deepcopy(network, shared).eval().requires_grad_(False)
         self._means = list(map(self.averaged.get_parameter, self._named))

@@ -82,11 +82,13 @@ def findings(folder: str, port: int, texts: list[str], requests: int) -> Iterato
         rate >= SHARE * bulk,
     )
     if requests:
-        before = megabytes(port)
-        ask(port, list(islice(cycle(texts), requests)), CLIENTS)
-        after = megabytes(port)
-        text = f"memory: {before:.0f} MB, and {after:.0f} MB after {requests:,} more requests"
-        yield Finding(text, after <= GROWTH * before)
+        sizes = [megabytes(port)]
+        for _ in range(4):
+            ask(port, list(islice(cycle(texts), requests // 4)), CLIENTS)
+            sizes.append(megabytes(port))
+        listed = ", ".join(f"{size:.0f}" for size in sizes)
+        text = f"memory over {requests:,} more requests: {listed} MB"
+        yield Finding(text, sizes[-1] <= GROWTH * sizes[0])
 
 
 def main() -> int:

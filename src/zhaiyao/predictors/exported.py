@@ -40,6 +40,7 @@ class OnnxBackend:
     def __init__(self, start: bytes, step: bytes) -> None:
         self._start, self._step = _session(start), _session(step)
         self._lanes = min(_cores(), MOST_LANES)
+        self._pool = ThreadPoolExecutor(self._lanes, "decoding")
         self._inputs = [each.name for each in self._step.get_inputs()]
         outputs = [each.name for each in self._step.get_outputs()]
         self._states = [name for name in outputs if name.startswith("next_")]
@@ -63,11 +64,7 @@ class OnnxBackend:
         return max(math.ceil(rows / self._lanes), _FEWEST_ROWS)
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
-        if len(batches) < 2:
-            yield from map(work, batches)
-            return
-        with ThreadPoolExecutor(self._lanes, "decoding") as pool:
-            yield from pool.map(work, batches)
+        return self._pool.map(work, batches) if len(batches) > 1 else map(work, batches)
 
     def start(self, sources: Ids) -> tuple[Memory, State]:
         parts = tuple(self._start.run(None, {"sources": sources}))

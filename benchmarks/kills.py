@@ -40,7 +40,7 @@ def kill_once(command: list[str], folder: Path, rng: random.Random) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=50)
-    kills, rng, step, torn = parser.parse_args().kills, random.Random(0), 0, 0
+    kills, rng, saved, torn = parser.parse_args().kills, random.Random(0), (0, 0), 0
     with tempfile.TemporaryDirectory() as scratch:
         data, folder, whole = (Path(scratch, name) for name in ("rows.csv", "killed", "whole"))
         write_table(sample_table(400), data)
@@ -52,13 +52,19 @@ def main() -> int:
         for kill in range(kills):
             kill_once(command + ["--resume"] * bool(kill), folder, rng)
             torn += any(folder.glob(DRAFTS))
-            earlier, step = step, read_checkpoint(folder)["state"]["schedule"]["step"]
-            if step <= earlier or not zhaiyao.load(folder, "cpu").predict(["怠速抖动"])[0]:
-                sys.exit(f"Kill {kill + 1} lost work.")
+            state = read_checkpoint(folder)["state"]
+            # A run's first save may follow a validation, and no new step.
+            earlier, saved = saved, (state["schedule"]["step"], len(state["history"]))
+            if saved <= earlier:
+                sys.exit(
+                    f"Kill {kill + 1} left the steps and validations {saved}, after {earlier}."
+                )
+            if not zhaiyao.load(folder, "cpu").predict(["怠速抖动"])[0]:
+                sys.exit(f"Kill {kill + 1} left a model that writes nothing.")
         zhaiyao.train(data, folder, resume=True, device="cpu")
         zhaiyao.train(data, whole, **options, settings=settings)
         same = len({(path / "model.safetensors").read_bytes() for path in (folder, whole)}) == 1
-    print(f"{kills} kills over {step} steps, {torn} of them within a save. None lost anything.")
+    print(f"{kills} kills over {saved[0]} steps, {torn} of them within a save. None lost anything.")
     print(f"The last weights {'equal' if same else 'DIFFER FROM'} those of an unbroken run.")
     return not same
 

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: browser demo test
+.PHONY: browser demo docs gpu test
 
 demo: .venv/installed
 	$(BIN)/zhaiyao demo
@@ -12,7 +12,14 @@ test: .venv/installed-dev browser
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
+
+gpu: .venv/installed-dev
+	$(BIN)/pytest -q -rs tests/test_gpu.py
+	$(BIN)/python benchmarks/gpu.py
+
+docs: .venv/installed
+	$(BIN)/python docs/settings.py
 
 # The page and the report are tested in Chromium: the one on the PATH, Debian's, or Playwright's.
 browser: .venv/installed-dev

@@ -16,6 +16,7 @@ from zhaiyao.server.app import create_app
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
 
 
 class Outcome(NamedTuple):
@@ -27,6 +28,14 @@ class Outcome(NamedTuple):
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def cache_folder(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("home") / "cache"
+    monkeypatch.setenv("ZHAIYAO_CACHE", str(folder))
+    monkeypatch.delenv("ZHAIYAO_CACHE_GB", raising=False)
+    return folder
 
 
 @pytest.fixture

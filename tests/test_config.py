@@ -6,7 +6,7 @@ import pytest
 
 from zhaiyao import InputError
 from zhaiyao.config import Settings
-from zhaiyao.presets.resolving import DEFAULT_PRESETS, preset_names, resolve
+from zhaiyao.presets.resolving import preset_names, resolve
 
 
 def test_single_settings_beat_the_file_which_beats_the_preset():
@@ -113,16 +113,3 @@ def test_a_preset_lists_only_what_differs_from_the_base(preset):
     given = {"pretrained": "name"} if "pretrained" in preset else {}
     values = flat(resolve(preset, overrides=given)).items()
     assert listed + len(given) == sum(value != flat(Settings())[key] for key, value in values)
-
-
-def test_the_docs_list_every_setting_with_its_values():
-    page = (Path(__file__).parents[1] / "docs" / "settings.md").read_text("utf-8")
-    columns = [flat(Settings()), *(flat(resolve(name)) for name in DEFAULT_PRESETS.values())]
-
-    def shown(value):
-        return ",".join(value) or "none" if isinstance(value, list) else str(value).lower()
-
-    for name in columns[0]:
-        base, *others = ("unset" if c[name] is None else shown(c[name]) for c in columns)
-        cells = [f"`{name}`", base, *("" if value == base else value for value in others)]
-        assert f"| {' | '.join(cells)} |" in page

@@ -28,7 +28,13 @@ sys.exit(main())
 
 def huge_file(path):
     with path.open("wb") as file:
-        file.truncate(2 * 10**9 + 1)
+        file.truncate(10**10 + 1)
+
+
+def huge_workbook(path):
+    with path.open("wb") as file:
+        file.write(b"PK\x03\x04")
+        file.truncate(10**9 + 1)
 
 
 def gzip_bomb(path):
@@ -74,7 +80,9 @@ def text(content):
 
 
 FILES = {
-    "huge.csv": (huge_file, "holds more than 2 GB"),
+    "huge.csv": (huge_file, "holds more than 10 GB"),
+    "line.csv": (text(lambda: "a" * 51_000_000), "a line of more than 50,000,000"),
+    "huge.xlsx": (huge_workbook, "holds more than 1 GB"),
     "bomb.csv.gz": (gzip_bomb, "unpacks to more than 1 GB"),
     "bomb.xlsx": (workbook_bomb, "unpacks to more than 1 GB"),
     "bomb.parquet": (parquet_bomb, "unpacks to more than 1 GB"),

@@ -59,7 +59,7 @@ def test_the_scan_equals_autograd(monkeypatch, steps, directions, rows):
 @pytest.mark.parametrize("bidirectional", [True, False])
 @pytest.mark.parametrize(("layer", "own_scan"), [("lstm", True), ("lstm", False), ("gru", False)])
 def test_the_encoder_equals_torchs_on_each_row_alone(monkeypatch, layer, own_scan, bidirectional):
-    monkeypatch.setattr("zhaiyao.models.layers._SCAN_DEVICES", ["cpu"] * own_scan)
+    monkeypatch.setattr("zhaiyao.models.devices._HOST", ["cpu"] * own_scan)
     shape = {"embedding": 3, "encoder": 4, "encoder_layers": 3, "bidirectional": bidirectional}
     encoder = RecurrentEncoder(ModelSettings(layer=layer, **shape))
     stock = getattr(nn, layer.upper())(3, 4, 3, bidirectional=bidirectional)
@@ -136,7 +136,9 @@ def test_an_update_equals_torchs_adamw():
     groups = [{"params": theirs.weight}, {"params": theirs.bias, "weight_decay": 0}]
     stock = torch.optim.AdamW(groups, 0.1, (0.9, 0.9), weight_decay=0.3)
     for _ in range(3):
-        optimizer.update(ours(inputs).square().sum(), 0.1)
+        ours.zero_grad()
+        (loss := ours(inputs).square().sum()).backward()
+        optimizer.update(loss, 0.1)
         stock.zero_grad()
         theirs(inputs).square().sum().backward()
         stock.step()

@@ -11,8 +11,8 @@ import xlwt
 
 from zhaiyao import InputError
 from zhaiyao.data.columns import choose_columns
-from zhaiyao.data.pairs import read_pairs
 from zhaiyao.data.reading import read_table
+from zhaiyao.data.rows import read_rows
 from zhaiyao.data.table import Columns, Layout, Table
 from zhaiyao.data.writing import write_table
 
@@ -25,9 +25,19 @@ ROWS = [
 ONE_LINE = [ROWS[0], ROWS[2]]
 
 
+@pytest.fixture(autouse=True, params=["held", "streamed"])
+def either_way(request, monkeypatch):
+    """Read each file as a small one, and as a large one whose pieces end anywhere."""
+    if request.param == "streamed":
+        monkeypatch.setattr("zhaiyao.data.files.SMALL", 0)
+        monkeypatch.setattr("zhaiyao.data.text_files.SMALL", 0)
+        monkeypatch.setattr("zhaiyao.data.files._CHUNK", 1001)
+
+
 def read(data, source=None, target=None, **options):
     layout = Layout(Columns.of(source, target), **options)
-    return [(p.source, *p.targets) for p in read_pairs(read_table(data, layout), layout)]
+    (rows := read_rows(read_table(data, layout), layout)).warn()
+    return [(pair.source, *pair.targets) for pair in rows.pairs]
 
 
 def write(name, text, encoding="utf-8"):

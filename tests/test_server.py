@@ -32,13 +32,13 @@ class Held(Lead):
         super().__init__()
         self.entered, self.go, self.sizes = threading.Event(), threading.Event(), []
 
-    def _write(self, jobs, n, settings):
+    def write(self, jobs, n, settings):
         self.entered.set()
         assert self.go.wait(30)
         self.sizes.append(len(jobs))
         if any(job.text == "a secret fault" for job in jobs):
             raise KeyError("a secret fault")
-        return super()._write(jobs, n, settings)
+        return super().write(jobs, n, settings)
 
 
 def post(address, body, path="/v1/predict", **options):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import zhaiyao
 from zhaiyao.data.batches import group_by_length
-from zhaiyao.data.pairs import Pair
+from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.data.reading import read_table
 from zhaiyao.data.splitting import hold_out
 from zhaiyao.data.table import Layout
@@ -15,13 +15,15 @@ links = st.tuples(st.sampled_from("abcdefghijAB"), st.sampled_from(["", "", "", 
 
 @given(st.lists(links, min_size=1, max_size=30), st.integers(0, 40), st.integers(0, 9))
 def test_equal_sources_and_groups_stay_on_one_side(rows, count, seed):
-    pairs = [Pair(i, source, ["t"], group) for i, (source, group) in enumerate([*rows, ("z", "")])]
-    kept, held = hold_out(pairs, count, seed)
+    rows = [*rows, ("z", "")]
+    pairs = Pairs()
+    pairs.add([Pair(1, source, ["t"]) for source, _ in rows], [group for _, group in rows])
+    places = hold_out(pairs, count, seed).tolist()
+    held, kept = [rows[i] for i in places], [row for i, row in enumerate(rows) if i not in places]
     assert kept
     assert held
-    assert sorted(kept + held) == pairs
-    assert not {p.source.lower() for p in kept} & {p.source.lower() for p in held}
-    assert {p.group for p in kept} & {p.group for p in held} <= {""}
+    assert not {source.lower() for source, _ in kept} & {source.lower() for source, _ in held}
+    assert {group for _, group in kept} & {group for _, group in held} <= {""}
 
 
 def test_split_keeps_every_row_and_column_and_follows_its_seed(save_csv):

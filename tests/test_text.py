@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from zhaiyao.config import Settings, TextSettings
 from zhaiyao.contract import BOS, EOS, RESERVED, UNK
 from zhaiyao.data.codec import Codec, Splitter
+from zhaiyao.data.pairs import Pair, Pairs
+from zhaiyao.data.tokenized import Tokenized
 from zhaiyao.text.cleaning import Cleaner
 from zhaiyao.text.tokenizers import learn_tokenizer, load_tokenizer
 from zhaiyao.text.vocabulary import Vocabulary
@@ -52,11 +54,17 @@ def test_chinese_characters_leave_room_for_subwords():
 @example(text="  <s> [unk][unknown] [/b]\t\x00\n👩‍🔧 e\u0301 ")
 def test_nothing_is_lost(tokenizer, text):
     (tokens,) = tokenizer.split([text])
-    vocabulary = Vocabulary.learn(["ab"], ["ab"], TextSettings())
+    vocabulary = learn_vocabulary(["ab"], ["ab"], TextSettings())
     extension = vocabulary.extension(tokens)
     ids = vocabulary.encode(tokens, extension).tolist()
     assert all(i >= RESERVED for i in ids)
     assert tokenizer.join(vocabulary.decode(ids, extension)) == text
+
+
+def learn_vocabulary(sources, targets, settings):
+    pairs = Pairs.of([Pair(1, s, [t]) for s, t in zip(sources, targets, strict=True)])
+    corpus = Tokenized(pairs, Splitter(Cleaner(), CHINESE), lm=False)
+    return Vocabulary.learn(corpus.counts(corpus.parts("")), settings)
 
 
 def test_a_word_is_one_token_wherever_it_stands():
@@ -70,14 +78,14 @@ def test_a_saved_tokenizer_splits_alike():
 
 
 def test_the_vocabulary_counts_rows_and_writes_only_what_targets_hold():
-    vocabulary = Vocabulary.learn(["甲甲乙丙", "乙丙"], ["甲乙", "乙"], TextSettings(min_rows=2))
+    vocabulary = learn_vocabulary(["甲甲乙丙", "乙丙"], ["甲乙", "乙"], TextSettings(min_rows=2))
     assert vocabulary.extension("甲乙丙") == ["甲"]
     assert vocabulary.tokens[: vocabulary.writable - RESERVED] == ["乙"]
 
 
 def test_a_cut_target_has_no_end_and_cannot_copy_what_was_cut_from_the_source():
     settings = Settings(text={"max_source": 2, "max_target": 2}, model={"copying": True})
-    vocabulary = Vocabulary.learn(["a"], ["a"], settings.text)
+    vocabulary = learn_vocabulary(["a"], ["a"], settings.text)
     codec = Codec(Splitter(Cleaner(), CHINESE), vocabulary, vocabulary, settings)
     source = codec.source("甲a乙")
     copied = len(codec.vocabulary)
@@ -88,7 +96,7 @@ def test_a_cut_target_has_no_end_and_cannot_copy_what_was_cut_from_the_source():
 
 def test_the_vocabulary_counts_tokens_and_keeps_the_commonest():
     def learnt(**settings):
-        return Vocabulary.learn(["aaabbc", "d"], ["a", "d"], TextSettings(**settings)).learnt
+        return learn_vocabulary(["aaabbc", "d"], ["a", "d"], TextSettings(**settings)).learnt
 
     assert sorted(learnt(min_count=2)) == ["a", "b", "d"]
     assert sorted(learnt(max_vocabulary=2)) == ["a", "b"]

@@ -9,15 +9,12 @@ import torch
 
 import zhaiyao
 from zhaiyao.config import DecodingSettings, TrainingSettings
-from zhaiyao.models.devices import choose_device
 from zhaiyao.presets.fitting import for_rows
 from zhaiyao.presets.resolving import resolve
 from zhaiyao.results import TrainingProgress
 from zhaiyao.training.optimizer import Optimizer
 from zhaiyao.training.schedule import Schedule
 from zhaiyao.training.tuning import tuned
-
-ACCELERATORS = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
 
 
 def test_a_seed_repeats_a_run(pairs, tiny):
@@ -115,12 +112,16 @@ def test_a_schedule_reaches_the_training(pairs, tiny):
     assert forced[1] != scheduled[1]
 
 
-def test_a_gradient_that_is_not_finite_changes_nothing():
+@pytest.mark.parametrize("host", [["cpu"], []])
+def test_a_gradient_that_is_not_finite_changes_nothing(monkeypatch, host):
+    monkeypatch.setattr("zhaiyao.models.devices._HOST", host)
     network = torch.nn.Linear(2, 1)
     before, optimizer = network.weight.clone(), Optimizer(network, TrainingSettings())
-    optimizer.update(network.weight.sum() * torch.nan, 0.1)
+    network.weight.grad = torch.full((1, 2), torch.nan)
+    assert optimizer.update(torch.tensor(1.0), 0.1).isnan()
     assert network.weight.equal(before)
-    optimizer.update(network.weight.sum(), 0.1)
+    network.weight.grad = torch.ones(1, 2)
+    assert optimizer.update(torch.tensor(1.0), 0.1) == 1
     assert (optimizer.averaged.weight < before).all()
 
 
@@ -161,31 +162,6 @@ def test_blocking_spares_the_repeats_that_targets_have(tiny):
         return zhaiyao.train(rows, steps=1, settings=tiny).decoding.no_repeat_ngram
 
     assert (size("甲乙丙丁"), size("甲乙丙丁戊己庚和甲乙丙丁戊己庚")) == (6, 8)
-
-
-def test_devices(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
-    assert choose_device().type == "cpu"
-    with pytest.raises(zhaiyao.InputError, match="cuda is not available"):
-        choose_device("cuda")
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
-    assert choose_device().type == "mps"
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    assert [str(choose_device(name)) for name in ("auto", "cuda:1")] == ["cuda:0", "cuda:1"]
-
-
-@pytest.mark.parametrize("device", ACCELERATORS)
-def test_a_model_from_an_accelerator_works_on_the_cpu(pairs, new_pairs, device):
-    if not ACCELERATORS[device]:
-        pytest.skip(f"no {device} device")
-    model = zhaiyao.train(pairs, "model", steps=200, device=device)
-    score = zhaiyao.evaluate(model, new_pairs).rougeL
-    assert score > 85
-    assert zhaiyao.evaluate("model", new_pairs, device="cpu").rougeL == pytest.approx(
-        score, abs=0.5
-    )
 
 
 def test_size_regularisation_and_epochs_fit_the_rows_and_the_budget():

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from zhaiyao.predictors.neural import Model as Model
     from zhaiyao.report.pages import as_html as as_html
     from zhaiyao.server.running import serve as serve
+    from zhaiyao.workflows.cache import cache as cache
     from zhaiyao.workflows.check import check as check
     from zhaiyao.workflows.demo import demo as demo
     from zhaiyao.workflows.evaluate import evaluate as evaluate
@@ -35,6 +36,7 @@ _HOMES = {
     "Predictor": "predictors.base",
     "as_html": "report.pages",
     "bleu": "metrics.scoring",
+    "cache": "workflows.cache",
     "check": "workflows.check",
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluate",

@@ -170,7 +170,7 @@ class ModelSettings(Section):
         0.0, ge=0, lt=1, description="Share of each target that is spread over the vocabulary."
     )
     sampled_softmax: int = Field(
-        0, ge=0, description="Training scores a batch's targets and this many more tokens. 0: all."
+        0, ge=0, description="A CPU trains on a batch's targets and this many more tokens. 0: all."
     )
 
     @property
@@ -206,6 +206,10 @@ class TrainingSettings(Section):
     batch_size: int = Field(64, ge=1, description="The most rows in a batch.")
     batch_tokens: int = Field(
         16384, ge=1, description="The most source and target tokens in a batch, with padding."
+    )
+    accumulate: int = Field(1, ge=1, description="Batches whose gradients add up to one update.")
+    precision: Literal["fp32", "bf16"] = Field(
+        "fp32", description="What most products are computed in. The weights stay in fp32."
     )
     blur: float = Field(
         0.05, ge=0, lt=1, description="How far lengths are blurred, so that batches vary by epoch."
@@ -297,7 +301,7 @@ class DecodingSettings(Section):
 class Settings(Section):
     """All the settings of a model."""
 
-    task: Task = "summarize"
+    task: Task = Field("summarize", description="What is learnt. It picks the default preset.")
     text: TextSettings = TextSettings()
     model: ModelSettings = ModelSettings()
     training: TrainingSettings = TrainingSettings()

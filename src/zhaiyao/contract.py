@@ -82,7 +82,7 @@ class Loss(NamedTuple):
     """How a network did on a batch."""
 
     total: Tensor  # summed over tokens. Only in training does it hold more than their -log p
-    tokens: Tensor
+    tokens: int
     correct: Tensor  # targets that were its first choice. Counted in a language model's evaluation
     state: State  # after the last input
 
@@ -126,11 +126,12 @@ class Network(Protocol):
 class Backend(Protocol):
     """A network as the search sees it: NumPy in, and only the best candidates out."""
 
+    lanes: int  # batches that it can work on at once
+    fewest_rows: int  # that are worth a lane
+    out_of_memory: type[Exception]
+
     def measure(self, batches: Iterable[Batch]) -> Measure:
         """Return the loss of some batches."""
-
-    def share(self, rows: int) -> int:
-        """Return how many of some rows a batch should hold at most, so that no core is idle."""
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
         """Yield the result of some work on each batch, in order. It may do several at once."""

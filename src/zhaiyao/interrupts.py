@@ -28,12 +28,12 @@ def endings_interrupt() -> Iterator[None]:
 
 
 @contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Let a block finish before a signal takes effect."""
+def uninterrupted() -> Iterator[list[int]]:
+    """Let a block finish before a signal takes effect. The block can see which are waiting."""
     received: list[int] = []
     numbers = [n for n in (signal.SIGINT, *_ENDINGS) if callable(signal.getsignal(n))]
     with _handled(numbers, received.append):
-        yield
+        yield received
     if received:
         signal.raise_signal(received[0])
 

@@ -1,11 +1,12 @@
 """The most that is accepted. Past a limit comes a refusal, before the memory or time is spent."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from zhaiyao.errors import InputError
 
-MAX_FILE = 2 * 10**9  # bytes
-MAX_UNPACKED = 10**9  # bytes in a workbook, a Parquet file or a gzip file
+MAX_FILE = 10**10  # bytes
+MAX_WHOLE = 10**9  # bytes, unpacked, in a file that cannot be read a line at a time
+MAX_LINE = 5 * 10**7  # characters
 MAX_ROWS = 10**7
 MAX_COLUMNS = 16_384  # as in Excel
 MAX_CELLS = 3 * 10**7  # blank ones too
@@ -16,13 +17,12 @@ MAX_TOKENS = 4096
 MAX_WEIGHTS = 5 * 10**8
 
 
-def check_size(name: object, size: int, unpacked: bool = False) -> None:
+def check_size(name: object, size: int, limit: int = MAX_WHOLE, verb: str = "unpacks to") -> None:
     """Refuse a file of too many bytes."""
-    limit = MAX_UNPACKED if unpacked else MAX_FILE
     if size > limit:
         raise InputError(
-            f"{name} {'unpacks to' if unpacked else 'holds'} more than {limit / 1e9:g} GB, "
-            "which is the limit. Split it into smaller files."
+            f"{name} {verb} more than {limit / 1e9:g} GB, which is the limit. Split it into "
+            "smaller files."
         )
 
 
@@ -40,8 +40,10 @@ def check_shape(name: object, rows: int, columns: int) -> None:
             )
 
 
-def check_lengths(name: object, texts: Iterable[str], numbers: Iterable[int]) -> None:
+def check_lengths(name: object, texts: Sequence[str], numbers: Iterable[int]) -> None:
     """Refuse a text that is too long, and name its row."""
+    if max(map(len, texts), default=0) <= MAX_TEXT:
+        return
     for text, number in zip(texts, numbers, strict=True):
         if len(text) > MAX_TEXT:
             raise InputError(

@@ -2,6 +2,7 @@
 
 import zhaiyao
 from zhaiyao.cli.options import Config, DataFile, Json, PairOptions, RecipeOptions, ValidOptions
+from zhaiyao.cli.progress import progress_shown
 from zhaiyao.cli.render import show_checked, show_json
 
 
@@ -16,5 +17,7 @@ def check(
     valid: ValidOptions = ValidOptions(),
 ) -> None:
     """Describe a table, and list what is wrong with it, before training on it."""
-    result = zhaiyao.check(data, config=config, **recipe.keywords, **vars(table), **vars(valid))
+    options = recipe.keywords | vars(table) | vars(valid)
+    with progress_shown() as on_progress:
+        result = zhaiyao.check(data, config=config, on_progress=on_progress, **options)
     (show_json if json else show_checked)(result)

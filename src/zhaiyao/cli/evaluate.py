@@ -25,7 +25,7 @@ def evaluate(
     report: str | None = None,
     overwrite: Overwrite = False,
     json: Json = False,
-    device: Device = "auto",
+    device: Device = "cpu",
     table: PairOptions = PairOptions(),
     decoding: DecodingOptions = DecodingOptions(),
     scoring: ScoringOptions = ScoringOptions(),

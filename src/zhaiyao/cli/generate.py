@@ -15,7 +15,7 @@ def generate(
     *,
     prompt: Annotated[str, Parameter(allow_leading_hyphen=True)] = "",
     n_best: int = 1,
-    device: Device = "auto",
+    device: Device = "cpu",
     decoding: DecodingOptions = DecodingOptions(),
 ) -> None:
     """Continue a text with a language model.

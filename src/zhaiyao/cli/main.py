@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 import zhaiyao
 from zhaiyao.cli import (
+    cache,
     check,
     demo,
     evaluate,
@@ -23,9 +24,10 @@ from zhaiyao.cli import (
     tokens,
     train,
 )
-from zhaiyao.cli.terminal import notes_shown, say
+from zhaiyao.cli.terminal import notes_shown, say, silenced
 from zhaiyao.errors import InputError
 from zhaiyao.interrupts import Terminated, endings_interrupt, saved_note
+from zhaiyao.parallel.launch import place
 from zhaiyao.text.lines import as_command
 
 COMMANDS: Sequence[Callable[..., None]] = (
@@ -41,14 +43,17 @@ COMMANDS: Sequence[Callable[..., None]] = (
     score.score,
     split.split,
     tokens.tokens,
+    cache.cache,
 )
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     _allow_any_text()
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        with endings_interrupt(), notes_shown():
+        with endings_interrupt(), notes_shown(), silenced(place()[0] > 0):
+            _check_shared(arguments)
             _app()(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
@@ -70,12 +75,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _offer_to_resume(error: BaseException, arguments: Sequence[str] | None) -> None:
+def _check_shared(arguments: Sequence[str]) -> None:
+    if place()[1] > 1 and not set(arguments[:1]) & {"train", "predict", "fill"}:
+        raise InputError("Only train, predict and fill share out their work. Leave out torchrun.")
+
+
+def _offer_to_resume(error: BaseException, arguments: Sequence[str]) -> None:
     if note := saved_note(error):
-        words = ["zhaiyao", *(sys.argv[1:] if arguments is None else arguments)]
+        words = ["zhaiyao", *arguments]
         if words[1] != "predict" and "--resume" not in words:  # that one goes on by itself
             words.append("--resume")
-        say(f"{note} To go on:")
+        say(f"{note} To go on{', by itself or after torchrun ... -m' * (place()[1] > 1)}:")
         say(as_command(words), "bold")
 
 

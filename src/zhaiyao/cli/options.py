@@ -11,7 +11,9 @@ _TRAINING, _TABLE = Group("Training", sort_key=0), Group("Table", sort_key=1)
 
 Overwrite: TypeAlias = Annotated[bool, Parameter(help="Replace what is there already.")]
 Json: TypeAlias = Annotated[bool, Parameter(help="Print one JSON object.")]
-Device: TypeAlias = Annotated[str, Parameter(help="auto, cpu, cuda, cuda:N or mps.")]
+Device: TypeAlias = Annotated[
+    str, Parameter(help="cpu, cuda, cuda:N, mps, or auto for a GPU if any.")
+]
 Config: TypeAlias = Annotated[
     str | None, Parameter(help="A TOML file of settings.", group=_TRAINING)
 ]
@@ -83,7 +85,7 @@ class RunOptions:
     """A Hugging Face model's name or folder, to fine-tune or to put under the copying decoder."""
     start_from: str | None = None
     """A model folder whose weights to start from, on new data."""
-    device: Device = "auto"
+    device: Device = "cpu"
     overwrite: Overwrite = False
 
 

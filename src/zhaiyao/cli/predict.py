@@ -13,10 +13,10 @@ from zhaiyao.cli.options import (
     RowOptions,
     SourceOptions,
 )
-from zhaiyao.cli.progress import progress_shown
+from zhaiyao.cli.progress import bar_hidden, progress_shown
 from zhaiyao.cli.terminal import say
 from zhaiyao.errors import InputError, count_of
-from zhaiyao.text.lines import as_line
+from zhaiyao.results import Prediction
 
 
 def predict(
@@ -28,7 +28,7 @@ def predict(
     n_best: int = 1,
     document: bool = False,
     rows: RowOptions = RowOptions(),
-    device: Device = "auto",
+    device: Device = "cpu",
     overwrite: Overwrite = False,
     table: SourceOptions = SourceOptions(),
     decoding: DecodingOptions = DecodingOptions(),
@@ -50,25 +50,19 @@ def predict(
             "Give one of these: a file, - for standard input, --text, or files with --document."
         )
     data = text or (inputs if document else inputs[0])
-    with progress_shown() as on_progress:
-        found = zhaiyao.predict(
-            model,
-            data,
-            out,
-            n_best=n_best,
-            document=document,
-            device=device,
-            overwrite=overwrite,
-            on_progress=on_progress,
-            **vars(rows),
-            **vars(table),
-            **vars(decoding),
-        )
-    if out:
-        say(f"Wrote {count_of(len(found), 'row')} to {out}.")
-    else:
-        from zhaiyao.data.cells import cell_text
-        from zhaiyao.data.writing import cells_of
+    from zhaiyao.data.writing import line_of
 
-        for outputs in found:
-            print(as_line(list(map(cell_text, cells_of(outputs, rows.confidence)))))
+    counts: list[int] = []
+
+    def show(found: list[list[Prediction]]) -> None:
+        counts.append(len(found))
+        if not out:
+            with bar_hidden():
+                print(*(line_of(outputs, rows.confidence) for outputs in found), sep="\n")
+
+    options = vars(rows) | vars(table) | vars(decoding)
+    options |= {"n_best": n_best, "document": document, "device": device, "overwrite": overwrite}
+    with progress_shown() as on_progress:
+        zhaiyao.predict(model, data, out, on_progress=on_progress, on_rows=show, **options)
+    if out:
+        say(f"Wrote {count_of(sum(counts), 'row')} to {out}.")

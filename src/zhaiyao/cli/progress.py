@@ -1,5 +1,6 @@
 """The progress bar, and a line for each validation."""
 
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from zhaiyao.cli.terminal import say, stderr
 from zhaiyao.results import (
     SCORE_NAMES,
+    DataProgress,
     Event,
     OnProgress,
     RowProgress,
@@ -18,6 +20,7 @@ from zhaiyao.results import (
 )
 
 _SECONDS_BETWEEN_LINES = 10
+_bars: list[Progress] = []
 
 
 @contextmanager
@@ -29,6 +32,7 @@ def progress_shown() -> Iterator[OnProgress]:
         console=stderr,
         transient=True,
         refresh_per_second=4,
+        redirect_stdout=False,
         disable=not stderr.is_terminal,
     )
     task, written = bar.add_task("", total=None, visible=False), time.monotonic()
@@ -46,10 +50,27 @@ def progress_shown() -> Iterator[OnProgress]:
             written = time.monotonic()
 
     with bar:
-        yield show
+        _bars.append(bar)
+        try:
+            yield show
+        finally:
+            _bars.remove(bar)
 
 
-def _status(event: TrainingProgress | RowProgress) -> tuple[float | None, str]:
+@contextmanager
+def bar_hidden() -> Iterator[None]:
+    """Keep the bar out of the way of what is printed."""
+    for bar in _bars:
+        bar.stop()
+    yield
+    sys.stdout.flush()
+    for bar in _bars:
+        bar.start()
+
+
+def _status(event: TrainingProgress | RowProgress | DataProgress) -> tuple[float | None, str]:
+    if isinstance(event, DataProgress):
+        return event.done / event.total, f"{event.stage}: {event.done:,} of {event.total:,} rows"
     if isinstance(event, RowProgress):
         return event.done / event.total, f"{event.done:,} of {event.total:,} rows"
     left = event.seconds_left

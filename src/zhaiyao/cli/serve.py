@@ -16,7 +16,7 @@ def serve(
     port: int = 8000,
     api_key: Annotated[str | None, Parameter(env_var="ZHAIYAO_API_KEY")] = None,
     allow_host: list[str] | None = None,
-    device: Device = "auto",
+    device: Device = "cpu",
 ) -> None:
     """Serve a model as a web page and an HTTP API.
 

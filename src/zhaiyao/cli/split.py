@@ -2,6 +2,7 @@
 
 import zhaiyao
 from zhaiyao.cli.options import DataFile, GroupColumn, Overwrite, PairOptions
+from zhaiyao.cli.progress import progress_shown
 from zhaiyao.errors import count_of
 
 
@@ -25,15 +26,9 @@ def split(
         seed: Another seed gives another split.
         format: xlsx, csv, tsv, json, jsonl or parquet. By default, as DATA.
     """
-    parts = zhaiyao.split(
-        data,
-        out,
-        ratio=ratio,
-        seed=seed,
-        format=format,
-        group=group,
-        overwrite=overwrite,
-        **vars(table),
-    )
+    options = vars(table).copy()
+    options |= {"ratio": ratio, "seed": seed, "format": format, "group": group}
+    with progress_shown() as on_progress:
+        parts = zhaiyao.split(data, out, overwrite=overwrite, on_progress=on_progress, **options)
     print(f"{parts.train}: {count_of(parts.train_rows, 'row')}")
     print(f"{parts.test}: {count_of(parts.test_rows, 'row')}")

@@ -37,6 +37,16 @@ def notes_shown() -> Iterator[None]:
         logger.setLevel(level)
 
 
+@contextmanager
+def silenced(wanted: bool) -> Iterator[None]:
+    """Show nothing, as suits all but one of the processes of a run."""
+    stdout.quiet = stderr.quiet = wanted
+    try:
+        yield
+    finally:
+        stdout.quiet = stderr.quiet = False
+
+
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else "")

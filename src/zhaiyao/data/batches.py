@@ -1,13 +1,14 @@
 """Rows of similar length, grouped and padded."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, Protocol
 
 import numpy as np
 
 from zhaiyao.config import TrainingSettings
 from zhaiyao.contract import PAD, Batch, Ids
+from zhaiyao.data.store import Array, Ragged
 
 
 class Dataset(Protocol):
@@ -24,13 +25,10 @@ class Dataset(Protocol):
 class Examples:
     """Fulfils `Dataset` for rows that stand alone. Each target starts with the first input."""
 
-    def __init__(
-        self, sources: Sequence[Ids], targets: Sequence[Ids], settings: TrainingSettings
-    ) -> None:
+    def __init__(self, sources: Ragged, targets: Ragged, settings: TrainingSettings) -> None:
         self._sources, self._targets = sources, targets
         self._sizes, self._blur = (settings.batch_size, settings.batch_tokens), settings.blur
-        rows = zip(sources, targets, strict=True)
-        self._lengths = np.array([[len(source), len(target) - 1] for source, target in rows])
+        self._lengths = np.stack([sources.lengths, targets.lengths - 1], axis=1, dtype=np.int16)
         self.rows, self.tokens = len(sources), int(self._lengths[:, 1].sum())
         self.steps = len(group_by_length(self._lengths, *self._sizes))
 
@@ -68,7 +66,7 @@ class Epochs:
 
 
 def group_by_length(
-    lengths: Ids, rows: int, tokens: int, rng: np.random.Generator | None = None, blur: float = 0
+    lengths: Array, rows: int, tokens: int, rng: np.random.Generator | None = None, blur: float = 0
 ) -> list[Ids]:
     """Group all rows into batches of at most `rows` rows and `tokens` padded tokens.
 
@@ -79,17 +77,31 @@ def group_by_length(
         rng: shuffles the batches.
         blur: with it, rows are sorted by their whole length, off by up to this share at random.
     """
-    order = np.lexsort(lengths.T[::-1])
     if rng and blur:
         blurred = lengths.sum(axis=1) * rng.uniform(1 - blur, 1 + blur, len(lengths))
-        order = np.argsort(blurred, kind="stable")
-    batches, start = [], 0
+        order = np.argsort(blurred)
+    else:
+        order = np.lexsort(lengths.T[::-1])
+    starts, start, ordered = [], 0, lengths[order]
+    always_fit = int(lengths.max(axis=0, initial=0).sum()) * rows <= tokens
     while start < len(order):
-        widths = np.maximum.accumulate(lengths[order[start : start + rows]]).sum(axis=1)
-        size = max(1, int((widths * np.arange(1, len(widths) + 1) <= tokens).sum()))
-        batches.append(order[start : start + size])
-        start += size
+        starts.append(start)
+        start += rows if always_fit else _fitting(ordered[start : start + rows], tokens)
+    batches = [order[start:end] for start, end in pairwise([*starts, len(order)])]
     return [batches[i] for i in rng.permutation(len(batches))] if rng else batches
+
+
+def _fitting(lengths: Array, tokens: int) -> int:
+    """Return how many of the first rows fit into so many padded tokens, and at least one."""
+    widths = np.maximum.accumulate(lengths).sum(axis=1)
+    return max(1, int(np.count_nonzero(widths * np.arange(1, len(widths) + 1) <= tokens)))
+
+
+def rows_of(batch: Batch, rows: slice) -> Batch:
+    """Return some of a batch's rows, with no more padding than they need."""
+    sources, inputs, targets = (ids[rows] for ids in batch[:3])
+    read, written = (max((ids != PAD).sum(1).max(initial=0), 1) for ids in (sources, targets))
+    return Batch(sources[:, :read], inputs[:, :written], targets[:, :written], batch.continues)
 
 
 def pad(rows: Sequence[Ids]) -> Ids:

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from zhaiyao.text.units import UNSPACED
 
@@ -86,6 +86,18 @@ def joined_text(cell: Cell) -> str:
     if isinstance(cell, list | tuple):
         return " ".join(filter(None, map(joined_text, cell)))
     return plain_text(cell)
+
+
+def stripped(cells: Sequence[Any]) -> list[str] | None:
+    """Return the texts of a column at once, if all that any of them needs is stripping."""
+    try:
+        whole = "".join(cells)
+        whole.encode("utf-16")  # fails at half of a surrogate pair
+    except (TypeError, UnicodeError):
+        return None
+    if "\r" in whole or ("[" in whole and any(map(_JSON_LIST.match, cells))):
+        return None
+    return list(map(str.strip, cells))
 
 
 def filled(row: Sequence[Cell]) -> list[str]:

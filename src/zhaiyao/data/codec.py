@@ -1,26 +1,22 @@
 """A model's way from text to token ids and back."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, cast
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from zhaiyao.config import Settings
-from zhaiyao.contract import BOS, EOS, PIECE_SHIFT, Ids
-from zhaiyao.errors import count_of
-from zhaiyao.results import Finding
+from zhaiyao.contract import BOS, EOS, PIECE_SHIFT, RESERVED, Ids
 from zhaiyao.text.cleaning import Cleaner
 from zhaiyao.text.passages import Selector, select
 from zhaiyao.text.pretrained import OwnTokens, Piece, Pretrained, Slices
-from zhaiyao.text.tokenizers import Tokenizer
+from zhaiyao.text.tokenizers import Tokenizer, load_tokenizer
 from zhaiyao.text.vocabulary import Vocabulary
 
 Tokens = Sequence[str]
 
 NO_SOURCE = np.array([EOS], np.int64)
-_SERIOUS_LOSS = 0.05
-_KEPT = {"end": "first", "front": "last", "passages": "most telling"}
 
 
 class Source(NamedTuple):
@@ -78,10 +74,13 @@ class Codec:
             prompt = self.line(kept)[: len(kept) + self.settings.text.marks]
             return Source(NO_SOURCE, [], prompt, tokens)
         extension = self.vocabulary.extension(kept) if self.settings.model.copying else []
-        ids = self.source_vocabulary.encode(kept, extension)
+        return Source(np.append(self.source_ids(kept, extension), EOS), extension)
+
+    def source_ids(self, tokens: Tokens, extension: Tokens = ()) -> Ids:
+        ids = self.source_vocabulary.encode(tokens, extension)
         if isinstance(self.splitter.tokenizer, Slices):
-            ids |= np.array([cast(Piece, token).id for token in kept], np.int64) << PIECE_SHIFT
-        return Source(np.append(ids, EOS), extension)
+            ids |= np.array([cast(Piece, token).id for token in tokens], np.int64) << PIECE_SHIFT
+        return ids
 
     def target(self, tokens: Tokens, source: Source) -> Ids:
         """Encode a target, after BOS. One that is cut gets no EOS: that would teach stopping."""
@@ -108,20 +107,26 @@ def kept_of_source(tokens: Tokens, settings: Settings, selector: Selector | None
     return tokens[-most:] if settings.text.cut == "front" else tokens[:most]
 
 
-def cuts(
-    lengths: Sequence[int], numbers: Sequence[int], settings: Settings, side: str
-) -> Iterator[Finding]:
-    """Yield a finding if any of the sources or targets have more tokens than the limit."""
-    limit = getattr(settings.text, f"max_{side}")
-    over = {n: size - limit for size, n in zip(lengths, numbers, strict=True) if size > limit}
-    if over:
-        end = _KEPT[settings.text.cut if side == "source" else "end"]
-        share = (dropped := sum(over.values())) / sum(lengths)
-        yield Finding(
-            f"cut {side}",
-            f"Cut {count_of(len(over), side)} of {len(lengths):,} to the {end} {limit} tokens "
-            f"(setting max_{side}).",
-            f"That drops {dropped:,} tokens ({share:.1%}). A higher limit keeps more.",
-            sorted(over),
-            serious=share > _SERIOUS_LOSS,
-        )
+def describe_codec(codec: Codec) -> dict[str, Any]:
+    """Return all that `load_codec` needs."""
+    saved = describe_splitter(codec.splitter)
+    saved |= {"tokens": codec.vocabulary.tokens, "writable": codec.vocabulary.writable}
+    if codec.source_vocabulary is not codec.vocabulary:
+        saved["source_tokens"] = codec.source_vocabulary.tokens
+    return saved | {"usual_codes": codec.usual_codes, "selector": codec.selector}
+
+
+def describe_splitter(splitter: Splitter) -> dict[str, Any]:
+    return splitter.tokenizer.to_json() | {"cleaning": asdict(splitter.cleaner)}
+
+
+def load_codec(
+    saved: dict[str, Any], settings: Settings, splitter: Splitter | None = None
+) -> Codec:
+    """Undo `describe_codec`. A splitter that is at hand need not be built again."""
+    source = target = Vocabulary(saved["tokens"], saved["writable"])
+    if "source_tokens" in saved:
+        source = Vocabulary(saved["source_tokens"], RESERVED)
+    splitter = splitter or Splitter(Cleaner(**saved.get("cleaning", {})), load_tokenizer(saved))
+    selector = Selector(*saved["selector"]) if saved.get("selector") else None
+    return Codec(splitter, source, target, settings, saved.get("usual_codes", ()), selector)

@@ -118,8 +118,9 @@ def _named(table: Table, keys: frozenset[str] | set[str]) -> list[int]:
 def _text_lengths(table: Table) -> dict[int, float]:
     """Return the mean length of each column that holds text, and not just numbers or nothing."""
     lengths: dict[int, float] = {}
+    rows = table.head
     for column in range(table.width):
-        texts = list(islice(filter(None, (joined_text(row[column]) for row in table.rows)), 1000))
+        texts = list(islice(filter(None, (joined_text(row[column]) for row in rows)), 1000))
         if not all(map(is_number, texts)):
             lengths[column] = mean(map(len, texts))
     return lengths
@@ -131,7 +132,7 @@ def _label(table: Table, column: int) -> str:
 
 
 def _listing(table: Table) -> str:
-    names = map(joined_text, table.header or table.rows[0])
+    names = map(joined_text, table.header or next(iter(table.rows)))
     listed = ", ".join(f"{i} {name[:24]}" for i, name in enumerate(names, 1) if name)
     if table.header:
         return f"Its columns are: {listed}."

@@ -3,22 +3,29 @@
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import dropwhile, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
+from typing import TypeAlias
 
-from zhaiyao.data.cells import Cell, Grid, cell_text
+from zhaiyao.data.cells import Cell, cell_text
 from zhaiyao.data.files import format_of
 from zhaiyao.data.headers import familiarity, is_number
 from zhaiyao.data.table import Layout
+from zhaiyao.data.text_files import Text
 from zhaiyao.errors import InputError
-from zhaiyao.limits import MAX_COLUMNS, check_shape
+from zhaiyao.limits import MAX_COLUMNS, MAX_LINE, check_shape
 from zhaiyao.text.lines import lines_of
+
+Records: TypeAlias = Callable[[], Iterator[list[Cell]]]
+_Blocks: TypeAlias = Callable[[], Iterator[str]]
+_Parser: TypeAlias = Callable[[Iterable[str], Path, str], Iterator[list[str]]]
 
 _SEPARATORS = "\t,;|"
 _TITLE_ROWS = 10
+_BREAK_IN_CELL = re.compile(r'"(?<![^\t\n]")(?:[^"\r\n]|"")*+\n')
 _ROW_ENDS = re.compile(r"\t[^\t\n]*+\n")
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?\r?\n', re.IGNORECASE)  # a first line for Excel
 _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
@@ -26,27 +33,33 @@ _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 
 
-def parse_delimited(text: str, path: Path, layout: Layout) -> tuple[Grid, str]:
+def parse_delimited(text: Text, layout: Layout) -> tuple[Records, str]:
     """Return a table's records and its separator: a comma, tab, semicolon or bar, or as given."""
-    if declared := _DECLARED.match(text):
-        text = text[declared.end() :]
+    declared = _DECLARED.match(text.start)
     separator = _given(layout.separator) or (
-        declared[1] if declared else _choose_separator(text, path, layout)
+        declared[1] if declared else _choose_separator(text, layout)
     )
-    check_shape(path, text.count(separator) // MAX_COLUMNS, MAX_COLUMNS)
-    records = _parse_tabbed(text, path) if separator == "\t" else _parse(text, path, separator)
-    return [[_unguard(field) for field in record] for record in records], separator
+
+    def blocks() -> Iterator[str]:
+        cells = 0
+        for i, block in enumerate(text.blocks()):
+            cells += block.count(separator)
+            check_shape(text.name, cells // MAX_COLUMNS, MAX_COLUMNS)
+            yield block[declared.end() :] if declared and not i else block
+
+    parse = _tabbed_parser(blocks, text.name) if separator == "\t" else _parse
+    return lambda: map(_unguarded, parse(blocks(), text.name, separator)), separator
 
 
-def is_table(text: str, layout: Layout) -> bool:
+def is_table(text: Text, layout: Layout) -> bool:
     """Say whether a text file is a table, by its tabs or its header, and not a document a line."""
-    if "\t" in text and (_has_breaks_in_cells(text) or _even(_split_at_tabs(text))):
+    if text.has("\t") and (_has_breaks_in_cells(text.blocks) or _even(_split(text.blocks()))):
         return True
     tops = (row for separator in _SEPARATORS for row in _sample(text, separator)[:_TITLE_ROWS])
     return any(len(row) > 1 and familiarity(row, layout) > 1 for row in tops)
 
 
-def write_delimited(grid: Grid, path: Path, separator: str) -> None:
+def write_delimited(grid: Iterable[list[Cell]], path: Path, separator: str) -> None:
     """Write UTF-8 with a byte-order mark, without which Excel garbles Chinese."""
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=separator).writerows(map(_guard, row) for row in grid)
@@ -59,49 +72,47 @@ def _given(separator: str | None) -> str | None:
     return separator
 
 
-def _has_breaks_in_cells(text: str) -> bool:
+def _has_breaks_in_cells(blocks: _Blocks) -> bool:
     """Excel ends a row with CR LF, and breaks a line inside a quoted cell with LF alone."""
-    return "\r\n" in text and bool(re.search(r'(?<![^\t\n])"(?:[^"\r\n]|"")*+\n', text))
+    return any("\r\n" in block for block in blocks()) and any(map(_BREAK_IN_CELL.search, blocks()))
 
 
-def _split_at_tabs(text: str) -> list[list[str]]:
-    return [line.split("\t") for line in lines_of(text)]
-
-
-def _even(records: list[list[str]]) -> bool:
+def _even(records: Iterable[list[str]]) -> bool:
     """Say whether all lines hold the same number of fields, two or more."""
-    widths = {len(record) for record in records if any(map(str.strip, record))}
-    return len(widths) == 1 and widths != {1}
+    widths = (len(record) for record in records if any(map(str.strip, record)))
+    return (width := next(widths, 1)) > 1 and all(each == width for each in widths)
 
 
-def _parse_tabbed(text: str, path: Path) -> list[list[str]]:
-    """Read a file in which a quote may be text, where a CSV parser would silently merge rows.
+def _tabbed_parser(blocks: _Blocks, path: Path) -> _Parser:
+    """Choose how to read a file in which a quote may be text, which a CSV parser would not see.
 
     If each line under any title is a whole row, a quote is text unless every field that opens with
     one is quoted properly.
     """
-    if _has_breaks_in_cells(text):
+    if not any('"' in block for block in blocks()):
+        return _split
+    if _has_breaks_in_cells(blocks):
         with suppress(InputError):
-            return _parse(text, path, "\t")
-    lines = _split_at_tabs(text)
-    if all(_QUOTED.fullmatch(f) for record in lines for f in record if f.startswith('"')):
-        return [[f[1:-1].replace('""', '"') if f[:1] == '"' else f for f in r] for r in lines]
-    if _even(list(dropwhile(lambda record: len(record) == 1, lines))):
-        return lines
+            deque(_parse(blocks(), path, "\t"), 0)
+            return _parse
+    if all(_QUOTED.fullmatch(f) for record in _split(blocks()) for f in record if f[:1] == '"'):
+        return _split_unquoted
+    if _even(dropwhile(lambda record: len(record) == 1, _split(blocks()))):
+        return _split
     try:
-        records = _parse(text, path, "\t")
+        records = enumerate(_parse(blocks(), path, "\t"), 1)
+        doubtful = [number for number, record in records if any(map(_ROW_ENDS.search, record))]
     except InputError:
-        return lines
-    for number, record in enumerate(records, 1):
-        if any(_ROW_ENDS.search(field) for field in record):
-            raise InputError(
-                f"{path}, row {number}: a quote here could be text, or could join several lines "
-                "into one cell. Give every line the same number of tabs, or save it as csv or xlsx."
-            )
-    return records
+        return _split
+    if doubtful:
+        raise InputError(
+            f"{path}, row {doubtful[0]}: a quote here could be text, or could join several lines "
+            "into one cell. Give every line the same number of tabs, or save it as csv or xlsx."
+        )
+    return _parse
 
 
-def _choose_separator(text: str, path: Path, layout: Layout) -> str:
+def _choose_separator(text: Text, layout: Layout) -> str:
     """Prefer the separator that reveals a header, and then one that gives rows of one width."""
 
     def merit(separator: str) -> tuple[int, float]:
@@ -112,28 +123,37 @@ def _choose_separator(text: str, path: Path, layout: Layout) -> str:
         width, count = Counter(map(len, sample)).most_common(1)[0]
         return 0, count / len(sample) if width > 1 and count > 0.7 * len(sample) else 0
 
-    return max("," * (format_of(path) == ".csv") + _SEPARATORS, key=merit)
+    return max("," * (format_of(text.name) == ".csv") + _SEPARATORS, key=merit)
 
 
-def _sample(text: str, separator: str) -> list[list[str]]:
-    return list(islice(filter(None, _reader(text[:500_000], separator, strict=False)), 50))
+def _sample(text: Text, separator: str) -> list[list[str]]:
+    return list(islice(filter(None, _reader([text.start], separator, strict=False)), 50))
 
 
-def _parse(text: str, path: Path, separator: str) -> list[list[str]]:
-    records: list[list[str]] = []
+def _split(blocks: Iterable[str], *_: object) -> Iterator[list[str]]:
+    return (line.split("\t") for block in blocks for line in lines_of(block))
+
+
+def _split_unquoted(blocks: Iterable[str], *_: object) -> Iterator[list[str]]:
+    return ([f[1:-1].replace('""', '"') if f[:1] == '"' else f for f in r] for r in _split(blocks))
+
+
+def _parse(blocks: Iterable[str], path: Path, separator: str) -> Iterator[list[str]]:
+    number = 1
     try:
-        records.extend(_reader(text, separator, strict=True))
+        for record in _reader(blocks, separator, strict=True):
+            yield record
+            number += 1
     except csv.Error:
         raise InputError(
-            f"{path}, row {len(records) + 1}: a field opens with a quote that does not close at "
-            'its end. Put the whole field in quotes, and write each quote inside it as "".'
+            f"{path}, row {number}: a field opens with a quote that does not close at its end. "
+            'Put the whole field in quotes, and write each quote inside it as "".'
         ) from None
-    return records
 
 
-def _reader(text: str, separator: str, strict: bool) -> Iterator[list[str]]:
-    csv.field_size_limit(2**31 - 1)
-    lines = io.StringIO(text, newline="")
+def _reader(blocks: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:
+    csv.field_size_limit(MAX_LINE)
+    lines = chain.from_iterable(io.StringIO(block, newline="") for block in blocks)
     return csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=separator != "\t")
 
 
@@ -145,5 +165,5 @@ def _guard(cell: Cell) -> str:
     return text if signed_number else f"'{text}"
 
 
-def _unguard(field: str) -> str:
-    return field[1:] if field.startswith("'") and _FORMULA.match(field) else field
+def _unguarded(record: list[str]) -> list[Cell]:
+    return [f[1:] if f.startswith("'") and _FORMULA.match(f) else f for f in record]

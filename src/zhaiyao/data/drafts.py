@@ -97,6 +97,11 @@ def own_folder(path: Path) -> Iterator[None]:
         yield
 
 
+def holds_more_than(folder: Path, *patterns: str) -> bool:
+    """Say whether a folder holds anything but drafts, a lock, and files of some patterns."""
+    return not all(any(map(file.match, (DRAFTS, LOCK, *patterns))) for file in folder.glob("*"))
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Turn a failure to write into a message that names the file."""

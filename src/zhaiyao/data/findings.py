@@ -1,13 +1,14 @@
 """What may be wrong with some rows, each with the row numbers and a remedy."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zhaiyao.config import Task
-from zhaiyao.data.pairs import Pair, fingerprints
-from zhaiyao.data.splitting import evenly_spaced
+from zhaiyao.contract import Ids
+from zhaiyao.data.pairs import Hashes, Pair, Pairs
 from zhaiyao.errors import count_of
 from zhaiyao.results import Finding
 from zhaiyao.text.garbling import is_garbled
@@ -23,21 +24,32 @@ _LITTLE_COPIED = 0.15
 _PUNCTUATION = " 。，！？.,!?~"
 
 
-def examine(pairs: Sequence[Pair], task: Task) -> list[Finding]:
+class _Traits(NamedTuple):
+    """What one pass over the texts shows of each row."""
+
+    numbers: Ids
+    sources: Hashes
+    targets: Ids  # a hash of them all
+    gist: Ids  # a hash of the first, without its letter case and punctuation
+    garbled: NDArray[np.bool_]
+    longer: NDArray[np.bool_]  # the target is much longer than the source
+
+
+def examine(pairs: Pairs, task: Task) -> list[Finding]:
     """Return the findings that need no tokenizer."""
-    found = [*_garbled(pairs), *_repeats(pairs, task)]
+    traits = _traits(pairs)
+    found = [*_garbled(traits), *_repeats(traits, task)]
     if task != "lm":
-        found += [*_stock_targets(pairs), *_few(pairs)]
+        found += [*_stock_targets(traits, pairs), *_few(pairs)]
     if task == "summarize":
-        found += [*_swapped(pairs), *_unrelated(pairs)]
+        found += [*_swapped(traits), *_unrelated(pairs.sample(SAMPLE))]
     return found
 
 
-def examine_valid(valid: Sequence[Pair], train: Sequence[Pair], name: str) -> list[Finding]:
+def examine_valid(valid: Pairs, train: Pairs, name: str) -> list[Finding]:
     """Return the findings in validation rows, which come from the table `name`."""
-    found = list(_garbled(valid, name))
-    shared = np.flatnonzero(np.isin(fingerprints(valid), fingerprints(train)))
-    if rows := [valid[i].number for i in shared.tolist()]:
+    found = list(_garbled(traits := _traits(valid), name))
+    if rows := traits.numbers[np.isin(traits.sources, train.fingerprints)].tolist():
         message = (
             f"{len(rows):,} of the {count_of(len(valid), 'row')} in {name} share a source with "
             "the training rows."
@@ -47,12 +59,21 @@ def examine_valid(valid: Sequence[Pair], train: Sequence[Pair], name: str) -> li
     return found
 
 
-def sample_of(pairs: Sequence[Pair]) -> list[Pair]:
-    return [pairs[i] for i in evenly_spaced(len(pairs), SAMPLE)]
+def _traits(pairs: Pairs) -> _Traits:
+    def of(pair: Pair) -> tuple[int, int, bool, bool]:
+        _, source, targets = pair
+        first = targets[0] if targets else ""
+        garbled = is_garbled(source) or any(map(is_garbled, targets))
+        gist = first.casefold().strip(_PUNCTUATION)
+        return hash(tuple(targets)), hash(gist), garbled, len(first) > 1.5 * len(source)
+
+    parts = [np.fromiter(map(of, part), "i8,i8,?,?") for part in pairs.parts("Checking")]
+    found = np.concatenate(parts)
+    return _Traits(pairs.numbers, pairs.fingerprints, *(found[f"f{i}"] for i in range(4)))
 
 
-def _garbled(pairs: Sequence[Pair], name: str | None = None) -> Iterator[Finding]:
-    if rows := [p.number for p in pairs if any(map(is_garbled, (p.source, *p.targets)))]:
+def _garbled(traits: _Traits, name: str | None = None) -> Iterator[Finding]:
+    if rows := traits.numbers[traits.garbled].tolist():
         where = f" of {name}" if name else ""
         yield Finding(
             "garbled",
@@ -60,79 +81,71 @@ def _garbled(pairs: Sequence[Pair], name: str | None = None) -> Iterator[Finding
             "Export them again from where they came, or remove them. If it is most rows, name "
             "the file's encoding with --encoding.",
             rows,
-            _many(rows, pairs),
+            _many(rows, traits.numbers),
             name,
         )
 
 
-def _repeats(pairs: Sequence[Pair], task: Task) -> Iterator[Finding]:
-    by_source: defaultdict[int, list[Pair]] = defaultdict(list)
-    for pair, source in zip(pairs, fingerprints(pairs).tolist(), strict=True):
-        by_source[source].append(pair)
-    copies: list[int] = []
-    conflicts: list[int] = []
-    for same in (rows for rows in by_source.values() if len(rows) > 1):
-        firsts = {tuple(pair.targets): pair.number for pair in reversed(same)}
-        copies += [pair.number for pair in same if firsts[tuple(pair.targets)] != pair.number]
-        conflicts += firsts.values() if len(firsts) > 1 else []
+def _repeats(traits: _Traits, task: Task) -> Iterator[Finding]:
+    numbers, sources = traits.numbers, traits.sources
+    firsts = np.sort(np.unique(sources ^ traits.targets.view(np.uint64), return_index=True)[1])
+    _, which, counts = np.unique(sources[firsts], return_inverse=True, return_counts=True)
     # A text has many right translations, and a running text repeats its short lines.
     matters = task == "summarize"
-    if copies:
+    if copies := np.delete(numbers, firsts).tolist():
         yield Finding(
             "duplicate",
             f"The table has {count_of(len(copies), 'duplicate')} of earlier rows.",
             "They count twice in training. Remove them, unless that is meant.",
-            sorted(copies),
-            matters and _many(copies, pairs),
+            copies,
+            matters and _many(copies, numbers),
         )
-    if conflicts:
+    if conflicts := numbers[firsts[counts[which] > 1]].tolist():
         yield Finding(
             "conflict",
             f"{len(conflicts):,} rows share a source with a row that has another target.",
             "Keep the best target, or add the column that tells them apart with --source.",
-            sorted(conflicts),
-            matters and _many(conflicts, pairs),
+            conflicts,
+            matters and _many(conflicts, numbers),
         )
 
 
-def _stock_targets(pairs: Sequence[Pair]) -> Iterator[Finding]:
-    by_target: defaultdict[str, list[Pair]] = defaultdict(list)
-    for pair in pairs:
-        by_target[pair.targets[0].casefold().strip(_PUNCTUATION)].append(pair)
-    for same in sorted(by_target.values(), key=len, reverse=True)[:3]:
-        if len({pair.source for pair in same}) >= max(_STOCK_SHARE * len(pairs), _FEWEST_STOCK):
+def _stock_targets(traits: _Traits, pairs: Pairs) -> Iterator[Finding]:
+    _, firsts, counts = np.unique(traits.gist, return_index=True, return_counts=True)
+    for first in firsts[np.lexsort([firsts, -counts])[:3]].tolist():
+        same = np.flatnonzero(traits.gist == traits.gist[first])
+        if len(np.unique(traits.sources[same])) >= max(_STOCK_SHARE * len(pairs), _FEWEST_STOCK):
             yield Finding(
                 "stock target",
-                f'The target "{same[0].targets[0][:40]}" stands in {len(same):,} rows '
+                f'The target "{pairs.at([first])[0].targets[0][:40]}" stands in {len(same):,} rows '
                 f"({len(same) / len(pairs):.1%}).",
                 "A model writes it whenever it is unsure. Remove these rows if it says nothing.",
-                [pair.number for pair in same],
+                traits.numbers[same].tolist(),
                 _many(same, pairs),
             )
 
 
-def _swapped(pairs: Sequence[Pair]) -> Iterator[Finding]:
-    longer = [pair for pair in pairs if len(pair.targets[0]) > 1.5 * len(pair.source)]
-    if 2 * len(longer) > len(pairs):
+def _swapped(traits: _Traits) -> Iterator[Finding]:
+    longer, total = traits.numbers[traits.longer].tolist(), len(traits.numbers)
+    if 2 * len(longer) > total:
         yield Finding(
             "swapped",
-            f"The columns look swapped: in {len(longer):,} of {count_of(len(pairs), 'row')} the "
+            f"The columns look swapped: in {len(longer):,} of {count_of(total, 'row')} the "
             "target is much longer than the source.",
             "Name them with --source and --target, or give --task translate if that is meant.",
-            [pair.number for pair in longer],
+            longer,
         )
     elif longer:
         yield Finding(
             "long target",
             f"In {count_of(len(longer), 'row')} the target is much longer than the source.",
             "See whether the two cells are swapped, or the source is incomplete.",
-            [pair.number for pair in longer],
-            _many(longer, pairs),
+            longer,
+            _many(longer, traits.numbers),
         )
 
 
-def _unrelated(pairs: Sequence[Pair]) -> Iterator[Finding]:
-    sample = sample_of(pairs)
+def _unrelated(sample: Sequence[Pair]) -> Iterator[Finding]:
     sides = [pair.targets[0] for pair in sample], [pair.source for pair in sample]
     unit = choose_unit(sides[0])
     if unrelated(*sides, unit):
@@ -150,7 +163,7 @@ def _unrelated(pairs: Sequence[Pair]) -> Iterator[Finding]:
         )
 
 
-def _few(pairs: Sequence[Pair]) -> Iterator[Finding]:
+def _few(pairs: Pairs) -> Iterator[Finding]:
     if len(pairs) <= _FEW_ROWS:
         yield Finding(
             "few rows",
@@ -160,5 +173,5 @@ def _few(pairs: Sequence[Pair]) -> Iterator[Finding]:
         )
 
 
-def _many(rows: Sequence[object], pairs: Sequence[Pair]) -> bool:
+def _many(rows: Sized, pairs: Sized) -> bool:
     return len(rows) > _SERIOUS_SHARE * len(pairs)

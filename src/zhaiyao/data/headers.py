@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from statistics import median, mode
 
@@ -56,6 +56,16 @@ def find_header(grid: Grid, layout: Layout) -> int | None:
         return max(named, key=lambda i: (scores[i], sizes[i] > 1))
     below = [grid[i] for i in top if i > first_full]
     return first_full if layout.header or _looks_like_names(grid[first_full], below) else None
+
+
+def top_of(records: Iterable[list[Cell]]) -> Grid:
+    """Return all the rows that `find_header` would look at."""
+    top, count = [], 0
+    for row in records:
+        top.append(row)
+        if (count := count + bool(filled(row))) == _TOP_ROWS:
+            break
+    return top
 
 
 def is_number(text: str) -> bool:

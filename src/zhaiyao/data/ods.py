@@ -24,4 +24,4 @@ def check_ods_limits(content: bytes, path: Path) -> None:
                 end = tag.end() if tag[2].endswith(b"/") else content.find(b"-cell>", tag.end())
                 size, width = size + rows * times * (end - tag.end()), max(width, column)
                 check_shape(path, row, width)
-    check_size(path, size, unpacked=True)
+    check_size(path, size)

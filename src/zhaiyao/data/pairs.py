@@ -1,22 +1,21 @@
-"""A table's usable rows, as sources with their targets."""
+"""Sources with their targets, of which there may be more than fit in memory."""
 
+import copy
 import hashlib
-import logging
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, compress
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zhaiyao.config import Task
-from zhaiyao.data.cells import SHEET_ERRORS, filled
-from zhaiyao.data.columns import choose_columns, find_column, remember
-from zhaiyao.data.table import Columns, Layout, Table
-from zhaiyao.errors import InputError, count_of
-from zhaiyao.limits import check_lengths
-from zhaiyao.results import Finding
+from zhaiyao.contract import Ids
+from zhaiyao.data.store import Array, Ragged, Store
+from zhaiyao.data.table import PART_ROWS
 
-log = logging.getLogger(__name__)
+Hashes: TypeAlias = NDArray[np.uint64]
+
+_END, _BETWEEN = b"\xff", b"\xfe"  # never in UTF-8. One ends each side, and one parts targets
 
 
 class Pair(NamedTuple):
@@ -25,78 +24,120 @@ class Pair(NamedTuple):
     number: int
     source: str
     targets: list[str]
-    group: str = ""
 
 
-class Rows(NamedTuple):
-    """A table's usable rows, the columns that they came from, and what was left out."""
+class Pairs:
+    """The pairs that lie in a store under some name."""
 
-    pairs: list[Pair]
-    columns: Columns
-    findings: list[Finding]
+    def __init__(self, store: Store | None = None, name: str = "pairs") -> None:
+        store = store or Store()
+        self._texts = store.rows(name, np.uint8)
+        self._numbers = store.shelf(f"{name}-numbers", np.int64)
+        self._sources = store.shelf(f"{name}-sources", np.uint64)
+        self._groups = store.shelf(f"{name}-groups", np.uint64)
+        self._kept: NDArray[np.bool_] | None = None
+
+    @classmethod
+    def of(cls, pairs: Sequence[Pair]) -> Self:
+        (made := cls()).add(pairs)
+        return made
+
+    def add(self, pairs: Sequence[Pair], groups: Sequence[str] = ()) -> None:
+        """Add some pairs, each with its group if there are groups."""
+        rows = [
+            _END.join((source.encode(), _BETWEEN.join(map(str.encode, targets)), b""))
+            for _, source, targets in pairs
+        ]
+        whole = np.frombuffer(b"".join(rows), np.uint8)
+        self._texts.append(Ragged.packed(whole, list(map(len, rows))))
+        self._numbers.append([pair.number for pair in pairs])
+        self._sources.append(_hashes("".join(pair.source.casefold().split()) for pair in pairs))
+        self._groups.append(_hashes(groups) * np.array(list(map(bool, groups)), bool))
+
+    def __len__(self) -> int:
+        return len(self._texts) if self._kept is None else int(self._kept.sum())
+
+    def __iter__(self) -> Iterator[Pair]:
+        return chain.from_iterable(self.parts())
+
+    @property
+    def numbers(self) -> Ids:
+        return self._own(self._numbers.read())
+
+    @property
+    def fingerprints(self) -> Hashes:
+        """A hash of each source, which letter case and spacing do not change."""
+        return self._own(self._sources.read())
+
+    @property
+    def groups(self) -> Hashes:
+        """A hash of each group, which is 0 for a blank one, if there are groups."""
+        return self._groups.read()
+
+    @property
+    def size(self) -> int:
+        """The bytes of all the texts."""
+        return int(self._own(self._texts.lengths).sum()) - 2 * len(_END) * len(self)
+
+    @property
+    def digest(self) -> str:
+        """Stands for the texts on its shelves, and their order."""
+        digest = hashlib.sha256()
+        for span in self._texts.spans("Checking"):
+            digest.update(self._texts.read(span).values.data)
+        return digest.hexdigest()
+
+    def parts(self, stage: str = "Reading", most: int = PART_ROWS) -> Iterator[list[Pair]]:
+        """Yield runs of pairs that fit in memory."""
+        for span in self._texts.spans(stage, most):
+            numbers = self._numbers.read(span.start, span.stop).tolist()
+            pairs: Iterable[Pair] = _pairs(numbers, self._texts.read(span).values)
+            if self._kept is not None:
+                pairs = compress(pairs, self._kept[span.start : span.stop].tolist())
+            if part := list(pairs):
+                yield part
+
+    def at(self, places: list[int]) -> list[Pair]:
+        rows = places if self._kept is None else np.flatnonzero(self._kept)[places].tolist()
+        return list(_pairs(self._numbers.at(rows), self._texts.at(rows).values))
+
+    def sample(self, most: int) -> list[Pair]:
+        """Return up to `most` pairs, spread evenly."""
+        return list(self) if len(self) <= most else self.at(evenly_spaced(len(self), most))
+
+    def without(self, places: list[int]) -> Self:
+        """Return the others, which share this one's shelves."""
+        others = copy.copy(self)
+        others._kept = np.ones(len(self), bool)
+        others._kept[places] = False
+        return others
+
+    def count_among(self, seen: Hashes) -> int:
+        """Count the pairs whose source is among some fingerprints."""
+        ordered, spans = np.sort(seen), self._texts.spans("Checking") if len(seen) else ()
+        parts = (self._sources.read(span.start, span.stop) for span in spans)
+        return sum(
+            int(np.sum(ordered.take(ordered.searchsorted(p), mode="clip") == p)) for p in parts
+        )
+
+    def _own(self, values: Array) -> Array:
+        return values if self._kept is None else values[self._kept]
 
 
-def read_rows(
-    table: Table, layout: Layout, task: Task = "summarize", group: str | int | None = None
-) -> Rows:
-    """Return the rows that have a source and a target. A language model's have only a source."""
-    paired = task != "lm"
-    if not paired and (layout.given.target or layout.target_file):
-        raise InputError("A language model has no targets. Name its column with --source.")
-    source, target = choose_columns(table, layout, with_target=paired)
-    groups = table.texts([] if group is None else [find_column(table, str(group))])
-    pairs, skipped, headers = [], [], []
-    rows = zip(table.numbers, table.texts(source), targets_of(table, target), groups, strict=True)
-    for row, pair in zip(table.rows, map(Pair._make, rows), strict=True):
-        if paired and row == table.header:
-            headers.append(pair.number)
-        elif pair.source and (pair.targets or not paired):
-            pairs.append(pair)
-        elif paired and filled(row):
-            skipped.append(pair.number)
-    if not pairs:
-        lacking = "both a source and a target" if paired else "a text"
-        raise InputError(f"No row of {table.name} has {lacking}.")
-
-    findings = []
-    for kind, numbers, reason, remedy in (
-        ("empty", skipped, "with an empty source or target", "Fill them in, or leave them."),
-        ("header", headers, "where the header is repeated", "They can stay."),
-    ):
-        if numbers:
-            message = f"Skipped {count_of(len(numbers), 'row')} of {table.name} {reason}."
-            findings.append(Finding(kind, message, remedy, numbers))
-    return Rows(pairs, remember(table, source, target), findings)
+def evenly_spaced(size: int, most: int) -> list[int]:
+    """Return up to `most` indices, spread evenly over `size` rows."""
+    count = min(most, size)
+    return [i * size // count for i in range(count)]
 
 
-def read_pairs(
-    table: Table, layout: Layout, task: Task = "summarize", group: str | int | None = None
-) -> list[Pair]:
-    """As `read_rows`, with a warning for what was left out."""
-    rows = read_rows(table, layout, task, group)
-    for finding in rows.findings:
-        log.warning("%s", finding)
-    return rows.pairs
+def _pairs(numbers: list[int], texts: Array) -> Iterator[Pair]:
+    sides = texts.tobytes().split(_END)
+    targets = [
+        list(map(bytes.decode, side.split(_BETWEEN))) if side else [] for side in sides[1::2]
+    ]
+    return map(Pair, numbers, map(bytes.decode, sides[::2]), targets)
 
 
-def targets_of(table: Table, columns: Sequence[int]) -> list[list[str]]:
-    """Return each row's targets. An error such as #N/A, from a failed lookup, is none."""
-    rows: list[list[str]] = [[] for _ in table.rows]
-    for column in columns:
-        for targets, cell in zip(rows, table.cells(column), strict=True):
-            parts = filled(cell if isinstance(cell, list | tuple) else [cell])
-            targets += [text for text in parts if text not in SHEET_ERRORS]
-    check_lengths(table.name, (max(row, key=len, default="") for row in rows), table.numbers)
-    return rows
-
-
-def fingerprints(pairs: Iterable[Pair]) -> NDArray[np.uint64]:
-    """Return a hash of each source, which letter case and spacing do not change."""
-    keys = ("".join(pair.source.casefold().split()).encode() for pair in pairs)
-    digests = b"".join(hashlib.blake2b(key, digest_size=8).digest() for key in keys)
-    return np.frombuffer(digests, "<u8")
-
-
-def count_seen(pairs: Iterable[Pair], seen: NDArray[np.uint64]) -> int:
-    """Count the pairs whose source is among some fingerprints."""
-    return int(np.isin(fingerprints(pairs), seen).sum())
+def _hashes(texts: Iterable[str]) -> Hashes:
+    digests = (hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts)
+    return np.frombuffer(b"".join(digests), "<u8")

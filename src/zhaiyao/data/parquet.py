@@ -29,10 +29,10 @@ def read_parquet(data: bytes, path: Path) -> Table:
         file = parquet.ParquetFile(arrow.BufferReader(data))
         schema, groups = file.schema_arrow, map(file.metadata.row_group, range(file.num_row_groups))
         check_shape(path, file.metadata.num_rows, len(schema))
-        check_size(path, sum(group.total_byte_size for group in groups), unpacked=True)
+        check_size(path, sum(group.total_byte_size for group in groups))
         size = 0  # a value that repeats is stored once, so only reading tells the true size
         for batch in file.iter_batches(_ROWS_AT_ONCE):
-            check_size(path, size := size + batch.nbytes, unpacked=True)
+            check_size(path, size := size + batch.nbytes)
         for batch in file.iter_batches():
             rows += map(list, zip(*(column.to_pylist() for column in batch.columns), strict=True))
     except (arrow.ArrowException, OSError) as error:

@@ -1,43 +1,42 @@
 """The one way in: any file or Python object that holds rows becomes a `Table`."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
-from zhaiyao.data.cells import Grid, Uncomputed, cell_text, filled, plain_text
+from zhaiyao.data.cells import Cell, Uncomputed, cell_text, filled, plain_text
 from zhaiyao.data.delimited import is_table, parse_delimited
-from zhaiyao.data.files import decode, format_of, read_aligned, read_bytes
-from zhaiyao.data.headers import find_header
+from zhaiyao.data.files import Content, content_of, format_of
+from zhaiyao.data.headers import find_header, top_of
 from zhaiyao.data.parquet import is_parquet, read_parquet
 from zhaiyao.data.records import frame_table, parse_json, records_table
-from zhaiyao.data.table import Layout, Table
+from zhaiyao.data.table import Layout, Table, like
+from zhaiyao.data.text_files import Text, count_aligned
 from zhaiyao.data.workbooks import WORKBOOK_SUFFIXES, is_workbook, read_sheet
 from zhaiyao.errors import InputError
 from zhaiyao.limits import check_lengths, check_shape
-from zhaiyao.text.lines import lines_of
+from zhaiyao.progress import watched
 
 Data: TypeAlias = str | os.PathLike[str] | Iterable[Any] | Table
 """A file, a data frame, or a list of (source, target) pairs, dictionaries or texts."""
 
 
-def read_table(data: Data, layout: Layout) -> Table:
+def read_table(data: Data | Content, layout: Layout) -> Table:
     """Return the rows of a file or a Python object. There is at least one."""
     if isinstance(data, Table):
         return data
-    if isinstance(data, str | os.PathLike):
-        table = _read_file(Path(data), layout)
+    if isinstance(data, str | os.PathLike | Content):
+        table = _parse(content_of(data), layout)
     elif hasattr(data, "columns"):
         table = frame_table(data)
     else:
-        table = records_table(data, "the list")
-    return _with_rows(table)
-
-
-def table_in(data: bytes, name: Path, layout: Layout) -> Table:
-    """As `read_table`, for a file's content. No file is opened: its name gives only the format."""
-    return _with_rows(_parse(data, name, layout))
+        table = records_table(list(data), "the list")
+    if not table.rows or not table.width:
+        raise InputError(f"There are no rows in {table.name}.")
+    return table
 
 
 def read_documents(data: Data, encoding: str | None) -> tuple[list[Path], list[str]]:
@@ -52,9 +51,10 @@ def read_documents(data: Data, encoding: str | None) -> tuple[list[Path], list[s
         raise InputError("There is no .txt or .md file to read.")
     texts = []
     for path in paths:
-        if is_workbook(content := read_bytes(path)) or content.startswith(b"%PDF"):
+        content = Content(path)
+        if is_workbook(content.start) or content.start.startswith(b"%PDF"):
             raise InputError(f"{path} is no text file. Save it as .txt.")
-        texts.append(plain_text(decode(content, path, encoding)))
+        texts.append(plain_text(Text(content, encoding).whole()))
         check_lengths(path, texts[-1:], [1])
     return paths, texts
 
@@ -64,59 +64,61 @@ def files_of(data: Data, layout: Layout) -> list[Path]:
     return [Path(f) for f in (data, layout.target_file) if isinstance(f, str | os.PathLike)]
 
 
-def _with_rows(table: Table) -> Table:
-    if not table.rows or not table.width:
-        raise InputError(f"There are no rows in {table.name}.")
-    return table
-
-
-def _read_file(path: Path, layout: Layout) -> Table:
+def _parse(content: Content, layout: Layout) -> Table:
+    path, suffix = content.name, format_of(content.name)
     if layout.target_file:
-        files = read_aligned([path, Path(layout.target_file)], layout.encoding)
-        return records_table(zip(*files, strict=True), str(path))
-    return _parse(read_bytes(path), path, layout)
-
-
-def _parse(data: bytes, path: Path, layout: Layout) -> Table:
-    suffix = format_of(path)
-    if is_workbook(data):
-        grid, worksheet = read_sheet(data, path, layout)
+        return _aligned([content, content_of(layout.target_file)], layout.encoding)
+    if is_workbook(content.start):
+        grid, worksheet = read_sheet(content.whole(), path, layout)
         return replace(_from_grid(grid, path, layout), worksheet=worksheet)
 
     if layout.sheet is not None:
         raise InputError(f"{path} is no workbook, so it has no sheet {layout.sheet}.")
-    if is_parquet(data):
-        return read_parquet(data, path)
-    text = decode(data, path, layout.encoding)
-    if suffix in WORKBOOK_SUFFIXES and text.lstrip().startswith("<"):
+    if is_parquet(content.start):
+        return read_parquet(content.whole(), path)
+    text = Text(content, layout.encoding)
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return records_table(parse_json(text), str(path))
+    if suffix in WORKBOOK_SUFFIXES and text.start.lstrip().startswith("<"):
         raise InputError(
             f"{path} is an HTML or XML page, not a workbook. Open it and save it as .xlsx."
         )
-    if suffix in (".json", ".jsonl", ".ndjson"):
-        return records_table(parse_json(text, path), str(path))
     if suffix in (".csv", ".tsv", *WORKBOOK_SUFFIXES) or layout.separator or is_table(text, layout):
-        grid, separator = parse_delimited(text, path, layout)
-        return replace(_from_grid(grid, path, layout), separator=separator)
-    return records_table(lines_of(text), str(path))
+        records, separator = parse_delimited(text, layout)
+        return replace(_from_grid(text.rows(records), path, layout), separator=separator)
+    return records_table(text.rows(text.lines), str(path))
 
 
-def _from_grid(grid: Grid, path: Path, layout: Layout) -> Table:
+def _aligned(files: list[Content], encoding: str | None) -> Table:
+    sources, targets = texts = [Text(content, encoding) for content in files]
+    count_aligned(texts)
+    pairs = sources.rows(lambda: zip(sources.lines(), targets.lines(), strict=True))
+    return records_table(pairs, str(sources.name))
+
+
+def _from_grid(grid: Collection[list[Cell]], path: Path, layout: Layout) -> Table:
     """Part the header and all above it from the rows, and drop the blank rows at the end."""
-    while grid and not (filled(grid[-1]) or Uncomputed in map(type, grid[-1])):
-        grid.pop()
-    header = find_header(grid, layout)
-    start = 0 if header is None else header + 1
-    width = len(next(filter(filled, grid), []) if header is None else grid[header])
-    check_shape(path, len(grid) - start, width)
-    rows = grid[start:]
-    for i, row in enumerate(rows):
-        if len(row) == width:
-            continue
-        if filled(row[width:]):
+    top = top_of(grid)
+    header = find_header(top, layout)
+    start = end = 0 if header is None else header + 1
+    width = len(next(filter(filled, top), []) if header is None else top[header])
+    for number, row in enumerate(islice(watched(grid, "Scanning"), start, None), start + 1):
+        if len(row) > width and filled(row[width:]):
             raise InputError(
-                f"{path}, row {start + i + 1}: {len(row)} fields, where the table has {width}. "
+                f"{path}, row {number}: {len(row)} fields, where the table has {width}. "
                 "Put quotes around text that holds the separator, or name it with --separator."
             )
-        rows[i] = (row + [""] * width)[:width]
-    names = None if header is None else list(map(cell_text, grid[header]))
-    return Table(str(path), names, rows, start + 1, above=grid[: header or 0])
+        if (row and isinstance(row[0], str) and row[0].strip()) or _is_used(row):
+            end = number
+    check_shape(path, end - start, width)
+
+    def rows() -> Iterator[list[Cell]]:
+        for row in islice(grid, start, end):
+            yield row if len(row) == width else (row + [""] * width)[:width]
+
+    names = None if header is None else list(map(cell_text, top[header]))
+    return Table(str(path), names, like(grid, rows, end - start), start + 1, top[: header or 0])
+
+
+def _is_used(row: list[Cell]) -> bool:
+    return any(map(plain_text, row)) or Uncomputed in map(type, row)

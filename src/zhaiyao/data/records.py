@@ -1,7 +1,9 @@
 """Tables held as records: JSON, JSON Lines, and Python lists and data frames."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,37 +11,48 @@ import numpy as np
 
 from zhaiyao.data.cells import ABSENT, Cell, cell_text, cell_value
 from zhaiyao.data.files import format_of
-from zhaiyao.data.table import Table
+from zhaiyao.data.table import Table, like
+from zhaiyao.data.text_files import Text
 from zhaiyao.errors import InputError
 from zhaiyao.limits import check_shape
-from zhaiyao.text.lines import lines_of
+from zhaiyao.progress import watched
 
 
-def parse_json(text: str, path: Path) -> list[Any]:
+def parse_json(text: Text) -> Collection[Any]:
     """Return the records of a JSON list, or of a file with one on each line."""
-    try:
-        return _parse(text, path)
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply to be a table.") from None
+    if _has_a_record_a_line(text):
+        return text.rows(
+            lambda: (_load(line, text, n) for n, line in enumerate(text.lines(), 1) if line.strip())
+        )
+    whole = text.whole()
+    return _unwrap(_load(whole, text), format_of(text.name) != ".json") if whole.strip() else []
 
 
-def records_table(records: Iterable[Any], name: str) -> Table:
+def records_table(records: Collection[Any], name: str) -> Table:
     """Return a table of objects, of (source, target) pairs, or of texts."""
-    items = list(records)
-    if all(isinstance(item, Mapping) for item in items):
-        keys = list({key: None for item in items for key in item})
-        check_shape(name, len(items), len(keys))
-        rows = [[item.get(key, ABSENT) for key in keys] for item in items]
-        return Table(name, list(map(cell_text, keys)), rows)
-    if all(isinstance(item, str) for item in items):
-        return Table(name, ["source"], [[item] for item in items])
-    for number, item in enumerate(items, 1):
-        if not isinstance(item, list | tuple) or len(item) != 2:
-            raise InputError(
-                f"{name}: the rows must be all objects, all texts or all (source, target) pairs, "
-                f"and row {number} is no pair."
-            )
-    return Table(name, ["source", "target"], [list(item) for item in items])
+    keys, kinds, size, no_pair = dict[object, object](), set[type](), 0, 0
+    for size, item in enumerate(watched(records, "Scanning"), 1):
+        kinds.add(type(item))
+        if not (isinstance(item, list | tuple) and len(item) == 2):
+            no_pair = no_pair or size
+        if isinstance(item, dict | Mapping) and not item.keys() <= keys.keys():
+            keys |= dict.fromkeys(item)
+            check_shape(name, size, len(keys))
+    check_shape(name, size, len(keys))
+
+    def table(header: list[str], row: Callable[[Any], list[Cell]]) -> Table:
+        return Table(name, header, like(records, lambda: map(row, records), size))
+
+    if all(issubclass(kind, Mapping) for kind in kinds):
+        return table(list(map(cell_text, keys)), lambda item: [item.get(k, ABSENT) for k in keys])
+    if all(issubclass(kind, str) for kind in kinds):
+        return table(["source"], lambda item: [item])
+    if no_pair:
+        raise InputError(
+            f"{name}: the rows must be all objects, all texts or all (source, target) pairs, "
+            f"and row {no_pair} is no pair."
+        )
+    return table(["source", "target"], list)
 
 
 def frame_table(frame: Any) -> Table:
@@ -60,29 +73,37 @@ def write_json(table: Table, path: Path, as_list: bool) -> None:
         record = {key: cell_value(cell) for key, cell in fields if cell is not ABSENT}
         return json.dumps(record, ensure_ascii=False, default=cell_text)
 
-    lines = list(map(line, table.rows))
-    text = "[\n" + ",\n".join(lines) + "\n]" if as_list else "\n".join(lines)
-    path.write_text(text + "\n", "utf-8", errors="backslashreplace", newline="\n")
+    before, between, after = ("[\n", ",\n", "\n]\n") if as_list else ("", "\n", "\n")
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
+        file.write(before)
+        file.writelines(between * bool(i) + line(row) for i, row in enumerate(table.rows))
+        file.write(after)
 
 
-def _parse(text: str, path: Path) -> list[Any]:
-    load = json.JSONDecoder(parse_int=_integer, strict=False).decode
+def _has_a_record_a_line(text: Text) -> bool:
+    # A line past the limit is a ValueError too: a whole document may well be that long.
+    with suppress(ValueError, RecursionError):
+        first, _ = islice(filter(str.strip, text.lines()), 2)
+        _decode(first)
+        return True
+    return False
+
+
+def _load(part: str, text: Text, line: int = 1) -> Any:
     try:
-        return _unwrap(load(text), one_line=format_of(path) != ".json")
+        return _decode(part)
+    except RecursionError:
+        raise InputError(f"{text.name} is nested too deeply to be a table.") from None
     except json.JSONDecodeError as error:
-        if error.msg != "Extra data" and text.strip():
-            raise _not_json(path, error.lineno, error) from None
-    records = []
-    for number, line in enumerate(lines_of(text), 1):
-        try:
-            records += [load(line)] if line.strip() else []
-        except json.JSONDecodeError as error:
-            raise _not_json(path, number, error) from None
-    return records
+        place = f"line {line + error.lineno - 1}, column {error.colno}"
+        raise InputError(f"{text.name}, {place}: not valid JSON ({error.msg}).") from None
 
 
 def _integer(digits: str) -> int | str:
     return int(digits) if len(digits) < 100 else digits  # Python refuses very long ones
+
+
+_decode = json.JSONDecoder(parse_int=_integer, strict=False).decode
 
 
 def _unwrap(value: Any, one_line: bool) -> list[Any]:
@@ -98,7 +119,3 @@ def _unwrap(value: Any, one_line: bool) -> list[Any]:
     if len(lists) == len(value) and len({len(item) for item in lists}) == 1:
         return [dict(zip(value, row, strict=True)) for row in zip(*lists, strict=True)]
     return [value]
-
-
-def _not_json(path: Path, line: int, error: json.JSONDecodeError) -> InputError:
-    return InputError(f"{path}, line {line}, column {error.colno}: not valid JSON ({error.msg}).")

@@ -1,16 +1,44 @@
-"""A table in memory, whatever it was read from, and how the user says to read it."""
+"""A table, whatever it was read from, and how the user says to read it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, compress, islice
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Generic, Self, TypeAlias
 
-from zhaiyao.data.cells import Cell, Grid, Uncomputed, joined_text
+from zhaiyao.data.cells import Cell, Grid, Uncomputed, joined_text, stripped
+from zhaiyao.data.files import Content
 from zhaiyao.errors import InputError
 from zhaiyao.limits import check_lengths
+from zhaiyao.progress import Item, watched
 
 ColumnNames: TypeAlias = str | int | Sequence[str | int] | None
 """One column or several, each a header name or a number from 1."""
+
+PART_ROWS, PART_BYTES = 1024, 2**23  # are worked on at once. More would keep the collector busy
+_HEAD = 10_000  # rows
+
+
+@dataclass(frozen=True)
+class Stream(Generic[Item]):
+    """Items that are not held in memory: each pass over them makes them anew."""
+
+    make: Callable[[], Iterable[Item]]
+    size: int
+
+    def __iter__(self) -> Iterator[Item]:
+        return iter(self.make())
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __contains__(self, item: object) -> bool:
+        return any(each == item for each in self)
+
+
+def like(items: Collection[Any], make: Callable[[], Iterable[Item]], size: int) -> Collection[Item]:
+    """Return what is made from some items: a stream if they are one, and else a list."""
+    return Stream(make, size) if isinstance(items, Stream) else list(make())
 
 
 @dataclass(frozen=True)
@@ -36,7 +64,7 @@ class Layout:
     encoding: str | None = None
     header: bool | None = None
     separator: str | None = None
-    target_file: str | Path | None = None
+    target_file: str | Path | Content | None = None
     translation: bool = False  # so a target may well be longer than its source
 
 
@@ -52,12 +80,13 @@ class Worksheet:
 class Table:
     """Rows of equal width. Blank rows are kept, so row `i` is the user's row `first_row + i`.
 
+    The rows of a large text file are a `Stream`, and are worked on in `parts`.
     The fields after `first_row` say how it was stored, so that it can be written back alike.
     """
 
     name: str
     header: list[str] | None
-    rows: Grid
+    rows: Collection[list[Cell]]
     first_row: int = 1
     above: Grid = field(default_factory=list)  # a title and blank rows
     separator: str | None = None
@@ -66,16 +95,22 @@ class Table:
 
     @property
     def width(self) -> int:
-        return len(self.header or self.rows[0])
+        return len(self.header or next(iter(self.rows)))
 
     @property
     def numbers(self) -> range:
         return range(self.first_row, self.first_row + len(self.rows))
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> Collection[list[Cell]]:
         """The rows, under the header and the title if there are any."""
-        return [*self.above, [*self.header], *self.rows] if self.header else self.rows
+        top: Grid = [*self.above, [*self.header]] if self.header else []
+        return Stream(lambda: chain(top, self.rows), len(top) + len(self.rows))
+
+    @property
+    def head(self) -> Collection[list[Cell]]:
+        """The rows that it is judged by: all of them, or a stream's first."""
+        return list(islice(self.rows, _HEAD)) if isinstance(self.rows, Stream) else self.rows
 
     @property
     def keys(self) -> list[str]:
@@ -88,23 +123,41 @@ class Table:
     def cells(self, column: int) -> list[Cell]:
         """Return a column whose values are needed, and so must be known."""
         cells = [row[column] for row in self.rows]
-        if unknown := [cell.place for cell in cells if isinstance(cell, Uncomputed)]:
+        if Uncomputed in map(type, cells):
+            place = next(cell.place for cell in cells if isinstance(cell, Uncomputed))
             raise InputError(
-                f"{self.name}, cell {unknown[0]}: the result of this formula is not stored. "
+                f"{self.name}, cell {place}: the result of this formula is not stored. "
                 "Open the workbook in Excel or WPS, and save it."
             )
         return cells
 
     def texts(self, columns: Sequence[int]) -> list[str]:
         """Return the text of each row in the given columns."""
-        parts = [map(joined_text, self.cells(column)) for column in columns]
-        texts = [" ".join(filter(None, row)) for _, *row in zip(self.rows, *parts, strict=True)]
+        parts = [stripped(c) or list(map(joined_text, c)) for c in map(self.cells, columns)]
+        joined = (" ".join(filter(None, row)) for row in zip(*parts, strict=True))
+        texts = parts[0] if len(parts) == 1 else list(joined)
         check_lengths(self.name, texts, self.numbers)
         return texts
 
-    def select(self, indices: Sequence[int]) -> Self:
-        """Return a table of some of the rows."""
-        return replace(self, rows=[self.rows[i] for i in indices], above=[], worksheet=None)
+    def parts(self, most: int = PART_ROWS) -> Iterator[Self]:
+        """Yield runs of rows, each as a table in memory."""
+        rows, size, first = list[list[Cell]](), 0, self.first_row
+        for row in watched(self.rows, "Reading"):
+            rows.append(row)
+            size += sum([cell.__sizeof__() for cell in row])
+            if len(rows) == most or size > PART_BYTES:
+                yield replace(self, rows=rows, first_row=first)
+                rows, size, first = [], 0, first + len(rows)
+        if rows:
+            yield replace(self, rows=rows, first_row=first)
+
+    def in_memory(self) -> Self:
+        return replace(self, rows=list(self.rows))
+
+    def select(self, flags: Sequence[bool]) -> Self:
+        """Return a table of the rows that are flagged."""
+        rows = like(self.rows, lambda: compress(self.rows, flags), sum(flags))
+        return replace(self, rows=rows, above=[], worksheet=None)
 
 
 def _names(columns: ColumnNames) -> tuple[str, ...]:

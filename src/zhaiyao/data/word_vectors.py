@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zhaiyao.config import Settings
 from zhaiyao.contract import Ids, Scores
-from zhaiyao.data.codec import Tokens
+from zhaiyao.data.codec import Codec
+from zhaiyao.data.pairs import Pair
+from zhaiyao.data.tokenized import split_sides
 from zhaiyao.errors import InputError
 from zhaiyao.text.vectors import read_vectors, train_vectors
 from zhaiyao.text.vocabulary import Vocabulary
@@ -25,16 +26,11 @@ class StartingVectors(NamedTuple):
     vectors: Scores  # [N, E]
 
 
-def starting_vectors(
-    sources: list[Tokens],
-    targets: list[Tokens],
-    vocabularies: tuple[Vocabulary, Vocabulary],
-    settings: Settings,
-) -> list[StartingVectors]:
-    """Return the vectors for the source's vocabulary and the target's, if the settings name any."""
-    origin, size = settings.model.vectors, settings.model.embedding
-    if not origin:
-        return []
+def starting_vectors(sample: list[Pair], codec: Codec) -> list[StartingVectors]:
+    """Return the vectors that the settings name, for the source's vocabulary and the target's."""
+    settings, vocabularies = codec.settings, (codec.source_vocabulary, codec.vocabulary)
+    origin, size = str(settings.model.vectors), settings.model.embedding
+    sources, targets = split_sides(sample, codec.splitter, settings.task == "lm")
     known = {token for vocabulary in vocabularies for token in vocabulary.learnt}
     if origin == "word2vec":
         found = train_vectors(sources + targets, size, settings.training.seed)

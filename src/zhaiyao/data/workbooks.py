@@ -73,7 +73,7 @@ def _xlsx_package(data: bytes, path: Path) -> Package | None:
     if not data.startswith(b"PK"):
         return None
     package = Package(data)
-    check_size(path, sum(part.file_size for part in package.infolist()), unpacked=True)
+    check_size(path, sum(part.file_size for part in package.infolist()))
     if damaged := package.testzip():  # so the sizes are true
         raise zipfile.BadZipFile(f"in {damaged}")
     check_ods_limits(package.part("content.xml"), path)

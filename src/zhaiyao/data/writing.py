@@ -1,17 +1,17 @@
 """The one way out: a table goes to a file in the format of the file's extension."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from zhaiyao.data.cells import Cell, Grid, cell_text
+from zhaiyao.data.cells import Cell, cell_text
 from zhaiyao.data.delimited import write_delimited
 from zhaiyao.data.drafts import check_output_file, new_file
 from zhaiyao.data.headers import name_key
 from zhaiyao.data.parquet import import_arrow, write_parquet
 from zhaiyao.data.records import write_json
-from zhaiyao.data.table import Table
+from zhaiyao.data.table import Stream, Table
 from zhaiyao.data.xlsx.writing import check_fits, write_xlsx
 from zhaiyao.errors import InputError
 from zhaiyao.results import Prediction
@@ -34,25 +34,32 @@ def check_output(table: Table, path: Path, overwrite: bool, inputs: Collection[P
 
 
 def write_predictions(
-    table: Table, predictions: Sequence[Sequence[Prediction]], path: Path, confidence: bool = False
+    table: Table,
+    predictions: Iterable[Sequence[Prediction]],
+    path: Path,
+    confidence: bool = False,
+    n_best: int = 1,
 ) -> None:
     """Write a table with each row's predictions as new columns. Text holds them alone."""
-    cells = [cells_of(row, confidence) for row in predictions]
     if path.suffix.lower() == ".txt":
-        with new_file(path.resolve()) as draft:
-            draft.write_text(
-                "".join(f"{as_line(list(map(cell_text, row)))}\n" for row in cells), "utf-8"
-            )
+        with new_file(path.resolve()) as draft, draft.open("w", encoding="utf-8") as file:
+            file.writelines(f"{line_of(outputs, confidence)}\n" for outputs in predictions)
         return
-    wanted = ["prediction"] * len(predictions[0]) + ["confidence", "not_in_source"] * confidence
+    wanted = ["prediction"] * n_best + ["confidence", "not_in_source"] * confidence
     needs_names = path.suffix.lower() in (".json", ".jsonl", ".parquet")
     header = table.header or ([""] * table.width if needs_names else None)
-    rows: Grid = [[*row, *texts] for row, texts in zip(table.rows, cells, strict=True)]
     header = header and header + _free_names(header, wanted)
+    both = zip(table.rows, predictions, strict=True)
+    rows = Stream(lambda: (row + _cells(found, confidence) for row, found in both), len(table.rows))
     write_table(replace(table, header=header, rows=rows), path, len(wanted))
 
 
-def cells_of(outputs: Sequence[Prediction], confidence: bool) -> list[Cell]:
+def line_of(outputs: Sequence[Prediction], confidence: bool) -> str:
+    """Return a row's outputs as they are printed."""
+    return as_line(list(map(cell_text, _cells(outputs, confidence))))
+
+
+def _cells(outputs: Sequence[Prediction], confidence: bool) -> list[Cell]:
     """Return a row's outputs, and if asked the best one's confidence and unsupported codes."""
     cells: list[Cell] = list(map(str, outputs))
     if confidence:
@@ -62,15 +69,15 @@ def cells_of(outputs: Sequence[Prediction], confidence: bool) -> list[Cell]:
 
 
 def write_table(table: Table, path: Path, added: int = 0) -> None:
-    """Write a table. If it came from an xlsx workbook, its `added` last columns join a copy."""
+    """Write a table in one pass. If it came from xlsx, its `added` last columns join a copy."""
     with new_file(path.resolve()) as draft:
         match suffix := path.suffix.lower():
             case ".xlsx" | ".xlsm":
-                write_xlsx(table, added, draft, macros=suffix == ".xlsm")
+                write_xlsx(table.in_memory(), added, draft, macros=suffix == ".xlsm")
             case ".json" | ".jsonl":
                 write_json(table, draft, as_list=suffix == ".json")
             case ".parquet":
-                write_parquet(table, draft)
+                write_parquet(table.in_memory(), draft)
             case ".tsv":
                 write_delimited(table.grid, draft, "\t")
             case _:  # where Excel saved with semicolons, it expects them

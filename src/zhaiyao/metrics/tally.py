@@ -12,6 +12,7 @@ from zhaiyao.results import Difference, Interval, Scores
 Floats: TypeAlias = NDArray[np.float64]
 
 _DRAWS = 1000
+_MOST_GROUPS = 20_000
 _MOST_AT_ONCE = 2**21  # numbers in memory
 
 
@@ -33,10 +34,14 @@ def mean_of(values: ArrayLike) -> Counts:
 
 @dataclass(frozen=True)
 class Tally:
-    """The counts of one system's outputs, by the key of each score."""
+    """The counts of one system's outputs, by the key of each score.
+
+    If it has the number of `rows`, each line of its counts may be the sum over a group of them.
+    """
 
     counts: dict[str, Counts]
     signature: str
+    rows: int | None = None
 
     def __len__(self) -> int:
         return len(next(iter(self.counts.values())).rows)
@@ -49,7 +54,8 @@ class Tally:
         """Return the scores, and if asked their 95% bootstrap intervals (Efron 1979)."""
         drawn = self._resampled() if intervals else {}
         found = {key: _middle(values) for key, values in drawn.items()} or None
-        return Scores(len(self), **self.values, signature=self.signature, intervals=found)
+        rows = self.rows or len(self)
+        return Scores(rows, **self.values, signature=self.signature, intervals=found)
 
     def against(self, other: "Tally") -> dict[str, Difference]:
         """Compare with another system on the same rows.
@@ -76,6 +82,28 @@ class Tally:
             for key, each in self.counts.items():
                 sums[key].append(times @ each.rows)
         return {key: each.folded(np.concatenate(sums[key])) for key, each in self.counts.items()}
+
+
+class Totals:
+    """The counts of any number of rows, in bounded memory: the rows are dealt into groups.
+
+    Groups can be drawn and swapped just as rows can, so the intervals and tests still hold.
+    """
+
+    def __init__(self, rows: int) -> None:
+        self._groups, self._added, self._sums = min(rows, _MOST_GROUPS), 0, dict[str, Floats]()
+
+    def add(self, tally: Tally) -> None:
+        groups = (self._added + np.arange(len(tally))) % self._groups
+        for key, (rows, _) in tally.counts.items():
+            sums = self._sums.setdefault(key, np.zeros((self._groups, rows.shape[1])))
+            np.add.at(sums, groups, rows)
+        self._added += len(tally)
+
+    def tally(self, like: Tally) -> Tally:
+        """Return the whole, folded and signed like the tally of some of its rows."""
+        counts = {key: each._replace(rows=self._sums[key]) for key, each in like.counts.items()}
+        return Tally(counts, like.signature, self._added)
 
 
 def _draws(rows: int, draw: Callable[[np.random.Generator, tuple[int, int]], Any]) -> Iterator[Any]:

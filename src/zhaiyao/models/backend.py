@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import cast
 
 import torch
@@ -13,6 +14,7 @@ from zhaiyao.contract import (
     Batch,
     Ids,
     Item,
+    Loss,
     Measure,
     Memory,
     Network,
@@ -23,36 +25,38 @@ from zhaiyao.contract import (
     every_id,
     map_arrays,
 )
+from zhaiyao.data.batches import rows_of
+from zhaiyao.errors import InputError
+from zhaiyao.models.devices import upload
 
 _SMALL = 20_000_000  # weights
-_FEWEST_ROWS = 32  # in a lane. With fewer, the lanes mostly wait for the interpreter
 _MANY = 2**16  # probabilities
 
 
 class TorchBackend:
     """Fulfils `contract.Backend` for any `contract.Network` in evaluation mode."""
 
+    fewest_rows = 32  # with fewer, the lanes mostly wait for the interpreter
+    out_of_memory: type[Exception] = torch.OutOfMemoryError
+
     def __init__(self, network: Network, device: torch.device) -> None:
         self.network, self._device = network, device
         weights = sum(weight.numel() for weight in cast(nn.Module, network).parameters())
         # A small network's operations are too short to share out, so each core takes a batch.
         small = device.type == "cpu" and weights < _SMALL
-        self._lanes = min(torch.get_num_threads(), MOST_LANES) if small else 1
+        self.lanes = min(torch.get_num_threads(), MOST_LANES) if small else 1
 
     @torch.inference_mode()
     def measure(self, batches: Iterable[Batch]) -> Measure:
         total, tokens, correct, state = 0.0, 0, 0, None
         for batch in batches:
-            loss = self.network.loss(batch, state)
+            loss = self._loss(batch, state)
             total, state = total + float(loss.total), loss.state
-            tokens, correct = tokens + int(loss.tokens), correct + int(loss.correct)
+            tokens, correct = tokens + loss.tokens, correct + int(loss.correct)
         return Measure(total, tokens, correct)
 
-    def share(self, rows: int) -> int:
-        return max(math.ceil(rows / self._lanes), _FEWEST_ROWS)
-
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
-        threads, lanes = torch.get_num_threads(), min(self._lanes, len(batches))
+        threads, lanes = torch.get_num_threads(), min(self.lanes, len(batches))
         if lanes < 2:
             yield from map(work, batches)
             return
@@ -95,8 +99,17 @@ class TorchBackend:
 
         return map_arrays(select, state)
 
+    def _loss(self, batch: Batch, state: State) -> Loss:
+        """A batch for which there is no room goes in halves. Running text is only one row."""
+        with suppress(torch.OutOfMemoryError):
+            return self.network.loss(batch, state)
+        if len(batch.targets) < 2:
+            raise InputError(f"{self._device} has no room for one row. Use the CPU.")
+        a, b = (self._loss(rows_of(batch, slice(i, None, 2)), None) for i in range(2))
+        return Loss(a.total + b.total, a.tokens + b.tokens, a.correct + b.correct, None)
+
     def _tensor(self, ids: Ids) -> Tensor:
-        return torch.from_numpy(ids).to(self._device)
+        return upload(ids, self._device)
 
 
 def _use_threads(count: int) -> None:

@@ -4,6 +4,7 @@ Decoding a step and scoring a whole target are the same code, on inputs [B, K, T
 read at once, unless an input depends on the attention before it: with input feeding or coverage.
 """
 
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -98,26 +99,24 @@ class Decoder(nn.Module):
         return Memory(sources, memory, attendable), State(state, fed, covered, matches)
 
     def forward(
-        self, memory: Memory, state: State, tokens: Tensor, inputs: Tensor, needed: Tensor | None
+        self, memory: Memory, state: State, tokens: Tensor, inputs: Tensor, needed: Sequence[int]
     ) -> tuple[Reading, State]:
         """Read tokens [B, K, T], whose vectors are `inputs`.
 
-        Several tokens come with flags [B, T] for the readings that are `needed`. It may leave zeros
-        for the others, and drop rows from the state, which pays if the longest rows come first.
+        A target comes with how many of the first rows are still `needed` at each position. It may
+        leave zeros for the others, and drop them from the state.
         """
         cues = None
         if state.matches:
             cues, matches = copy_cues(memory.sources, tokens, state.matches)
             cues, state = cues.to(inputs.dtype), state._replace(matches=matches)
-        if needed is None or not self._stepwise:
+        if not needed or not self._stepwise:
             return self._advance(memory, state, inputs, cues)
 
         if isinstance(self.stack, RecurrentStack):
             memory = memory._replace(stack=self.stack.for_steps())
         readings, rows = [], len(inputs)
-        numbers = torch.arange(1, rows + 1, device=inputs.device)[:, None]
-        counts = (needed * numbers).amax(0).flip(0).cummax(0).values.flip(0).clamp(min=1).tolist()
-        for t, (single, count) in enumerate(zip(inputs.split(1, dim=2), counts, strict=True)):
+        for t, (single, count) in enumerate(zip(inputs.split(1, dim=2), needed, strict=True)):
             if count < len(memory.sources):
                 memory, state = map_arrays(itemgetter(slice(count)), (memory, state))
             cue = None if cues is None else cues[:count, :, t, None]

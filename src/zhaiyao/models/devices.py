@@ -1,22 +1,85 @@
-"""Choosing a device, its precision, and its random generator."""
+"""Choosing a device, and what differs between devices."""
 
+import copy
 import re
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
 
 import torch
+from torch import Tensor, nn
 
+from zhaiyao.contract import Ids
 from zhaiyao.errors import InputError
+from zhaiyao.parallel.launch import local_rank
+
+Module = TypeVar("Module", bound=nn.Module)
+
+_HOST = ("cpu",)
 
 
-def choose_device(name: str = "auto") -> torch.device:
-    """Return the named device, or for "auto" the first there is of CUDA, MPS and the CPU."""
-    present = [f"cuda:{i}" for i in range(torch.cuda.device_count() * torch.cuda.is_available())]
-    present += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
-    wanted = {"auto": present[0], "cuda": "cuda:0"}.get(name.lower(), name.lower())
-    if wanted in present:
-        return torch.device(wanted)
-    problem = "is not available" if re.fullmatch(r"cuda:\d+|mps", wanted) else "is no device"
-    raise InputError(f"{name} {problem}. Choose from: auto, {', '.join(present)}.")
+def choose_device(name: str) -> torch.device:
+    """Return the named device, or for "auto" the first there is of CUDA, MPS and the CPU.
+
+    Each of a machine's processes takes the GPU of its own number.
+    """
+    gpus = [f"cuda:{i}" for i in range(torch.cuda.device_count() * torch.cuda.is_available())]
+    present, own = (
+        [*gpus, *["mps"] * torch.backends.mps.is_available(), "cpu"],
+        f"cuda:{local_rank()}",
+    )
+    wanted = {"auto": own if gpus else present[0], "cuda": own}.get(name.lower(), name.lower())
+    if wanted not in present:
+        problem = "is not available" if re.fullmatch(r"cuda:\d+|mps", wanted) else "is no device"
+        shown = wanted if local_rank() else name
+        raise InputError(f"{shown} {problem}. Choose from: auto, {', '.join(present)}.")
+    return torch.device(wanted)
+
+
+def on_host(tensor: Tensor) -> bool:
+    """Say whether its values can be read at no cost. Reading a GPU's waits for all queued work."""
+    return tensor.device.type in _HOST
+
+
+def upload(ids: Ids, device: torch.device) -> Tensor:
+    """Put ids on a device. CUDA takes them from pinned memory, so the host need not wait for it."""
+    tensor = torch.from_numpy(ids)
+    if device.type != "cuda":
+        return tensor.to(device)
+    return tensor.contiguous().pin_memory().to(device, non_blocking=True)
+
+
+def distinct(keys: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the distinct keys, and each key's place among them.
+
+    A GPU is not asked how many there are: zeros fill the list up to the number of keys.
+    """
+    if on_host(keys):
+        found: tuple[Tensor, Tensor] = torch.unique(keys, return_inverse=True)
+        return found
+    ordered, order = keys.flatten().sort()
+    ranks = (ordered.diff(prepend=ordered[:1]) != 0).cumsum(0)
+    places = torch.empty_like(ranks).scatter_(0, order, ranks).view_as(keys)
+    return torch.zeros_like(ordered).scatter_(0, ranks, ordered), places
+
+
+def copy_of(network: Module, shared: dict[int, Any] | None = None) -> Module:
+    """Copy a network, with each recurrent layer's weights in the one block that cuDNN wants."""
+    copied = copy.deepcopy(network, shared)
+    for module in copied.modules():
+        if isinstance(module, nn.RNNBase):
+            module.flatten_parameters()
+    return copied
+
+
+def in_bf16(tensor: Tensor) -> bool:
+    """Say whether products run in bfloat16 here. The hand-written gradients are not for that."""
+    kind = tensor.device.type
+    return torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
+
+
+def full_precision(tensor: Tensor) -> AbstractContextManager[object]:
+    return torch.autocast(tensor.device.type, enabled=False) if in_bf16(tensor) else nullcontext()
 
 
 def random_state(device: torch.device) -> dict[str, torch.Tensor]:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from zhaiyao.config import ModelSettings
 from zhaiyao.contract import RESERVED, UNK
+from zhaiyao.models.devices import distinct
 from zhaiyao.models.dropout import Dropout
 
 # Tied vectors are small to suit the output layer, and are scaled up as inputs.
@@ -52,7 +53,7 @@ class Embedding(nn.Module):
         keys = ids if tags is None else ids * len(self.tags) + tags
         if torch.compiler.is_exporting():  # ONNX's layers take a vector for each position
             return Embedded.of(self._vectors(keys, tags is not None))
-        keys, index = torch.unique(keys, return_inverse=True)
+        keys, index = distinct(keys)
         return Embedded(self._vectors(keys, tags is not None), index)
 
     def _vectors(self, keys: Tensor, tagged: bool) -> Tensor:

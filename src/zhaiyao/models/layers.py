@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import rnn
+from torch.nn.functional import linear, logsigmoid, pad
 
 from zhaiyao.contract import map_arrays
+from zhaiyao.models.devices import full_precision, on_host
 from zhaiyao.models.embedding import Embedded
 from zhaiyao.models.onnx_layers import read_in_onnx
 from zhaiyao.models.products import Operand, projected
 from zhaiyao.models.scan import lstm_scan
 
-_SCAN_DEVICES = ("cpu",)  # an accelerator has a fused kernel of its own
 _SHUT = 1e4  # a gate's logit that makes it exactly 0 or 1
 
 
@@ -56,13 +56,15 @@ def step(
 def advance(layer: nn.RNNBase, inputs: Tensor, state: LayerState) -> tuple[Tensor, LayerState]:
     """Read inputs [N, T, E] from a state [N, H]. Return all outputs, and the last state."""
     cell = state.cell
-    first = map_arrays(lambda part: part[None].contiguous(), state)
-    outputs, last = layer(inputs, first.hidden if cell is None else tuple(first))
+    wide = next(layer.parameters()).dtype  # the stock kernels are not trusted with bfloat16
+    first = map_arrays(lambda part: part[None].to(wide).contiguous(), state)
+    with full_precision(inputs):
+        outputs, last = layer(inputs.to(wide), first.hidden if cell is None else tuple(first))
     return outputs, LayerState(outputs[:, -1], None if cell is None else last[1][0])
 
 
 def read_rows(
-    directions: Sequence[nn.RNNBase], tokens: Embedded, lengths: Tensor
+    directions: Sequence[nn.RNNBase], tokens: Embedded, lengths: Tensor, with_cells: bool
 ) -> tuple[Tensor, LayerState]:
     """Run one or two directions of a layer over right-padded rows, from zeros.
 
@@ -70,7 +72,7 @@ def read_rows(
     of the cost that packed sequences have on a CPU.
 
     Returns the outputs [B, S, H], and the state [B, H] after the last real token. In each, the
-    directions stand side by side.
+    directions stand side by side. The state may lack its cell, unless it is asked for.
     """
     if torch.compiler.is_exporting():
         states, hidden, *cell = read_in_onnx(directions, tokens.vectors(), lengths)
@@ -79,14 +81,20 @@ def read_rows(
     rows, width = index.shape
     position = torch.arange(width, device=index.device).expand(rows, -1)
     orders = [position, (lengths[:, None] - 1 - position) % width][: len(directions)]
+    table = table.to(next(directions[0].parameters()).dtype)
     inputs = [Embedded(table, index.gather(1, order)) for order in orders]
-    if isinstance(directions[0], nn.GRU):
-        read = [layer(each.vectors())[0] for layer, each in zip(directions, inputs, strict=True)]
-        outputs, cells = torch.stack(read).permute(2, 0, 1, 3), None
-    else:
-        run = _scan if table.device.type in _SCAN_DEVICES else _packed
-        outputs, cells = run(directions, inputs, lengths)
-        cells = cells.transpose(0, 1).flatten(1)
+    lstm, cells = isinstance(directions[0], nn.LSTM), None
+    with full_precision(table):
+        if lstm and on_host(table):
+            outputs, cells = _scan(directions, inputs, lengths)
+            cells = cells.transpose(0, 1).flatten(1)
+        else:
+            vectors = [each.vectors() for each in inputs]
+            read = [layer(each)[0] for layer, each in zip(directions, vectors, strict=True)]
+            outputs = torch.stack(read).permute(2, 0, 1, 3)
+            if lstm and with_cells:
+                real = [position < lengths[:, None]] * len(read)
+                cells = torch.cat(list(map(_last_cell, directions, vectors, read, real)), dim=1)
 
     # One gather undoes the reversal, puts rows first and joins the directions.
     lanes = torch.arange(len(orders) * rows, device=index.device).view(-1, rows).T
@@ -107,7 +115,9 @@ class _Reorder(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, d_all: Tensor, d_again: Tensor) -> tuple[Tensor | None, ...]:
         order, again = ctx.saved_tensors
-        back = torch.empty_like(order).scatter_(0, order, torch.arange(len(order)).to(order))
+        back = torch.empty_like(order).scatter_(
+            0, order, torch.arange(len(order), device=order.device)
+        )
         return d_all.index_select(0, back).index_add_(0, again, d_again), None, None
 
 
@@ -124,23 +134,21 @@ def _scan(
     for lstm, (table, index) in zip(lstms, inputs, strict=True):
         weight_in, weight_back, bias_in, bias_back = lstm.parameters()
         indices.append((index.T + sum(len(earlier) for earlier in tables)) * real)
-        tables.append(nn.functional.linear(table, weight_in, bias_in + bias_back))
+        tables.append(linear(table, weight_in, bias_in + bias_back))
         weights.append(weight_back)
     index, weight = torch.stack(indices, dim=1), torch.stack(weights)
     zeros = weight.new_zeros(*index.shape[1:], size)
     return lstm_scan(torch.cat(tables), index, weight, zeros, zeros)
 
 
-def _packed(
-    lstms: Sequence[nn.RNNBase], inputs: list[Embedded], lengths: Tensor
-) -> tuple[Tensor, Tensor]:
-    """As `_scan`, on torch's own kernel."""
-    outputs, cells = [], []
-    for lstm, row in zip(lstms, inputs, strict=True):
-        vectors = row.vectors().transpose(0, 1)
-        read, (_, cell) = lstm(
-            rnn.pack_padded_sequence(vectors, lengths.cpu(), enforce_sorted=False)
-        )
-        outputs.append(rnn.pad_packed_sequence(read, total_length=len(vectors))[0])
-        cells.append(cell)
-    return torch.stack(outputs, dim=1), torch.cat(cells)
+def _last_cell(lstm: nn.RNNBase, inputs: Tensor, outputs: Tensor, real: Tensor) -> Tensor:
+    """Return the cell [B, H] after the last real input, given all inputs and outputs [B, S, ...].
+
+    The stock kernel tells it only for packed rows, and packing makes the host wait for a GPU.
+    """
+    weight_in, weight_back, bias_in, bias_back = lstm.parameters()
+    before = pad(outputs[:, :-1], (0, 0, 1, 0))
+    gates = linear(inputs, weight_in, bias_in) + linear(before, weight_back, bias_back)
+    i, f, g, _ = gates.chunk(4, dim=-1)
+    fading = pad((logsigmoid(f) * real[..., None])[:, 1:], (0, 0, 0, 1)).flip(1).cumsum(1).flip(1)
+    return (fading.exp() * i.sigmoid() * g.tanh() * real[..., None]).sum(1)

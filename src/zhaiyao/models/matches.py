@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from zhaiyao.contract import PAD
+from zhaiyao.models.devices import distinct, on_host
 
 REPEAT_TAGS = 16
 CUES = 6
@@ -24,7 +25,11 @@ def repeat_tags(sources: Tensor) -> Tensor:
     base = sources.max() + 1
     rows = torch.arange(sources.size(0), device=sources.device)[:, None]
     bigrams = (rows * base + _previous(sources)) * base + sources
-    _, index, counts = torch.unique(bigrams, return_inverse=True, return_counts=True)
+    if on_host(sources):
+        _, index, counts = torch.unique(bigrams, return_inverse=True, return_counts=True)
+    else:
+        kinds, index = distinct(bigrams)
+        counts = torch.zeros_like(kinds).index_add_(0, index.flatten(), torch.ones_like(kinds))
     counts = counts[index] * (sources != PAD)
     level: Tensor = (counts > 1).long() + (counts > 2).long() + (counts > 4).long()
     return 4 * level + _next(level)

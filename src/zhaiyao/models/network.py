@@ -1,5 +1,8 @@
 """The one network: embeddings, an encoder, a decoder and an output layer, each as it is set."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -7,6 +10,7 @@ from zhaiyao.config import Settings
 from zhaiyao.contract import PAD, PIECE_SHIFT, UNK, Batch, Loss, Step, map_arrays
 from zhaiyao.models.copying import Copying
 from zhaiyao.models.decoder import Decoder, Memory, Reading, State
+from zhaiyao.models.devices import upload
 from zhaiyao.models.embedding import Embedded, Embedding
 from zhaiyao.models.encoded import Encoded
 from zhaiyao.models.matches import REPEAT_TAGS, repeat_tags
@@ -69,16 +73,18 @@ class Seq2Seq(nn.Module):
 
     def loss(self, batch: Batch, state: State | None = None, teacher_forcing: float = 1) -> Loss:
         device = self.embedding.tokens.device
-        sources, inputs, targets = (torch.from_numpy(ids).to(device) for ids in batch[:3])
+        sources, inputs, targets = (upload(ids, device) for ids in batch[:3])
         memory, first = self.start(sources)
         state = map_arrays(Tensor.detach, state) if batch.continues else first
         if teacher_forcing < 1:
             inputs = self._with_guesses(memory, state, inputs, teacher_forcing)
-        counted = targets != PAD
-        reading, state = self._read(memory, state, inputs[:, None], counted)
+        counted = batch.targets != PAD  # on the host, so that no GPU is waited for
+        last_rows = (counted * np.arange(1, len(counted) + 1)[:, None]).max(0).clip(1)
+        needed = np.maximum.accumulate(last_rows[::-1])[::-1].tolist()
+        reading, state = self._read(memory, state, inputs[:, None], needed)
 
         # The output layer, the dearest part of the decoder, runs on real tokens only.
-        real = counted.flatten().nonzero()[:, 0]
+        real = upload(np.flatnonzero(counted), device)
         reading = map_arrays(lambda part: part.flatten(0, 2).index_select(0, real), reading)
         wanted = targets.flatten()[real]
         unwritable = wanted >= len(self.output.bias)
@@ -87,14 +93,14 @@ class Seq2Seq(nn.Module):
         )
         if reading.gate is not None:
             own = memory.sources[real // targets.shape[1]]
-            copying = Copying(reading.attention, reading.gate, own)
+            copying = Copying(reading.attention.to(log_prob), reading.gate.to(log_prob), own)
             log_prob = copying.log_prob(wanted, log_prob, unwritable)
         total, correct = -log_prob.sum(), real.new_zeros(())
         if self.training and reading.overlap is not None:
             total = total + self._model.coverage_loss * reading.overlap.sum()
         if not (self.training or self._has_source):
             correct = ((probs.max(-1).indices == wanted) & (wanted != UNK)).sum()
-        return Loss(total, counted.sum(), correct, state)
+        return Loss(total, int(counted.sum()), correct, state)
 
     def step(self, memory: Memory, state: State, tokens: Tensor) -> Step:
         reading, state = self._read(memory, state, tokens[..., None])
@@ -122,7 +128,7 @@ class Seq2Seq(nn.Module):
         return torch.cat(tokens, dim=1)
 
     def _read(
-        self, memory: Memory, state: State, tokens: Tensor, needed: Tensor | None = None
+        self, memory: Memory, state: State, tokens: Tensor, needed: Sequence[int] = ()
     ) -> tuple[Reading, State]:
         """As `Decoder.forward`."""
         inputs = self.embedding(tokens.flatten(0, 1)).vectors().unflatten(0, tokens.shape[:2])

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, linear
 
 from zhaiyao.config import ModelSettings
+from zhaiyao.models.devices import in_bf16, on_host
 
 
 class Output(nn.Module):
@@ -29,16 +30,20 @@ class Output(nn.Module):
         return linear(features, self._weights(tokens), self.bias)
 
     def log_prob(self, features: Tensor, tokens: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the log-probability of one target for each of features [N, E], and all the odds.
+        """Return the log-probability of one target for each of features [N, E], and all the scores.
 
-        In training it is smoothed, and estimated from a sample of the vocabulary, if so set.
+        In training it is smoothed, and on a CPU estimated from part of the vocabulary, if so set.
         """
         weights, bias = self._weights(tokens), cast(Tensor, self.bias)
         rivals, rival_bias, places = weights, bias, targets
-        if self.training and self._sampled:
+        if self.training and self._sampled and on_host(targets):
             ids, boost, places = _sample(targets, len(bias), self._sampled)
             rivals, rival_bias = embedding(ids, weights), bias[ids] + boost
-        log_prob, probs = _Softmax.apply(features, rivals, rival_bias, places)  # type: ignore[no-untyped-call]
+        if in_bf16(features):
+            probs = linear(features, rivals, rival_bias).float().log_softmax(1)
+            log_prob = probs.gather(1, places[:, None])[:, 0]
+        else:
+            log_prob, probs = _Softmax.apply(features, rivals, rival_bias, places)  # type: ignore[no-untyped-call]
         if self.training and self._smoothing:
             # The target's logit less the mean logit, with no second pass over all the logits.
             lead = ((embedding(targets, weights) - weights.mean(0)) * features).sum(-1)
@@ -71,7 +76,7 @@ class _Softmax(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, d_log_prob: Tensor, _: None) -> tuple[Tensor | None, ...]:
         features, weights, targets, errors = ctx.saved_tensors
-        errors[torch.arange(len(targets), device=targets.device), targets] -= 1
+        errors.scatter_add_(1, targets[:, None], errors.new_full((len(targets), 1), -1))
         scale = -d_log_prob[:, None]
         return errors @ weights * scale, errors.T @ (features * scale), scale[:, 0] @ errors, None
 

@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 
 from zhaiyao.config import Settings
 from zhaiyao.contract import BOS, PAD, Batch, Loss, Step
-from zhaiyao.models.devices import fast_precision
+from zhaiyao.models.devices import fast_precision, upload
 from zhaiyao.text.pretrained import Pretrained, fetch_model, transformers
 
 Layers: TypeAlias = tuple[tuple[Tensor, Tensor], ...]
@@ -56,7 +56,7 @@ class PretrainedSeq2Seq(nn.Module):
 
     def loss(self, batch: Batch, state: None = None, teacher_forcing: float = 1) -> Loss:
         device = self._own_ids.device
-        sources, inputs, targets = (torch.from_numpy(ids).to(device) for ids in batch[:3])
+        sources, inputs, targets = (upload(ids, device) for ids in batch[:3])
         with fast_precision(device, self.training):
             logits = self.model(**self._given(sources, inputs), use_cache=False).logits
         counted = targets != PAD
@@ -66,7 +66,7 @@ class PretrainedSeq2Seq(nn.Module):
             reduction="sum",
             label_smoothing=self._smoothing * self.training,
         )
-        return Loss(total, counted.sum(), counted.new_zeros(()), None)
+        return Loss(total, int(counted.sum()), counted.new_zeros(()), None)
 
     def start(self, sources: Tensor) -> tuple[Memory, Layers]:
         given = self._given(sources, sources.new_full((len(sources), 1), BOS))

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear, pad
 
+from zhaiyao.models.devices import in_bf16
+
 _FEW = 8
 
 
@@ -64,7 +66,8 @@ Operand: TypeAlias = Tensor | Shared
 
 def shared(tensor: Tensor) -> Operand:
     """Prepare a tensor to be read many times."""
-    return Shared(tensor) if tensor.requires_grad and torch.is_grad_enabled() else tensor
+    wanted = tensor.requires_grad and torch.is_grad_enabled()
+    return Shared(tensor) if wanted and not in_bf16(tensor) else tensor
 
 
 def product(left: Tensor, right: Operand, transposed: bool = False) -> Tensor:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from zhaiyao.config import ModelSettings
 from zhaiyao.contract import map_arrays
+from zhaiyao.models.devices import in_bf16
 from zhaiyao.models.dropout import Dropout
 from zhaiyao.models.embedding import Embedded
 from zhaiyao.models.encoded import Encoded, padding_of
@@ -23,6 +24,7 @@ class RecurrentEncoder(nn.Module):
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
+        self._with_cells = settings.first_state == "final"
         sizes = [settings.embedding] + [settings.encoded_size] * (settings.encoder_layers - 1)
         self.layers = nn.ModuleList(
             nn.ModuleList(
@@ -38,7 +40,7 @@ class RecurrentEncoder(nn.Module):
     def forward(self, tokens: Embedded, real: Tensor) -> Encoded:
         finals: list[LayerState] = []
         for directions in cast(list[list[nn.RNNBase]], self.layers):
-            states, final = read_rows(directions, tokens, real.sum(1))
+            states, final = read_rows(directions, tokens, real.sum(1), self._with_cells)
             finals.append(final)
             if len(finals) < len(self.layers):
                 tokens = Embedded.of(_by_row(self.between, states))
@@ -85,6 +87,8 @@ class RecurrentStack(nn.Module):
     def for_steps(self) -> Matrices:
         """Return a memory with which many single steps are quicker to train."""
         pairs = (islice(layer.parameters(), 2) for layer in self.layers)
+        if in_bf16(next(self.parameters())):
+            return ()
         return tuple(tuple(Shared(matrix[None]) for matrix in pair) for pair in pairs)
 
     def forward(

@@ -1,35 +1,26 @@
 """What every model, trained or not, offers."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zhaiyao.config import DecodingSettings, Task
+from zhaiyao.config import DecodingSettings, Settings, Task
 from zhaiyao.data.cells import joined_text
 from zhaiyao.data.table import Columns
-from zhaiyao.errors import InputError, name_rows
+from zhaiyao.errors import InputError
 from zhaiyao.limits import MAX_BEAM, check_lengths
+from zhaiyao.predictors.jobs import Found, Job, Write, Written
 from zhaiyao.predictors.journal import Journal
+from zhaiyao.predictors.shortfalls import Shortfalls
 from zhaiyao.results import OnProgress, Prediction, RowProgress, ignore_progress
 from zhaiyao.text.codes import codes_missing
 from zhaiyao.text.demands import Demands
 
-log = logging.getLogger(__name__)
-
 Texts: TypeAlias = Iterable[str | Sequence[str] | None]
 """For each row a text, or the texts of its source columns."""
-
-
-class Job(NamedTuple):
-    """A text to work on, its row's number in the user's file, and that row's own demands."""
-
-    number: int
-    text: str
-    demands: Demands = Demands()
 
 
 class Predictor(ABC):
@@ -50,6 +41,7 @@ class Predictor(ABC):
     decoding = DecodingSettings()
     columns = Columns()
     seen: NDArray[np.uint64] = np.empty(0, np.uint64)
+    _trained_with: Settings | None = None
 
     def predict(self, texts: Texts, **decoding: Any) -> list[Prediction]:
         """Return an output for each text. Keywords such as `beam=4` change decoding settings."""
@@ -60,7 +52,7 @@ class Predictor(ABC):
         if isinstance(texts, str | Mapping) or hasattr(texts, "columns"):
             raise InputError("Give a list of texts, or pass a table to zhaiyao.predict.")
         jobs = [Job(number, joined_text(text)) for number, text in enumerate(texts, 1)]
-        check_lengths("the list", (job.text for job in jobs), range(1, len(jobs) + 1))
+        check_lengths("the list", [job.text for job in jobs], range(1, len(jobs) + 1))
         return self.ranked(jobs, n, self.settings_for(n, decoding))
 
     def settings_for(self, n_best: int, changes: dict[str, Any]) -> DecodingSettings:
@@ -89,57 +81,77 @@ class Predictor(ABC):
                 raise InputError(f"{term} cannot be kept, since it holds a banned term.")
         return settings
 
-    def ranked(
+    def ranked(self, jobs: Sequence[Job], n: int, settings: DecodingSettings) -> Found:
+        """As `predict_n_best`."""
+        (found,) = self.in_parts([jobs], len(jobs), n, settings)
+        return found
+
+    def in_parts(
         self,
-        jobs: Sequence[Job],
+        parts: Iterable[Sequence[Job]],
+        total: int,
         n: int,
         settings: DecodingSettings,
         on_progress: OnProgress = ignore_progress,
         journal: Journal | None = None,
-    ) -> list[list[Prediction]]:
-        """As `predict_n_best`. A journal supplies the rows that it has, and takes the others."""
-        journal, total = journal or Journal(), sum(bool(job.text) for job in jobs)
-        rows = [i for i, job in enumerate(jobs) if job.text and i not in journal.rows]
-        for found in self._checked([jobs[i] for i in rows], n, settings):
-            journal.add({rows[i]: outputs for i, outputs in found.items()})
-            on_progress(RowProgress(len(journal.rows), total))
-        for i, outputs in journal.rows.items():
-            for output in outputs:
-                output.not_in_source = codes_missing(output, jobs[i].text)
-        return [(journal.rows.get(i, []) + [Prediction()] * n)[:n] for i in range(len(jobs))]
+        write: Write | None = None,
+        warn: bool = True,
+    ) -> Iterator[Found]:
+        """As `ranked`, for each part of `total` jobs. What fell short is told after the last.
+
+        A journal supplies the rows that it has, and takes the others. `write` replaces its own.
+        """
+        journal, shortfalls = journal or Journal(), Shortfalls(self._trained_with, settings)
+        start = 0
+        for jobs in parts:
+            known = journal.take(start, start + len(jobs))
+            rows = [i for i, job in enumerate(jobs) if job.text and start + i not in known]
+            done, asked = start + len(jobs) - len(rows), [_asking(jobs[i], settings) for i in rows]
+            for batch in (write or self.write)(asked, n, settings):
+                shortfalls.add(
+                    [asked[i] for i in batch], [*batch.values()], self._met(asked, batch)
+                )
+                new = {start + rows[i]: distinct(each.outputs, n) for i, each in batch.items()}
+                journal.add(new)
+                known |= new
+                on_progress(RowProgress(done := done + len(new), total))
+            yield [_completed(known.get(i, []), job, n) for i, job in enumerate(jobs, start)]
+            start += len(jobs)
+        if warn:
+            shortfalls.warn()
 
     def own_part(self, text: str, output: str) -> str:
         """Return an output without the text that a language model's begins with."""
         return output[len(text) :] if self.task == "lm" else output
 
-    def _checked(
-        self, jobs: Sequence[Job], n: int, settings: DecodingSettings
-    ) -> Iterator[dict[int, list[Prediction]]]:
-        """As `_write`, with `n` distinct outputs at most. Unmet demands are reported."""
-        if settings.keep or settings.ban:
-            asked = ((*settings.keep, *job.demands.keep) for job in jobs)
-            jobs = [
-                j._replace(demands=Demands(k, settings.ban))
-                for j, k in zip(jobs, asked, strict=True)
-            ]
-        unmet = []
-        for found in self._write(jobs, n, settings):
-            for i, outputs in found.items():
-                _, text, demands = job = jobs[i]
-                unmet += [job.number] * (not demands.met_by(self.own_part(text, outputs[0])))
-            yield {i: list(dict.fromkeys(outputs))[:n] for i, outputs in found.items()}
-        if unmet:
-            log.warning(
-                "The terms to keep or ban could not be honoured in %s. A kept term must fit in "
-                "--max-length, hold no banned one, and be made of tokens that the model can write.",
-                name_rows(sorted(unmet)),
-            )
-
     @abstractmethod
-    def _write(
+    def write(
         self, jobs: Sequence[Job], n: int, settings: DecodingSettings
-    ) -> Iterator[dict[int, list[Prediction]]]:
-        """Yield, batch by batch, each job's outputs by its index, best first: `n` if it can."""
+    ) -> Iterator[dict[int, Written]]:
+        """Yield, batch by batch, what is written for each job, by its index: `n` if it can."""
+
+    def _met(self, jobs: Sequence[Job], batch: Mapping[int, Written]) -> list[bool]:
+        return [
+            jobs[i].demands.met_by(self.own_part(jobs[i].text, each.outputs[0]))
+            for i, each in batch.items()
+        ]
+
+
+def distinct(outputs: Iterable[Prediction], n: int) -> list[Prediction]:
+    return list(dict.fromkeys(outputs))[:n]
+
+
+def _asking(job: Job, settings: DecodingSettings) -> Job:
+    """Add to a row's own demands those on every row."""
+    if not (settings.keep or settings.ban):
+        return job
+    return job._replace(demands=Demands((*settings.keep, *job.demands.keep), settings.ban))
+
+
+def _completed(outputs: list[Prediction], job: Job, n: int) -> list[Prediction]:
+    for output in outputs:
+        output.not_in_source = codes_missing(output, job.text)
+    return outputs + [Prediction()] * (n - len(outputs))
 
 
 def _temperature(own: DecodingSettings, given: dict[str, Any]) -> float:

@@ -5,7 +5,6 @@ those, with `tokens`, `banned`, and a `count` of ones. It gives the `best` proba
 `ids`, all the `probs`, any `attention` and `copy_share`, and `next_state0`....
 """
 
-import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -31,16 +30,18 @@ from zhaiyao.contract import (
 from zhaiyao.errors import import_extra
 
 START, STEP = "start.onnx", "step.onnx"
-_FEWEST_ROWS = 4  # in a lane
 
 
 class OnnxBackend:
     """Fulfils `contract.Backend`. A memory and a state are flat tuples."""
 
+    fewest_rows = 4
+    out_of_memory: type[Exception] = MemoryError
+
     def __init__(self, start: bytes, step: bytes) -> None:
         self._start, self._step = _session(start), _session(step)
-        self._lanes = min(_cores(), MOST_LANES)
-        self._pool = ThreadPoolExecutor(self._lanes, "decoding")
+        self.lanes = min(_cores(), MOST_LANES)
+        self._pool = ThreadPoolExecutor(self.lanes, "decoding")
         self._inputs = [each.name for each in self._step.get_inputs()]
         outputs = [each.name for each in self._step.get_outputs()]
         self._states = [name for name in outputs if name.startswith("next_")]
@@ -59,9 +60,6 @@ class OnnxBackend:
                 correct += int(np.sum((probs.argmax(1) == wanted) & (wanted != UNK)))
                 tokens += len(wanted)
         return Measure(total, tokens, correct)
-
-    def share(self, rows: int) -> int:
-        return max(math.ceil(rows / self._lanes), _FEWEST_ROWS)
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
         return self._pool.map(work, batches) if len(batches) > 1 else map(work, batches)

@@ -13,7 +13,8 @@ import numpy as np
 from zhaiyao.config import DecodingSettings
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.limits import MAX_TOKENS
-from zhaiyao.predictors.base import Job, Predictor
+from zhaiyao.predictors.base import Predictor
+from zhaiyao.predictors.jobs import Job, Written
 from zhaiyao.results import Prediction
 from zhaiyao.text.demands import Demands, term_key
 from zhaiyao.text.sentences import first_sentence, join_sentences, split_sentences
@@ -53,11 +54,11 @@ class Extractive(Predictor):
     def _pick(self, text: str, unit: Unit, settings: DecodingSettings, demands: Demands) -> str:
         """Return enough of a text for the settings. It is then cut to `max_length`."""
 
-    def _write(
+    def write(
         self, jobs: Sequence[Job], n: int, settings: DecodingSettings
-    ) -> Iterator[dict[int, list[Prediction]]]:
-        if jobs:
-            yield {i: [Prediction(self._extract(job, settings))] for i, job in enumerate(jobs)}
+    ) -> Iterator[dict[int, Written]]:
+        if outputs := [Written([Prediction(self._extract(job, settings))]) for job in jobs]:
+            yield dict(enumerate(outputs))
 
     def _extract(self, job: Job, settings: DecodingSettings) -> str:
         """Banned terms are cut out, and kept ones that were not picked are added at the end."""

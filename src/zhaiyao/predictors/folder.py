@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 import safetensors.numpy
 
 from zhaiyao.config import Settings
-from zhaiyao.contract import RESERVED, Backend
-from zhaiyao.data.codec import Codec, Splitter
+from zhaiyao.contract import Backend
+from zhaiyao.data.codec import Codec, describe_codec, load_codec
 from zhaiyao.data.drafts import drafts_of
 from zhaiyao.data.table import Columns
 from zhaiyao.errors import InputError, MissingExtra
@@ -31,10 +31,6 @@ from zhaiyao.predictors.parts import (
 )
 from zhaiyao.presets.combinations import check_combination
 from zhaiyao.results import Validation
-from zhaiyao.text.cleaning import Cleaner
-from zhaiyao.text.passages import Selector
-from zhaiyao.text.tokenizers import load_tokenizer
-from zhaiyao.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 2
 
@@ -111,16 +107,7 @@ def describe(model: Model) -> dict[str, Any]:
     }
 
 
-def describe_codec(codec: Codec) -> dict[str, Any]:
-    """Return all that `load_codec` needs."""
-    saved = codec.splitter.tokenizer.to_json() | {"cleaning": asdict(codec.splitter.cleaner)}
-    saved |= {"tokens": codec.vocabulary.tokens, "writable": codec.vocabulary.writable}
-    if codec.source_vocabulary is not codec.vocabulary:
-        saved["source_tokens"] = codec.source_vocabulary.tokens
-    return saved | {"usual_codes": codec.usual_codes, "selector": codec.selector}
-
-
-def load_settings(config: dict[str, Any]) -> Settings:
+def load_settings(config: Mapping[str, Any]) -> Settings:
     """Return the settings in a config of any released format."""
     version = config["format_version"]
     if version not in range(1, FORMAT_VERSION + 1):
@@ -130,15 +117,6 @@ def load_settings(config: dict[str, Any]) -> Settings:
         raise ValueError(f"{CONFIG} lacks the length limits")
     check_combination(settings)
     return settings
-
-
-def load_codec(saved: dict[str, Any], settings: Settings) -> Codec:
-    source = target = Vocabulary(saved["tokens"], saved["writable"])
-    if "source_tokens" in saved:
-        source = Vocabulary(saved["source_tokens"], RESERVED)
-    splitter = Splitter(Cleaner(**saved.get("cleaning", {})), load_tokenizer(saved))
-    selector = Selector(*saved["selector"]) if saved.get("selector") else None
-    return Codec(splitter, source, target, settings, saved.get("usual_codes", ()), selector)
 
 
 def _trained(path: Path, device_name: str) -> _BackendOf:

@@ -2,7 +2,7 @@
 
 from zhaiyao.config import Settings
 from zhaiyao.data.codec import Codec, Splitter
-from zhaiyao.data.preparation import own_vocabulary
+from zhaiyao.data.fitting import own_vocabulary
 from zhaiyao.errors import InputError
 from zhaiyao.models.backend import TorchBackend
 from zhaiyao.models.devices import choose_device

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import starmap
 from pathlib import Path
+from typing import TypeAlias
 
 from zhaiyao.data.drafts import writing
 from zhaiyao.errors import InputError, count_of
@@ -17,22 +18,37 @@ from zhaiyao.results import Prediction
 
 log = logging.getLogger(__name__)
 
+_Rows: TypeAlias = dict[int, list[Prediction]]
+
 _SECONDS_BETWEEN_WRITES = 1
 
 
 class Journal:
-    """The outputs of some rows, by index, and the file that they are added to."""
+    """A file of the outputs of some rows, by index. Its lines come part by part, in order."""
 
     def __init__(self, path: Path | None = None) -> None:
-        self.rows: dict[int, list[Prediction]] = {}
         self._path, self._written_at = path, time.monotonic()
-        self._unwritten: dict[int, list[Prediction]] = {}
-        for line in path.read_bytes().splitlines() if path and path.is_file() else []:
-            with suppress(ValueError, TypeError):  # the line that a kill cut short
-                self.rows |= {i: list(starmap(Prediction, row)) for i, row in json.loads(line)}
+        self._unwritten: _Rows = {}
+        self._lines, self._read = self.earlier(), _Rows()
 
-    def add(self, rows: dict[int, list[Prediction]]) -> None:
-        self.rows |= rows
+    def earlier(self) -> Iterator[_Rows]:
+        """Yield the rows on each line of the file."""
+        if self._path and self._path.is_file():
+            with self._path.open("rb") as file:
+                for line in file:
+                    with suppress(ValueError, TypeError):  # the line that a kill cut short
+                        yield {i: list(starmap(Prediction, row)) for i, row in json.loads(line)}
+
+    def take(self, start: int, stop: int) -> _Rows:
+        """Return what it has of the next part's rows."""
+        ahead = max(self._read, default=0) >= stop
+        while not ahead and (line := next(self._lines, None)):
+            self._read |= line
+            ahead = max(line) >= stop
+        rows, self._read = self._read, {i: row for i, row in self._read.items() if i >= stop}
+        return {i: row for i, row in rows.items() if start <= i < stop}
+
+    def add(self, rows: _Rows) -> None:
         self._unwritten |= rows
         if time.monotonic() - self._written_at > _SECONDS_BETWEEN_WRITES:
             self.write()
@@ -58,8 +74,8 @@ def journal_for(out: Path, work: Iterable[str]) -> Iterator[Journal]:
         key.update(b"%d:%s" % (len(part), part.encode()))
     path = out.with_name(f"{out.name}.{key.hexdigest()}.partial")
     journal = Journal(path)
-    if journal.rows:
-        log.info("Going on after the %s in %s.", count_of(len(journal.rows), "row"), path)
+    if done := sum(map(len, journal.earlier())):
+        log.info("Going on after the %s in %s.", count_of(done, "row"), path)
     try:
         yield journal
     except BaseException as error:

@@ -15,7 +15,7 @@ ModelLike: TypeAlias = Predictor | str | os.PathLike[str]
 _HUB = "hf:"
 
 
-def load(model: ModelLike, device: str = "auto") -> Predictor:
+def load(model: ModelLike, device: str = "cpu") -> Predictor:
     """Return the model in a model folder, or the one of that name.
 
     Args:
@@ -37,7 +37,7 @@ def load(model: ModelLike, device: str = "auto") -> Predictor:
     return load_model(Path(model), device)
 
 
-def load_trained(model: ModelLike, device: str = "auto") -> Model:
+def load_trained(model: ModelLike, device: str = "cpu") -> Model:
     """As `load`, for work that needs a network or its vocabulary."""
     loaded = load(model, device)
     if not isinstance(loaded, Model):

@@ -1,10 +1,10 @@
 """A trained network as a summarizer, a translator or a language model."""
 
 import hashlib
-import logging
 import math
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,12 @@ from zhaiyao.config import DecodingSettings
 from zhaiyao.contract import Backend, Ids
 from zhaiyao.data.batches import group_by_length, pad
 from zhaiyao.data.cells import joined_text
-from zhaiyao.data.codec import Codec, Source, Tokens, cuts
-from zhaiyao.errors import InputError, name_rows
-from zhaiyao.predictors.base import Job, Predictor
+from zhaiyao.data.codec import Codec, Source, Tokens
+from zhaiyao.errors import InputError
+from zhaiyao.predictors.base import Predictor, distinct
 from zhaiyao.predictors.guiding import guide_for
+from zhaiyao.predictors.jobs import ROWS_AT_ONCE, Job, Written
+from zhaiyao.predictors.shortfalls import Shortfalls
 from zhaiyao.results import Prediction, Training
 from zhaiyao.search.beam import beam_search
 from zhaiyao.search.consensus import by_consensus
@@ -27,14 +29,11 @@ from zhaiyao.search.sampling import sample
 from zhaiyao.text.codes import copyable_codes
 from zhaiyao.text.demands import Demands
 
-log = logging.getLogger(__name__)
-
 # These bound the memory of a batch, whatever the batch size and the beam.
 _MOST_HYPOTHESES = 1024
 _MOST_SOURCE_TOKENS = 32_768
 _MOST_TOKENS_IN_BEAMS = 2**18  # of the sources, and of the outputs
 _MOST_SCORES = 2**22  # of one step. More would not stay in the cache
-_ROWS_AT_ONCE = 4096  # are held as tokens
 
 _CONSENSUS = {"temperature": 0.6, "top_k": 8}
 _GUIDED_BEAM = 4  # at most, after a consensus
@@ -64,6 +63,7 @@ class Model(Predictor):
     def use(self, codec: Codec) -> None:
         """Take a codec, and with it its settings."""
         self.codec, self.settings, self.decoding = codec, codec.settings, codec.settings.decoding
+        self._trained_with = codec.settings
 
     def generate(self, prompt: str = "", n: int = 1, **decoding: Any) -> list[Prediction]:
         """Return up to `n` distinct continuations of a prompt, each with the prompt, best first."""
@@ -71,39 +71,23 @@ class Model(Predictor):
             raise InputError(f"{self.name} is no language model. Use predict, or train --task lm.")
         settings = self.settings_for(n, decoding)
         job = Job(1, joined_text(prompt), Demands(settings.keep, settings.ban))
-        (found,) = self._checked([job], n, settings)
-        return found[0]
+        (batch,), shortfalls = self.write([job], n, settings), Shortfalls(self.settings, settings)
+        shortfalls.add([job], [batch[0]], self._met([job], batch))
+        shortfalls.warn()
+        return distinct(batch[0].outputs, n)
 
-    def quietly(self, jobs: Sequence[Job], settings: DecodingSettings) -> list[Prediction]:
-        """Return the best output for each job, with no warnings."""
-        found = {
-            i: row for rows in self._write(jobs, 1, settings, False) for i, row in rows.items()
-        }
-        return [found[i][0] for i in range(len(jobs))]
-
-    def _write(
-        self, jobs: Sequence[Job], n: int, settings: DecodingSettings, warn: bool = True
-    ) -> Iterator[dict[int, list[Prediction]]]:
-        lengths, stopped = [0] * len(jobs), list[int]()
+    def write(
+        self, jobs: Sequence[Job], n: int, settings: DecodingSettings
+    ) -> Iterator[dict[int, Written]]:
         by_length = sorted(range(len(jobs)), key=lambda i: -len(jobs[i].text))
-        for start in range(0, len(jobs), _ROWS_AT_ONCE):
-            rows = by_length[start : start + _ROWS_AT_ONCE]
+        for start in range(0, len(jobs), ROWS_AT_ONCE):
+            rows = by_length[start : start + ROWS_AT_ONCE]
             split = self.codec.splitter.sources([jobs[row].text for row in rows])
             sources = list(map(self.codec.source, split))
             if not all(len(source.prompt) for source in sources):
                 raise InputError("This model was trained with marks=false, so it needs a prompt.")
             for found in self._find([jobs[row] for row in rows], split, sources, n, settings):
-                for i, (_, at_limit) in found.items():
-                    lengths[rows[i]] = len(split[i])
-                    stopped += [jobs[rows[i]].number] * at_limit
-                yield {rows[i]: outputs for i, (outputs, _) in found.items()}
-        if not warn:
-            return
-        for finding in cuts(lengths, [job.number for job in jobs], self.settings, "source"):
-            log.warning("%s", finding)
-        if stopped and self.task == "translate":
-            limit, named = settings.max_length, name_rows(sorted(stopped))
-            log.warning("Translations stop at %s tokens (--max-length): %s.", limit, named)
+                yield {rows[i]: written for i, written in found.items()}
 
     def _meeting(
         self,
@@ -142,22 +126,23 @@ class Model(Predictor):
         sources: Sequence[Source],
         n: int,
         settings: DecodingSettings,
-    ) -> Iterator[dict[int, tuple[list[Prediction], bool]]]:
-        """Yield, batch by batch, each job's outputs, and whether the best reached the limit."""
+    ) -> Iterator[dict[int, Written]]:
         drawn = settings.consensus and settings.changed(beam=settings.consensus, **_CONSENSUS)
         search, rules = drawn or settings, self._rules(settings)
 
-        def work(rows: Ids) -> dict[int, tuple[list[Prediction], bool]]:
+        def work(rows: Ids) -> dict[int, Written]:
             found = self._search([sources[i] for i in rows], rules, search)
             return {
-                i: (
+                i: Written(
                     self._meeting(jobs[i], split[i], sources[i], hypotheses, n, settings),
+                    len(split[i]),
                     len(hypotheses[0].ids) == settings.max_length,
                 )
                 for i, hypotheses in zip(rows.tolist(), found, strict=True)
             }
 
-        most = min(self.backend.share(len(sources)), self._most_rows(search, rules))
+        share = max(math.ceil(len(sources) / self.backend.lanes), self.backend.fewest_rows)
+        most = min(share, self._most_rows(search, rules))
         return self.backend.map(work, list(_batches(sources, most, search.beam)))
 
     def _most_rows(self, settings: DecodingSettings, rules: Rules) -> int:
@@ -168,6 +153,17 @@ class Model(Predictor):
         return min(settings.batch_size, max(min(_MOST_HYPOTHESES, *bounds) // settings.beam, 1))
 
     def _search(
+        self, batch: Sequence[Source], rules: Rules, settings: DecodingSettings
+    ) -> list[list[Hypothesis]]:
+        """A batch for which the device has no room is searched in halves."""
+        with suppress(self.backend.out_of_memory):
+            return self._search_at_once(batch, rules, settings)
+        if not (half := len(batch) // 2):
+            raise InputError("The device has no room for one row. Narrow --beam, or use the CPU.")
+        halves = (self._search(part, rules, settings) for part in (batch[:half], batch[half:]))
+        return [found for part in halves for found in part]
+
+    def _search_at_once(
         self, batch: Sequence[Source], rules: Rules, settings: DecodingSettings
     ) -> list[list[Hypothesis]]:
         given = self.backend, pad([row.ids for row in batch]), np.stack([r.prompt for r in batch])

@@ -11,7 +11,7 @@ from zhaiyao.text.lines import as_command
 
 _NOT_REPEATED = "overwrite", "resume", "on_progress"
 _NEGATED = "header", "whole_codes"
-_USUAL = {"device": "auto", "sentences": "punctuation"}
+_USUAL = {"device": "cpu", "sentences": "punctuation"}
 
 
 def command_of(name: str, given: Mapping[str, Any], *positional: str) -> str:

@@ -32,7 +32,7 @@ _PAGE = {
 
 
 def create_app(
-    named: ModelLike, key: str | None = None, hosts: Collection[str] = (), device: str = "auto"
+    named: ModelLike, key: str | None = None, hosts: Collection[str] = (), device: str = "cpu"
 ) -> FastAPI:
     """Return the ASGI application for a model. See `Guard` for the key and the hosts."""
     # One thread does all of the model's work: torch is slower once a second one has used it.

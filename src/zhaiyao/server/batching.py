@@ -10,11 +10,9 @@ from typing import Any
 from fastapi import HTTPException
 
 from zhaiyao.config import DecodingSettings
-from zhaiyao.predictors.base import Job, Predictor
-from zhaiyao.results import Prediction
+from zhaiyao.predictors.base import Predictor
+from zhaiyao.predictors.jobs import Found, Job
 from zhaiyao.server.schemas import MAX_QUEUED, MAX_TEXTS
-
-Found = list[list[Prediction]]
 
 _GATHERING = 0.25  # of the last batch's time
 _LONGEST_GATHERING = 0.05  # seconds

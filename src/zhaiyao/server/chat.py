@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field
 
 from zhaiyao.data.cells import joined_text
 from zhaiyao.errors import InputError
-from zhaiyao.predictors.base import Job, Predictor
+from zhaiyao.predictors.base import Predictor
+from zhaiyao.predictors.jobs import Job
 from zhaiyao.server.batching import Batcher
 from zhaiyao.server.schemas import MAX_CHARACTERS, MAX_WIDTH
 from zhaiyao.text.units import choose_unit, count_units

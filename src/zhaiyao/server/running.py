@@ -22,7 +22,7 @@ def serve(
     *,
     api_key: str | None = None,
     allow_host: Sequence[str] = (),
-    device: str = "auto",
+    device: str = "cpu",
 ) -> None:
     """Serve a model until Ctrl-C or SIGTERM. The arguments are the flags of `zhaiyao serve`."""
     uvicorn, *_ = (

@@ -6,6 +6,7 @@ import json
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
@@ -15,14 +16,16 @@ from fastapi.responses import StreamingResponse
 from zhaiyao.config import DecodingSettings
 from zhaiyao.data.cells import joined_text
 from zhaiyao.data.columns import choose_columns
-from zhaiyao.data.reading import table_in
+from zhaiyao.data.files import Content
+from zhaiyao.data.reading import read_table
 from zhaiyao.data.table import Columns, Layout, Table
 from zhaiyao.data.workbooks import SeveralSheets, sheet_names
 from zhaiyao.data.writing import TABLE_SUFFIXES, write_predictions
 from zhaiyao.data.xlsx.writing import check_fits
 from zhaiyao.errors import InputError
-from zhaiyao.predictors.base import Job, Predictor
-from zhaiyao.server.batching import Batcher, Found, busy
+from zhaiyao.predictors.base import Predictor
+from zhaiyao.predictors.jobs import Found, Job
+from zhaiyao.server.batching import Batcher, busy
 from zhaiyao.server.monitoring import FAILED, log_failure
 from zhaiyao.server.schemas import MAX_TABLE_ROWS, MAX_TABLES, TablePreview, TableQuery
 
@@ -80,10 +83,10 @@ def table_routes(model: Predictor, batcher: Batcher) -> APIRouter:
 def _read(model: Predictor, data: bytes, asked: TableQuery) -> tuple[Table, Layout]:
     given = Columns.of(asked.source), model.columns, asked.sheet, asked.encoding, asked.header
     layout = Layout(*given, translation=model.task == "translate")
-    table = table_in(data, Path(PureWindowsPath(asked.name).name), layout)
+    table = read_table(Content(Path(PureWindowsPath(asked.name).name), data), layout)
     if len(table.rows) > MAX_TABLE_ROWS:
         raise InputError(f"A table may have {MAX_TABLE_ROWS:,} rows here. Use zhaiyao predict.")
-    return table, layout
+    return table.in_memory(), layout
 
 
 def _preview(model: Predictor, data: bytes, asked: TableQuery) -> TablePreview:
@@ -102,7 +105,7 @@ def _preview(model: Predictor, data: bytes, asked: TableQuery) -> TablePreview:
         rows=len(table.rows),
         first_rows=[
             [joined_text(cell)[:_SHOWN_CHARACTERS] for cell in row]
-            for row in table.rows[:_SHOWN_ROWS]
+            for row in islice(table.rows, _SHOWN_ROWS)
         ],
     )
 

@@ -3,10 +3,11 @@
 from fastapi import APIRouter
 
 from zhaiyao.errors import InputError
-from zhaiyao.predictors.base import Job, Predictor
+from zhaiyao.predictors.base import Predictor
+from zhaiyao.predictors.jobs import Found, Job
 from zhaiyao.predictors.tracing import trace
 from zhaiyao.results import Prediction
-from zhaiyao.server.batching import Batcher, Found
+from zhaiyao.server.batching import Batcher
 from zhaiyao.server.schemas import MAX_TRACED, Details, Output, PredictRequest, PredictResponse
 from zhaiyao.text.demands import Demands
 

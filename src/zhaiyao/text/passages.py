@@ -15,7 +15,7 @@ Tokens: TypeAlias = Sequence[str]
 
 _ENDS = tuple("。！？；.!?;|\n")
 _SHORTEST, _LONGEST = 8, 96  # tokens in a passage
-_MOST_ROWS, _MOST_TOKENS = 2000, 4096  # are learnt from
+LEARNT_ROWS, _LEARNT_TOKENS = 2000, 4096  # at most
 _PLACES = 8
 _DOUBT = 10  # passages' worth of belief that a token is like any other
 
@@ -31,8 +31,9 @@ class Selector(NamedTuple):
         """Learn from the longest rows, which are the most like those that will need it."""
         sums, counts = defaultdict[str, float](float), Counter[str]()
         by_place: list[list[float]] = [[0] for _ in range(_PLACES)]
-        for row in sorted(range(len(sources)), key=lambda i: -len(sources[i]))[:_MOST_ROWS]:
-            passages, wanted = passages_of(sources[row][:_MOST_TOKENS]), set(pairwise(targets[row]))
+        for row in sorted(range(len(sources)), key=lambda i: -len(sources[i]))[:LEARNT_ROWS]:
+            passages = passages_of(sources[row][:_LEARNT_TOKENS])
+            wanted = set(pairwise(targets[row]))
             shares = [len(wanted.intersection(pairwise(p))) / len(p) for p in passages]
             mean = fmean(shares or [0])
             for i, (passage, share) in enumerate(zip(passages, shares, strict=True)):

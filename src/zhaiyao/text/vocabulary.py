@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, islice, repeat
-from typing import Self
+from itertools import islice, repeat
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +13,14 @@ from zhaiyao.contract import RESERVED, UNK, Ids
 # Always known, so that the search can tell a blank token by its id in every row.
 _WHITESPACE = [c for c in map(chr, range(0x3001)) if c.isspace()]
 _SPELT_BLANKS = "▁", "Ġ", "Ċ"  # in pretrained vocabularies
+
+
+class TokenCounts(NamedTuple):
+    """How often each token is used, in how many rows, and which are in a target."""
+
+    uses: Counter[str]
+    rows: Counter[str]
+    in_targets: set[str]
 
 
 class Vocabulary:
@@ -34,26 +42,19 @@ class Vocabulary:
 
     @classmethod
     def learn(
-        cls,
-        sources: Sequence[Sequence[str]],
-        targets: Sequence[Sequence[str]],
-        settings: TextSettings,
-        earlier: Self | None = None,
+        cls, counts: TokenCounts, settings: TextSettings, earlier: Self | None = None
     ) -> Self:
         """Keep the tokens that are common enough, and all those of an earlier vocabulary.
 
         Counting rows leaves a name that fills one row unknown, which teaches the model to copy.
         """
-        rows: Counter[str] = Counter()
-        for source, target in zip(sources, targets, strict=True):
-            rows.update({*source, *target})
-        known = {token for token, count in rows.items() if count >= settings.min_rows}
-        if settings.min_count > 1 or settings.max_vocabulary:
-            counts = Counter(chain(*sources, *targets)).most_common()
-            common = (t for t, count in counts if count >= settings.min_count and t in known)
-            known = set(islice(common, settings.max_vocabulary))
-        known.update(earlier.learnt if earlier else ())
-        writable = known & set(earlier.writable_tokens if earlier else ()).union(*targets)
+        common = (
+            token
+            for token, uses in counts.uses.most_common()
+            if uses >= settings.min_count and counts.rows[token] >= settings.min_rows
+        )
+        known = {*islice(common, settings.max_vocabulary), *(earlier.learnt if earlier else ())}
+        writable = known & counts.in_targets.union(earlier.writable_tokens if earlier else ())
         writable = known if settings.write_any else writable
         others = known.union(_WHITESPACE) - writable
         return cls(sorted(writable) + sorted(others), RESERVED + len(writable))

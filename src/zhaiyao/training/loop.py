@@ -1,6 +1,5 @@
 """The training loop. Between any two of its moves, all of its state can be saved and restored."""
 
-import copy
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -8,22 +7,23 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any, NamedTuple, TypeAlias, cast
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from zhaiyao.config import TrainingSettings
-from zhaiyao.contract import EOS, Network, State, arrays_of, with_arrays
+from zhaiyao.contract import EOS, Network, arrays_of, with_arrays
 from zhaiyao.data.batches import Dataset, Epochs
 from zhaiyao.interrupts import uninterrupted
-from zhaiyao.models.devices import random_state, set_random_state
+from zhaiyao.models.devices import copy_of, random_state, set_random_state
+from zhaiyao.parallel.team import Team
 from zhaiyao.results import Evaluation, Finding, OnProgress, TrainingProgress, Validation
 from zhaiyao.training.forcing import teacher_forcing
+from zhaiyao.training.gradients import Gradients
+from zhaiyao.training.losses import RECENT, Losses
 from zhaiyao.training.optimizer import Optimizer
 from zhaiyao.training.schedule import Schedule
 
 DIVERGED = "not finite"
-_MOST_FAILED_STEPS = 20  # in a row
 
 
 class Verdict(NamedTuple):
@@ -42,7 +42,6 @@ class Trainer:
     """Trains a `contract.Network`. See `Optimizer` for `frozen`, and `Schedule` for `afterwards`.
 
     Attributes:
-        losses: that of each step, or NaN where the step was skipped as not finite.
         verdict: on the weights that are kept.
         stopped: why it has ended, if it has.
         working: the seconds spent on steps.
@@ -55,38 +54,45 @@ class Trainer:
         judge: Judge,
         settings: TrainingSettings,
         frozen: Mapping[Tensor, Tensor],
+        team: Team,
         afterwards: float = 0,
     ) -> None:
         self._network, self._judge, self._settings = network.train(), judge, settings
-        self._device = next(network.parameters()).device
+        self._device, self._team = next(network.parameters()).device, team
+        self._gradients = Gradients(network, settings, team)
         self._optimizer = Optimizer(network, settings, frozen)
-        self._batches = Epochs(data, settings.seed)
-        self._carried: State = None
+        self._batches, self._losses = Epochs(data, settings.seed), Losses()
         self._kept: dict[str, Tensor] = {}
-        self.schedule = Schedule(settings, data.tokens, data.steps, afterwards)
+        steps = math.ceil(data.steps / settings.accumulate)
+        self.schedule = Schedule(settings, data.tokens, steps, afterwards, team.clock)
         self.history: list[Validation] = []
-        self.losses: list[float] = []
         self.verdict: Verdict | None = None
         self.stopped: str | None = None
         self.working = 0.0
 
     def fit(self, on_progress: OnProgress, checkpoint: Callable[[], None]) -> None:
-        """Train to the end. An interrupt never lands within a step."""
-        self.schedule.start()
-        while not self.stopped or self.schedule.unvalidated:
-            if self.stopped or self.schedule.validation_due():
-                began = time.perf_counter()
-                verdict = self._judge(cast(Network, self._optimizer.averaged))
-                with uninterrupted():
-                    self._note(verdict, time.perf_counter() - began)
-                if verdict:
-                    on_progress(self.history[-1])
-            else:
-                with uninterrupted():
-                    self._step()
-                on_progress(self._progress())
-            if not self.stopped and self.schedule.checkpoint_due():
-                checkpoint()
+        """Train to the end. An interrupt never lands within a step.
+
+        A team has one clock, one loss and one verdict, so all of its processes decide alike.
+        """
+        with self._team.in_step() as stop_if_told:
+            self.schedule.start()
+            while not self.stopped or self.schedule.unvalidated:
+                if self.stopped or self.schedule.validation_due():
+                    self._validate(on_progress)
+                else:
+                    with uninterrupted():
+                        self._step()
+                    on_progress(self._progress())
+                stop_if_told()
+                if not self.stopped and self.schedule.checkpoint_due():
+                    self._losses.read()
+                    checkpoint()
+
+    @property
+    def losses(self) -> list[float]:
+        """That of each step, or NaN where the step was skipped as not finite."""
+        return self._losses.read()
 
     @property
     def weights(self) -> Mapping[str, Tensor]:
@@ -108,7 +114,7 @@ class Trainer:
         """Return a network with the weights to keep. The trainer's own state stays as it is."""
         with self.kept_network() as network:
             self._network.eval()
-            return copy.deepcopy(network)
+            return cast(Network, copy_of(cast(nn.Module, network)))
 
     def state(self) -> dict[str, Any]:
         """Return all that `restore` needs, as tensors and as values that JSON can hold."""
@@ -118,7 +124,7 @@ class Trainer:
             "optimizer": self._optimizer.state(),
             "schedule": self.schedule.state(),
             "batches": self._batches.state(),
-            "carried": arrays_of(self._carried),
+            "carried": arrays_of(self._gradients.carried if self._team.size == 1 else None),
             "random": random_state(self._device),
             "history": list(map(asdict, self.history)),
             "losses": torch.tensor(self.losses),
@@ -135,34 +141,46 @@ class Trainer:
         self._network.load_state_dict(state["weights"])
         self._optimizer.restore(state["optimizer"])
         self._batches.restore(state["batches"])
-        if state["carried"]:
+        if state["carried"] and self._team.size == 1:
             _, like = cast(Network, self._network).start(torch.tensor([[EOS]], device=self._device))
-            self._carried = with_arrays(like, (part.to(self._device) for part in state["carried"]))
+            parts = (part.to(self._device) for part in state["carried"])
+            self._gradients.carried = with_arrays(like, parts)
         self.history = [Validation(**validation) for validation in state["history"]]
-        self.losses, self.working = state["losses"].tolist(), state["working"]
+        self._losses, self.working = Losses(state["losses"].tolist()), state["working"]
         set_random_state(state["random"], self._device)
         self.schedule.restore(state["schedule"])
         self.stopped = state["stopped"] or self.schedule.spent()
 
     def _step(self) -> None:
-        began, schedule = time.perf_counter(), self.schedule
-        forcing = teacher_forcing(self._settings, schedule.done or 0)
-        loss = cast(Network, self._network).loss(next(self._batches), self._carried, forcing)
-        mean = loss.total / loss.tokens
-        taken = self._optimizer.update(mean, schedule.learning_rate)
-        self._carried = loss.state if self._settings.carry_state else None
-        self.losses.append(mean.item() if taken else math.nan)
-        schedule.advance(int(loss.tokens))
+        began, schedule, settings = time.perf_counter(), self.schedule, self._settings
+        if self._team.size > 1:  # each drops other units, and has no state of its own to save
+            torch.manual_seed(hash((settings.seed, schedule.step, self._team.rank)))
+        batches = [next(self._batches) for _ in range(settings.accumulate)]
+        loss, tokens = self._gradients.take(batches, teacher_forcing(settings, schedule.done or 0))
+        self._losses.add(self._optimizer.update(loss, schedule.learning_rate))
+        self._team.tick()
+        schedule.advance(tokens)
         self.working += time.perf_counter() - began
-        failed = sum(map(math.isnan, self.losses[-_MOST_FAILED_STEPS:]))
-        self.stopped = DIVERGED if failed == _MOST_FAILED_STEPS else schedule.spent()
+        self.stopped = DIVERGED if self._losses.diverged else schedule.spent()
+
+    def _validate(self, on_progress: OnProgress) -> None:
+        waited = time.perf_counter()
+        self._losses.read()  # a GPU finishes its steps
+        self.working += time.perf_counter() - waited
+        began = self._team.clock()
+        verdict = self._judge(cast(Network, self._optimizer.averaged))
+        self._team.tick()
+        with uninterrupted():
+            self._note(verdict, self._team.clock() - began)
+        if verdict:
+            on_progress(self.history[-1])
 
     def _progress(self) -> TrainingProgress:
         schedule = self.schedule
         return TrainingProgress(
             schedule.step,
             schedule.epoch,
-            _mean(self.losses[-20:]),
+            self._losses.mean(-RECENT),
             schedule.tokens / self.working,
             schedule.done,
             schedule.seconds_left,
@@ -183,7 +201,7 @@ class Trainer:
                 schedule.step,
                 schedule.epoch,
                 schedule.seconds,
-                _mean(self.losses[earlier[-1].step if earlier else 0 :]),
+                self._losses.mean(earlier[-1].step if earlier else 0),
                 loss,
                 scores.values[scores.main],
                 best,
@@ -193,8 +211,3 @@ class Trainer:
             )
         )
         self.stopped = self.stopped or schedule.spent() or schedule.stalled()
-
-
-def _mean(losses: list[float]) -> float:
-    finite = list(filter(math.isfinite, losses))
-    return float(np.mean(finite)) if finite else math.nan

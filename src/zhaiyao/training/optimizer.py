@@ -1,6 +1,5 @@
 """One update of the weights, and their moving average."""
 
-import copy
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, cast
@@ -10,6 +9,7 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from zhaiyao.config import TrainingSettings
+from zhaiyao.models.devices import copy_of, on_host
 
 _AVERAGES = "exp_avg", "exp_avg_sq"
 
@@ -35,8 +35,8 @@ class Optimizer:
             name: weight for name, weight in network.named_parameters() if weight.requires_grad
         }
         shared = {id(w): w for w in network.parameters() if not w.requires_grad}
-        self.averaged = copy.deepcopy(network, shared).eval().requires_grad_(False)
-        self._means = list(map(self.averaged.get_parameter, self._named))
+        self.averaged = copy_of(network, shared).eval().requires_grad_(False)
+        self._means: list[Tensor] = list(map(self.averaged.get_parameter, self._named))
         self._weights = list(self._named.values())
         self._moments: dict[str, dict[str, Tensor]] = {}
         self._groups: defaultdict[tuple[float, float], list[str]] = defaultdict(list)
@@ -45,24 +45,24 @@ class Optimizer:
             decay = settings.weight_decay * (weight.ndim > 1 and weight not in self._frozen)
             self._groups[decay, slow if ".pretrained." in name else 1].append(name)
 
-    def update(self, loss: Tensor, learning_rate: float) -> bool:
-        """Take a step down the loss, unless it or its gradient is not finite. Say which."""
-        for weight in self._weights:
-            weight.grad = None
-        torch.autograd.backward(loss)
+    @torch.no_grad()
+    def update(self, loss: Tensor, learning_rate: float) -> Tensor:
+        """Step down the gradient of a loss. Return the loss, or NaN if it or that is not finite.
+
+        Such a step is skipped: on CUDA by the kernel itself, so that the host need not wait.
+        """
         for weight, rows in self._frozen.items():
             if weight.grad is not None:
-                weight.grad[rows] = 0
-        if not (loss + nn.utils.clip_grad_norm_(self._weights, self._settings.clip)).isfinite():
-            return False
-        for (decay, scale), names in self._groups.items():
-            self._adamw(names, learning_rate * scale, decay)
-
-        share = 1 / (1 + self._settings.average * self._steps)
-        for mean, weight in zip(self._means, self._weights, strict=True):
-            mean.lerp_(weight.detach(), share)
-        self._steps += 1
-        return True
+                weight.grad.index_fill_(0, rows, 0)
+        failed = ~(loss + nn.utils.clip_grad_norm_(self._weights, self._settings.clip)).isfinite()
+        waits = on_host(loss) or loss.is_mps
+        if not (waits and failed):
+            for (decay, scale), names in self._groups.items():
+                self._adamw(names, learning_rate * scale, decay, None if waits else failed.float())
+            share = 1 / (1 + self._settings.average * self._steps)
+            torch._foreach_lerp_(self._means, self._weights, share)
+            self._steps += 1
+        return loss.masked_fill(failed, torch.nan)
 
     def snapshot(self) -> dict[str, Tensor]:
         """Return the averaged weights, with a copy of those that change."""
@@ -83,8 +83,7 @@ class Optimizer:
         self.averaged.load_state_dict(state["averaged"])
         self._steps = state["steps"]
 
-    @torch.no_grad()
-    def _adamw(self, names: list[str], rate: float, decay: float) -> None:
+    def _adamw(self, names: list[str], rate: float, decay: float, skip: Tensor | None) -> None:
         """torch's function, since its class takes over a second to import the compiler."""
         weights = {name: w for name in names if (w := self._named[name]).grad is not None}
         for name in weights.keys() - self._moments.keys():
@@ -102,6 +101,7 @@ class Optimizer:
             [],
             steps,
             fused=True,
+            found_inf=skip,
             amsgrad=False,
             beta1=0.9,
             beta2=self._settings.beta2,

@@ -1,5 +1,6 @@
 """One run, from prepared data to a trained model: the network is built, started and judged."""
 
+import json
 import logging
 import math
 from collections.abc import Callable, Mapping
@@ -11,15 +12,17 @@ import torch
 
 from zhaiyao.config import DecodingSettings
 from zhaiyao.contract import Network
+from zhaiyao.data.codec import describe_codec
 from zhaiyao.data.preparation import Prepared
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.errors import InputError
-from zhaiyao.evaluation import assess, assess_language_model, baselines_for
+from zhaiyao.evaluation.assessing import assess, assess_language_model
+from zhaiyao.evaluation.exam import Exam
 from zhaiyao.metrics.scoring import Scorer
 from zhaiyao.models.backend import TorchBackend
 from zhaiyao.models.network import Seq2Seq
 from zhaiyao.models.weights import build_network
-from zhaiyao.predictors.base import Job
+from zhaiyao.parallel.team import Team
 from zhaiyao.predictors.neural import Model
 from zhaiyao.results import Event, OnProgress, Training, Validation
 from zhaiyao.training import tuning
@@ -40,15 +43,19 @@ class Run:
         rows: TrainingRows,
         prepared: Prepared,
         device: torch.device,
+        team: Team,
         earlier: Model | None = None,
         state: Mapping[str, Any] | None = None,
     ) -> None:
         codec, settings = prepared.codec, prepared.codec.settings
-        self._rows, self._prepared, self._device = rows, prepared, device
+        self._rows, self._prepared, self._device, self._team = rows, prepared, device, team
         # A model that writes only lowercase is not marked down for that while it trains.
-        self._scorer = Scorer.of(None, settings.task, lowercase=settings.text.lowercase)
-        lm = settings.task == "lm"
-        self._baselines = {} if lm else baselines_for(rows.valid, settings.task, self._scorer)
+        scorer = Scorer.of(None, settings.task, lowercase=settings.text.lowercase)
+        self._exam = Exam(rows.valid, scorer)
+        self._baselines = {} if settings.task == "lm" else self._exam.baselines(settings.task)
+        if team.size > 1:
+            made_of = rows.checksum, settings, describe_codec(codec)
+            team.require_same(json.dumps(made_of, default=str), "rows or settings")
         torch.manual_seed(settings.training.seed)
         network = build_network(codec, fetch=not (earlier or state)).to(device)
         self.model = Model(name, TorchBackend(network, device), codec)
@@ -57,6 +64,11 @@ class Run:
         if earlier:
             take_weights(network, codec, earlier)
         self._covered = state["covered"] if state else take_vectors(network, prepared)
+        if team.size > 1:
+            weights = team.from_leader(
+                lambda: {k: v.cpu() for k, v in network.state_dict().items()}
+            )
+            network.load_state_dict(weights)
         covered = zip(
             network.embeddings if isinstance(network, Seq2Seq) else (), self._covered, strict=False
         )
@@ -64,7 +76,7 @@ class Run:
             e.tokens: ids.to(device) for e, ids in covered if settings.model.freeze_vectors
         }
         self._tunes = settings.decoding.tune and len(rows.valid) >= tuning.FEWEST_ROWS
-        given = prepared.train, self._judge, settings.training, frozen
+        given = prepared.train, self._judge, settings.training, frozen, team
         self.trainer = Trainer(network, *given, afterwards=tuning.COST * self._tunes)
         if state:
             self.trainer.restore(state)
@@ -90,6 +102,7 @@ class Run:
         assert trainer.stopped
         if self._tunes and schedule.affordable:
             trainer.verdict = self._tune(trainer.verdict.loss)
+        self._team.tick()
         self.model.backend = TorchBackend(trainer.finished_network(), self._device)
         self.model.training = Training(
             steps=schedule.step,
@@ -116,6 +129,9 @@ class Run:
         )
 
     def _judge(self, network: Network) -> Verdict | None:
+        return self._team.from_leader(partial(self._judge_alone, network))
+
+    def _judge_alone(self, network: Network) -> Verdict | None:
         prepared, pairs, seen = self._prepared, self._rows.valid, self._rows.overlap
         model = Model(self.model.name, TorchBackend(network, self._device), prepared.codec)
         measure = model.backend.measure(prepared.valid.batches())
@@ -128,16 +144,16 @@ class Run:
         return self._verdict(model, loss, model.decoding.changed(whole_codes=False))
 
     def _verdict(self, model: Model, loss: float, decoding: DecodingSettings) -> Verdict:
-        pairs, seen = self._rows.valid, self._rows.overlap
-        found = model.quietly([Job(pair.number, pair.source) for pair in pairs], decoding)
-        scores = assess(model, found, pairs, self._scorer, seen, self._baselines)
-        return Verdict(loss, scores, symptoms_of(found, pairs))
+        system, pairs = self._exam.sit(model, decoding, warn=False), self._exam.sample
+        scores = assess(model.name, system, pairs, self._rows.overlap, self._baselines)
+        return Verdict(loss, scores, symptoms_of(system.outputs, pairs))
 
     def _tune(self, loss: float) -> Verdict:
         codec = self.model.codec
         with self.trainer.kept_network() as network:
             model = Model(self.model.name, TorchBackend(network, self._device), codec)
-            decoding, verdict = tuning.tuned(model.decoding, partial(self._verdict, model, loss))
+            tune = partial(tuning.tuned, model.decoding, partial(self._verdict, model, loss))
+            decoding, verdict = self._team.from_leader(tune)
         self.model.use(replace(codec, settings=codec.settings.changed(decoding=decoding)))
         if changed := [f"{k}={v}" for k, v in decoding if v != getattr(codec.settings.decoding, k)]:
             log.info("It decodes best with %s.", *changed)

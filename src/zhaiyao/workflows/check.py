@@ -1,20 +1,22 @@
 """From a table to what a user should know before training on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
 
 from zhaiyao.config import Task
-from zhaiyao.data.findings import sample_of
+from zhaiyao.data.findings import SAMPLE
+from zhaiyao.data.inputs import Inputs
+from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.data.preparation import foreseen_cuts
 from zhaiyao.data.reading import Data
 from zhaiyao.data.table import ColumnNames, Columns, Layout
-from zhaiyao.data.training_rows import Inputs
-from zhaiyao.evaluation import baselines_for
+from zhaiyao.evaluation.exam import Exam
 from zhaiyao.metrics.scoring import Scorer
 from zhaiyao.presets.resolving import resolve, with_flags
-from zhaiyao.results import Checked, Lengths
+from zhaiyao.progress import reporting
+from zhaiyao.results import Checked, Lengths, OnProgress, ignore_progress
 from zhaiyao.text.overlap import share_found
 from zhaiyao.text.units import choose_unit, count_units
 
@@ -36,26 +38,27 @@ def check(
     preset: str | None = None,
     config: str | Path | None = None,
     settings: Mapping[str, object] | None = None,
+    on_progress: OnProgress = ignore_progress,
 ) -> Checked:
     """Describe the rows as `train` would read them with these arguments, and say what is wrong."""
     chosen = resolve(preset, config, with_flags(settings, task=task))
     columns = Columns.of(source, target), Columns()
     layout = Layout(*columns, sheet, encoding, header, separator, target_file)
-    rows, other = Inputs(data, layout, None, valid, valid_sheet, valid_target_file).read(chosen)
-    pairs, findings = rows.pairs, rows.findings + (other.findings if other else [])
-
-    lengths = {"source": _lengths([pair.source for pair in pairs])}
-    copyable, baselines = None, {}
-    if chosen.task != "lm":
-        lengths["target"] = _lengths([pair.targets[0] for pair in pairs])
-        sample = sample_of(pairs)
-        sides = [pair.targets[0] for pair in sample], [pair.source for pair in sample]
-        copyable = 100 * share_found(*sides, choose_unit(sides[0]))
-        baselines = baselines_for(sample, chosen.task, Scorer.of(None, chosen.task))
-        findings += foreseen_cuts(pairs, chosen)
+    inputs = Inputs(data, layout, None, valid, valid_sheet, valid_target_file)
+    with reporting(on_progress):
+        rows, other, *_ = inputs.read(chosen.task, keep=False)
+        pairs, findings, sample = rows.pairs, rows.findings, rows.pairs.sample(SAMPLE)
+        lengths = {"source": _lengths(pairs, sample, lambda pair: pair.source)}
+        copyable, baselines = None, {}
+        if chosen.task != "lm":
+            lengths["target"] = _lengths(pairs, sample, lambda pair: pair.targets[0])
+            sides = [pair.targets[0] for pair in sample], [pair.source for pair in sample]
+            copyable = 100 * share_found(*sides, choose_unit(sides[0]))
+            baselines = Exam(Pairs.of(sample), Scorer.of(None, chosen.task)).baselines(chosen.task)
+            findings += foreseen_cuts(pairs, chosen)
     return Checked(
         rows=len(pairs),
-        valid_rows=len(other.pairs) if other else None,
+        valid_rows=len(other) if other else None,
         source=list(rows.columns.source),
         target=list(rows.columns.target),
         lengths=lengths,
@@ -65,7 +68,7 @@ def check(
     )
 
 
-def _lengths(texts: Sequence[str]) -> Lengths:
-    unit = choose_unit(texts)
-    counts = [count_units(text, unit) for text in texts]
+def _lengths(pairs: Pairs, sample: list[Pair], side: Callable[[Pair], str]) -> Lengths:
+    unit = choose_unit(list(map(side, sample)))
+    counts = np.fromiter((count_units(side(pair), unit) for pair in pairs), np.int32)
     return Lengths(unit, *np.percentile(counts, [0, 10, 50, 90, 99, 100], method="higher").tolist())

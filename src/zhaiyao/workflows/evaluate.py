@@ -9,19 +9,22 @@ from typing import Any
 
 from zhaiyao.data.drafts import check_output_file, new_file
 from zhaiyao.data.findings import examine
-from zhaiyao.data.pairs import Pair, count_seen, read_rows
+from zhaiyao.data.pairs import Pairs
+from zhaiyao.data.preparation import dataset_of
 from zhaiyao.data.reading import Data, files_of, read_table
-from zhaiyao.data.running_text import lines_dataset
+from zhaiyao.data.rows import read_rows
 from zhaiyao.data.table import ColumnNames, Columns, Layout
 from zhaiyao.errors import InputError
-from zhaiyao.evaluation import as_long_as_targets, assess, assess_language_model, baselines_for
+from zhaiyao.evaluation.assessing import assess, assess_language_model
+from zhaiyao.evaluation.exam import Exam, System
 from zhaiyao.metrics.rouge import Breaks, RougeUnit
 from zhaiyao.metrics.scoring import MetricNames, Scorer
-from zhaiyao.predictors.base import Job, Predictor
+from zhaiyao.predictors.base import Predictor
 from zhaiyao.predictors.extractive import Extractive
 from zhaiyao.predictors.folder import history_in
 from zhaiyao.predictors.loading import ModelLike, load
 from zhaiyao.predictors.neural import Model
+from zhaiyao.progress import reporting
 from zhaiyao.report.command import command_of
 from zhaiyao.results import Evaluation, Finding, OnProgress, ignore_progress
 
@@ -49,7 +52,7 @@ def evaluate(
     lowercase: bool = False,
     k: int | None = None,
     distinct: bool = False,
-    device: str = "auto",
+    device: str = "cpu",
     on_progress: OnProgress = ignore_progress,
     **decoding: Any,
 ) -> Evaluation:
@@ -88,18 +91,17 @@ def evaluate(
         if Path(report).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"Cannot write {report}: its name must end in .html.")
         check_output_file(Path(report), overwrite, files_of(data, layout))
-    rows = read_rows(read_table(data, layout), layout, predictor.task)
-    for finding in rows.findings:
-        log.warning("%s", finding)
+    with reporting(on_progress):
+        (rows := read_rows(read_table(data, layout), layout, predictor.task)).warn()
+        findings = [] if report is None else [*rows.findings, *examine(rows.pairs, predictor.task)]
 
     if isinstance(predictor, Model) and lm:
-        found = _perplexity(predictor, rows.pairs)
+        found = _perplexity(predictor, rows.pairs, on_progress)
     else:
         named = [against] if isinstance(against, str | Predictor | os.PathLike) else against
         rivals = [load(other, device) for other in named]
-        found = _compare(predictor, rivals, rows.pairs, scorer, changes, on_progress)
+        found = _compare(predictor, rivals, Exam(rows.pairs, scorer), changes, on_progress)
     if report is not None:
-        findings = [*rows.findings, *examine(rows.pairs, predictor.task)]
         _write_report(Path(report), predictor, found, command, findings)
     return found
 
@@ -115,38 +117,35 @@ def _write_report(
         draft.write_text(report_html(model, found, command, history, findings), "utf-8", "replace")
 
 
-def _perplexity(model: Model, rows: list[Pair]) -> Evaluation:
-    lines = lines_dataset(model.codec.splitter.targets([row.source for row in rows]), model.codec)
-    seen, measure = count_seen(rows, model.seen), model.backend.measure(lines.batches())
+def _perplexity(model: Model, rows: Pairs, on_progress: OnProgress) -> Evaluation:
+    with reporting(on_progress):
+        lines = dataset_of(rows, model.codec)
+    seen, measure = rows.count_among(model.seen), model.backend.measure(lines.batches())
     return assess_language_model(model, lines, len(rows), seen, measure)
 
 
 def _compare(
     predictor: Predictor,
     rivals: list[Predictor],
-    pairs: list[Pair],
-    scorer: Scorer,
+    exam: Exam,
     changes: dict[str, Any],
     on_progress: OnProgress,
 ) -> Evaluation:
-    def run(each: Predictor, changes: dict[str, Any]) -> tuple[Predictor, Sequence[str]]:
+    def run(each: Predictor, changes: dict[str, Any]) -> tuple[Predictor, System]:
         if isinstance(each, Extractive) and "max_length" not in changes:
-            each = as_long_as_targets(type(each), pairs)
-        jobs = [Job(pair.number, pair.source) for pair in pairs]
-        found = each.ranked(jobs, 1, each.settings_for(1, changes), on_progress)
-        return each, [best for (best,) in found]
+            each = exam.as_long_as_targets(type(each))
+        return each, exam.sit(each, each.settings_for(1, changes), on_progress)
 
-    predictor, predictions = run(predictor, changes)
-    others: dict[str, Sequence[str]] = {}
-    for rival, outputs in (run(rival, {}) for rival in rivals):
+    predictor, system = run(predictor, changes)
+    others: dict[str, System] = {}
+    for rival, theirs in (run(rival, {}) for rival in rivals):
         name = rival.name
         while name == predictor.name or name in others:
             name += " again"
-        others[name] = outputs
-        if seen := count_seen(pairs, rival.seen):
+        others[name] = theirs
+        if seen := exam.pairs.count_among(rival.seen):
             log.warning("%s was trained on %s of these rows.", name, f"{seen:,}")
-    seen, baselines = (
-        count_seen(pairs, predictor.seen),
-        baselines_for(pairs, predictor.task, scorer),
-    )
-    return assess(predictor, predictions, pairs, scorer, seen, baselines, others)
+    with reporting(on_progress):
+        baselines = exam.baselines(predictor.task)
+    seen = exam.pairs.count_among(predictor.seen)
+    return assess(predictor.name, system, exam.sample, seen, baselines, others)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from zhaiyao.data.drafts import new_file, own_folder
+from zhaiyao.data.drafts import holds_more_than, new_file, own_folder
 from zhaiyao.errors import InputError, import_extra
 from zhaiyao.models.network import Seq2Seq
 from zhaiyao.predictors.exported import START, STEP
@@ -50,7 +50,7 @@ def _check_free(path: Path, overwrite: bool) -> None:
     if EXPORTED in config_in(path):
         if not overwrite:
             raise InputError(f"{path} holds a model. Choose another name, or add --overwrite.")
-    elif path.is_file() or any(not file.name.startswith(".zhaiyao") for file in path.glob("*")):
+    elif path.is_file() or holds_more_than(path):
         raise InputError(f"{path} exists and holds no exported model. Name a new folder.")
 
 

@@ -7,15 +7,18 @@ from pathlib import Path
 
 from zhaiyao.config import Task
 from zhaiyao.data.columns import choose_columns, remember
-from zhaiyao.data.pairs import targets_of
 from zhaiyao.data.reading import Data, files_of, read_table
+from zhaiyao.data.rows import targets_of
 from zhaiyao.data.table import ColumnNames, Columns, Layout
 from zhaiyao.data.writing import check_output
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.interrupts import note_saved, saved_note
+from zhaiyao.parallel.launch import join
+from zhaiyao.predictors.jobs import Found
 from zhaiyao.predictors.loading import ModelLike
+from zhaiyao.predictors.sharing import help_with
 from zhaiyao.results import Filled, OnProgress, ignore_progress
-from zhaiyao.workflows.predict import jobs_of, predict_into
+from zhaiyao.workflows.table_work import Work, jobs_of
 from zhaiyao.workflows.train import train
 
 log = logging.getLogger(__name__)
@@ -47,7 +50,7 @@ def fill(
     pretrained: str | Path | None = None,
     start_from: ModelLike | None = None,
     resume: bool = False,
-    device: str = "auto",
+    device: str = "cpu",
     overwrite: bool = False,
     on_progress: OnProgress = ignore_progress,
 ) -> Filled:
@@ -61,7 +64,7 @@ def fill(
     out, folder = Path(out), Path(model or Path(out).with_suffix(".model"))
     layout = Layout(Columns.of(source, target), Columns(), sheet, encoding, header, separator)
     layout = replace(layout, translation=task == "translate")
-    table = read_table(data, layout)
+    table = read_table(data, layout).in_memory()
     sides = choose_columns(table, layout)
     rows = zip(table.texts(sides[0]), targets_of(table, sides[1]), strict=True)
     texts = ["" if targets else text for text, targets in rows]
@@ -94,15 +97,18 @@ def fill(
         overwrite=overwrite,
         on_progress=on_progress,
     )
+    assert trained.training
+    if not (team := join()).leads:
+        help_with(team, trained)
+        return Filled(out, folder, {}, trained.training)
+    found: Found = []
     try:
-        found = predict_into(
-            out, trained, table, jobs, 1, trained.decoding, confidence, on_progress
-        )
+        work = Work(table, lambda: [jobs], 1, trained.decoding)
+        work.do(trained, team, out, confidence, on_progress, found.extend)
     except BaseException as error:
         if not saved_note(error):
             note_saved(error, folder)
         raise
-    assert trained.training
     numbered = zip(table.numbers, texts, found, strict=True)
     return Filled(
         out, folder, {row: best for row, text, (best,) in numbered if text}, trained.training

@@ -11,7 +11,7 @@ def generate(
     prompt: str = "",
     *,
     n_best: int = 1,
-    device: str = "auto",
+    device: str = "cpu",
     **decoding: Any,
 ) -> list[Prediction]:
     """Return up to `n_best` distinct texts that go on from the prompt, and begin with it.

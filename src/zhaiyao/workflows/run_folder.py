@@ -4,30 +4,21 @@ import logging
 import math
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
-from numpy.typing import NDArray
-
 from zhaiyao.config import Settings
-from zhaiyao.data.codec import Codec
-from zhaiyao.data.drafts import DRAFTS, LOCK, new_file, own_folder
-from zhaiyao.data.table import Columns
+from zhaiyao.data.drafts import holds_more_than, new_file, own_folder
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.errors import InputError
 from zhaiyao.interrupts import note_saved, uninterrupted
 from zhaiyao.models.weights import all_finite
+from zhaiyao.parallel.launch import launch_name
 from zhaiyao.predictors.folder import (
     HISTORY,
     config_in,
-    describe,
-    describe_codec,
-    load_codec,
-    load_settings,
     refusing_damage,
     save_model,
 )
@@ -40,26 +31,11 @@ from zhaiyao.report.tensorboard import LOGS, live_log, remove_other_logs
 from zhaiyao.results import OnProgress
 from zhaiyao.training.checkpoint import CHECKPOINT, read_checkpoint, write_checkpoint
 from zhaiyao.training.run import Run
+from zhaiyao.training.saved import Saved, describe_run
 
 log = logging.getLogger(__name__)
 
 CHART = "loss.svg"
-
-
-@dataclass(frozen=True)
-class Saved:
-    """A run as its checkpoint holds it. `asked` are its first settings, with no blank filled in.
-
-    `data` is its rows' checksum, and `seen` has the sources of any model that it started from.
-    """
-
-    run: str
-    asked: Settings
-    codec: Codec
-    columns: Columns
-    data: str
-    seen: NDArray[np.uint64]
-    state: dict[str, Any]
 
 
 class RunFolder:
@@ -76,31 +52,28 @@ class RunFolder:
             self.saved = self._read_saved()
         else:
             self._check_free(overwrite, resume)
-        self._run = self.saved.run if self.saved else uuid.uuid4().hex[:12]
+        self._run = self.saved.values["run"] if self.saved else uuid.uuid4().hex[:12]
         self._resumable = bool(self.saved)
 
     @classmethod
     @contextmanager
-    def opened(cls, path: Path, overwrite: bool, resume: bool) -> Iterator["RunFolder"]:
+    def opened(
+        cls, path: Path, overwrite: bool, resume: bool, restarted: bool
+    ) -> Iterator["RunFolder"]:
+        """If torchrun has `restarted` the run, it goes on from any checkpoint of its own."""
         if path.is_file():
             raise _no_model(path)
         if resume and not path.exists():
             raise InputError(f"There is no folder {path}, and so no run to resume.")
         with own_folder(path):
-            yield cls(path, overwrite, resume)
+            yield cls(path, overwrite, resume or (restarted and _of_this_launch(path)))
 
     def train(
         self, run: Run, asked: Settings, rows: TrainingRows, command: str, on_progress: OnProgress
     ) -> None:
         """Train, and save by the clock, on an interrupt, and at the end, with a report."""
-        about = describe(run.model) | {
-            "run": self._run,
-            "replaces": self._config.get("sha256"),
-            "asked": (self.saved.asked if self.saved else asked).model_dump(),
-            "tokenizer": describe_codec(run.model.codec),
-            "data": rows.checksum,
-            "known": torch.from_numpy(rows.known.astype(np.int64)),
-        }
+        about = describe_run(run.model, self.saved.asked if self.saved else asked, rows)
+        about |= {"run": self._run, "replaces": self._config.get("sha256"), "launch": launch_name()}
 
         def checkpoint() -> None:
             with uninterrupted(), _only_warning():
@@ -166,7 +139,7 @@ class RunFolder:
                     f"{path} holds a model. Choose another name, or add --overwrite to replace it"
                     f"{', or --resume to go on with its run' * has_checkpoint}."
                 )
-        elif not all(any(map(file.match, (LOGS, DRAFTS, LOCK))) for file in path.iterdir()):
+        elif holds_more_than(path, LOGS):
             raise _no_model(path)
         elif resume:
             log.info("The run in %s saved nothing, so it starts again.", path)
@@ -175,21 +148,18 @@ class RunFolder:
         remedy = "Train anew with --overwrite, or go on from its model with --start-from."
         with refusing_damage(f"the run in {self.path}", remedy):
             saved, config = read_checkpoint(self.path), self._config
-            codec = load_codec(saved["tokenizer"], load_settings(saved))
             own = not config or config.get("run") == saved["run"]
             if not (own or config.get("sha256") == saved["replaces"]):
                 raise ValueError(f"{CHECKPOINT} belongs to another model")
             if not saved["run"].isalnum():  # it goes into a file's name
                 raise ValueError(f"{CHECKPOINT} is damaged")
-            return Saved(
-                saved["run"],
-                Settings.checked(saved["asked"]),
-                codec,
-                Columns.of(**saved["columns"]),
-                saved["data"],
-                saved["known"].numpy().astype(np.uint64),
-                saved["state"],
-            )
+            return Saved(saved)
+
+
+def _of_this_launch(path: Path) -> bool:
+    with suppress(ValueError):
+        return (name := launch_name()) is not None and read_checkpoint(path).get("launch") == name
+    return False
 
 
 def _no_model(path: Path) -> InputError:

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from zhaiyao.data.files import read_aligned
+from zhaiyao.data.files import Content
+from zhaiyao.data.text_files import Text, count_aligned
 from zhaiyao.errors import InputError
 from zhaiyao.metrics.rouge import Breaks, RougeUnit
 from zhaiyao.metrics.scoring import MetricNames, Scorer
@@ -33,7 +34,8 @@ def score(
     )
     if not references:
         raise InputError("Name at least one file of references after the hypotheses.")
-    outputs, *wanted = read_aligned([Path(path) for path in (hypotheses, *references)], encoding)
-    if not outputs:
+    texts = [Text(Content(Path(path)), encoding) for path in (hypotheses, *references)]
+    if not count_aligned(texts):
         raise InputError(f"There are no lines in {hypotheses}.")
+    outputs, *wanted = (list(text.lines()) for text in texts)
     return scorer.tally(outputs, list(zip(*wanted, strict=True))).scores(intervals=True)

@@ -2,14 +2,17 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from zhaiyao.data.files import format_of
-from zhaiyao.data.pairs import read_pairs
 from zhaiyao.data.reading import Data, files_of, read_table
+from zhaiyao.data.rows import read_rows
 from zhaiyao.data.splitting import hold_out
 from zhaiyao.data.table import ColumnNames, Columns, Layout
 from zhaiyao.data.writing import TABLE_SUFFIXES, check_output, write_table
 from zhaiyao.errors import InputError
-from zhaiyao.results import Split
+from zhaiyao.progress import reporting
+from zhaiyao.results import OnProgress, Split, ignore_progress
 
 _NEAREST_FORMAT = {".xls": ".xlsx", ".xlsm": ".xlsx", ".ods": ".xlsx", ".json": ".jsonl"}
 
@@ -30,6 +33,7 @@ def split(
     header: bool | None = None,
     separator: str | None = None,
     overwrite: bool = False,
+    on_progress: OnProgress = ignore_progress,
 ) -> Split:
     """Write `train` and `test` files, with all the columns, into the folder `out`.
 
@@ -41,20 +45,21 @@ def split(
     layout = Layout(
         Columns.of(source, target), Columns(), sheet, encoding, header, separator, target_file
     )
-    table, inputs = read_table(data, layout), files_of(data, layout)
-    pairs = read_pairs(table, layout, group=group)
-    held = hold_out(pairs, round((1 - ratio) * len(pairs)), seed)[1]
-    test_rows = [pair.number - table.first_row for pair in held]
-    train_rows = sorted(set(range(len(table.rows))) - set(test_rows))
+    with reporting(on_progress):
+        table, inputs = read_table(data, layout), files_of(data, layout)
+        (rows := read_rows(table, layout, group=group)).warn()
+    held = hold_out(rows.pairs, round((1 - ratio) * len(rows.pairs)), seed)
+    in_test = np.zeros(len(table.rows), bool)
+    in_test[rows.pairs.numbers[held] - table.first_row] = True
 
     suffix = _suffix(format, inputs)
     train, test = Path(out) / f"train{suffix}", Path(out) / f"test{suffix}"
-    parts = {train: table.select(train_rows), test: table.select(test_rows)}
+    parts = {train: table.select((~in_test).tolist()), test: table.select(in_test.tolist())}
     for path in parts:
         check_output(table, path, overwrite, inputs)
     for path, part in parts.items():
         write_table(part, path)
-    return Split(train, len(train_rows), test, len(test_rows))
+    return Split(train, len(table.rows) - len(held), test, len(held))
 
 
 def _suffix(format: str | None, inputs: list[Path]) -> str:

@@ -1,29 +1,37 @@
 """From a table to a model folder."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+import torch
+
 from zhaiyao.config import Settings, Task
+from zhaiyao.data.inputs import Inputs
 from zhaiyao.data.preparation import prepare, prepare_again
 from zhaiyao.data.reading import Data
 from zhaiyao.data.table import ColumnNames, Columns, Layout
-from zhaiyao.data.training_rows import Inputs, choose_rows
+from zhaiyao.data.training_rows import TrainingRows, choose_rows
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.interrupts import endings_interrupt
 from zhaiyao.models.devices import choose_device
+from zhaiyao.parallel.launch import join, restarted
+from zhaiyao.parallel.team import Team
 from zhaiyao.predictors.loading import ModelLike, load_trained
 from zhaiyao.predictors.neural import Model
+from zhaiyao.predictors.weights import network_of
 from zhaiyao.presets.continuing import inherited_settings, resumed_settings
-from zhaiyao.presets.fitting import for_pretrained, for_rows
+from zhaiyao.presets.fitting import for_gpus, for_pretrained, for_rows
 from zhaiyao.presets.resolving import given_settings, resolve, with_flags
+from zhaiyao.progress import reporting
 from zhaiyao.report.command import command_of
 from zhaiyao.results import OnProgress, ignore_progress
 from zhaiyao.text.pretrained import Pretrained
 from zhaiyao.training.run import Run
-from zhaiyao.workflows.run_folder import RunFolder, Saved
+from zhaiyao.training.saved import Saved
+from zhaiyao.workflows.run_folder import RunFolder
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +62,7 @@ def train(
     pretrained: str | Path | None = None,
     start_from: ModelLike | None = None,
     resume: bool = False,
-    device: str = "auto",
+    device: str = "cpu",
     overwrite: bool = False,
     on_progress: OnProgress = ignore_progress,
 ) -> Model:
@@ -70,16 +78,16 @@ def train(
     given = with_flags(
         settings, task=task, time=time, epochs=epochs, steps=steps, seed=seed, pretrained=pretrained
     )
-    chosen, hardware = partial(resolve, preset, config, given), choose_device(device)
+    chosen, hardware, team = partial(resolve, preset, config, given), choose_device(device), join()
     with endings_interrupt(), ExitStack() as stack:
-        folder = saved = earlier = None
-        if out is not None:
-            folder = stack.enter_context(RunFolder.opened(Path(out), overwrite, resume))
-            saved = folder.saved
+        folder, earlier, again = None, None, restarted(team)
+        if out is not None and team.leads:
+            folder = stack.enter_context(RunFolder.opened(Path(out), overwrite, resume, again))
+        saved = _shared(folder.saved if folder else None, team)
         if saved:
             wanted = resumed_settings(saved.asked, saved.codec.settings, chosen)
         elif start_from is not None:
-            earlier = load_trained(start_from, "cpu")
+            network_of(earlier := load_trained(start_from))  # refuses an exported model
             wanted = inherited_settings(earlier.settings, chosen)
         else:
             wanted = _fresh_settings(preset, config, given)
@@ -88,35 +96,63 @@ def train(
         columns = Columns.of(source, target), before.columns
         layout = Layout(*columns, sheet, encoding, header, separator, target_file)
         inputs = Inputs(data, layout, group, valid, valid_sheet, valid_target_file)
-        rows = choose_rows(inputs, saved.asked if saved else wanted, before.seen)
-        if saved and rows.checksum != saved.data:
-            raise InputError(
-                f"These are not the rows that the run in {out} began with. Give the same data, "
-                "columns, --valid and --group, or train on new data with --start-from."
-            )
-        settled = saved or earlier or preset or wanted.model.pretrained
-        if wanted.task == "summarize" and not settled:
-            wanted = chosen(fitted=for_rows(len(rows.train), rows.tokens, wanted))
-        log.info(
-            "Training on %s and validating on %s, on %s.",
-            count_of(len(rows.train), "row"),
-            f"{len(rows.valid):,} {'held out' if rows.held_out else 'more'}",
-            hardware,
-        )
+        with reporting(on_progress):
+            rows = choose_rows(inputs, saved.asked if saved else wanted, before.seen)
+            if saved and not saved.began_with(rows):
+                raise InputError(
+                    f"These are not the rows that the run in {out} began with. Give the same data, "
+                    "columns, --valid and --group, or train on new data with --start-from."
+                )
+            if not (saved or earlier or preset or wanted.model.pretrained):
+                wanted = team.from_leader(partial(_fitted, chosen, rows, hardware, team))
+            _say_training(rows, hardware, team)
+            if saved:
+                prepared = prepare_again(rows, saved.codec, wanted)
+            else:
+                prepared = prepare(rows, wanted, earlier.codec if earlier else None)
 
         name = "model" if out is None else str(out)
+        state = _state_for(saved, wanted) if saved else None
+        run = Run(name, rows, prepared, hardware, team, earlier, state)
         if saved:
-            prepared = prepare_again(rows, saved.codec, wanted)
-            run = Run(name, rows, prepared, hardware, state=_state_for(saved, wanted))
             _say_resumed(run)
-        else:
-            prepared = prepare(rows, wanted, earlier.codec if earlier else None)
-            run = Run(name, rows, prepared, hardware, earlier)
         if folder:
             folder.train(run, wanted, rows, command, on_progress)
         else:
             run.train(on_progress, checkpoint=lambda: None)
+        run.model.identity = team.from_leader(lambda: run.model.identity)  # once it is saved
     return run.model
+
+
+def _shared(saved: Saved | None, team: Team) -> Saved | None:
+    """Only the leader needs to see the folder."""
+    values = team.from_leader(lambda: saved.values if saved else None)
+    return saved or (Saved(values) if values else None)
+
+
+def _fitted(
+    chosen: Callable[..., Settings], rows: TrainingRows, device: torch.device, team: Team
+) -> Settings:
+    """Fit a task's default preset to a GPU, and the summarizer's to the rows as well."""
+    fitted: dict[str, object] = {}
+    if device.type == "cuda":
+        gigabytes = torch.cuda.get_device_properties(device).total_memory / 1e9
+        fitted = for_gpus(len(rows.train), gigabytes, team.size, chosen())
+    if (settings := chosen(fitted=fitted)).task != "summarize":
+        return settings
+    return chosen(fitted=fitted | for_rows(len(rows.train), rows.tokens, settings))
+
+
+def _say_training(rows: TrainingRows, device: torch.device, team: Team) -> None:
+    log.info(
+        "Training on %s and validating on %s, on %s%s.",
+        count_of(len(rows.train), "row"),
+        f"{len(rows.valid):,} {'held out' if rows.held_out else 'more'}",
+        device,
+        f", in {team.size} processes" * (team.size > 1),
+    )
+    if device.type == "cpu" and torch.cuda.is_available():
+        log.info("There is a GPU, and --device cuda would use it. That is still untested.")
 
 
 def _fresh_settings(

@@ -13,7 +13,7 @@ from lxml import etree
 from zhaiyao.data.cells import Formatted, Grid, Uncomputed
 from zhaiyao.data.xlsx.number_formats import BUILT_IN, shown
 from zhaiyao.data.xlsx.package import Package, place_of
-from zhaiyao.limits import MAX_UNPACKED, check_shape, check_size
+from zhaiyao.limits import MAX_WHOLE, check_shape, check_size
 
 _REFERENCE = re.compile(rb'\br="([A-Z]+\d+)"')
 _FAR_CELL = re.compile(rb' r="(?:[A-Z]{2}|[A-Z]\d{7})[^>/]*>')
@@ -37,9 +37,9 @@ class SheetScan:
             check_shape(path, rows, columns)
         texts = re.finditer(rb"si>(.*?)si>", self._package.part("xl/sharedStrings.xml"), re.DOTALL)
         sizes = [text.end() - text.start() for text in texts]
-        if max(sizes, default=0) * self._xml.count(b' t="s"') > MAX_UNPACKED:
+        if max(sizes, default=0) * self._xml.count(b' t="s"') > MAX_WHOLE:
             uses = Counter(int(use[1]) for use in _SHARED.finditer(self._xml))
-            check_size(path, sum(size * uses[i] for i, size in enumerate(sizes)), unpacked=True)
+            check_size(path, sum(size * uses[i] for i, size in enumerate(sizes)))
 
     def complete(self, grid: Grid) -> None:
         """Put into the sheet's values the text that formats show, and marks for unrun formulas."""

@@ -1,12 +1,10 @@
-"""What the library returns and reports. Plain data: only `cli/` prints."""
+"""Scores, and all else that an evaluation says."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple
 
 import zhaiyao
-from zhaiyao.errors import count_of, name_rows
+from zhaiyao.errors import count_of
 
 FEW_ROWS = 50
 
@@ -24,54 +22,11 @@ SCORE_NAMES = {
 _MAIN_SCORES = "perplexity", "bleu", "rougeL", "chrf", "bleu_k"
 _SIGNIFICANT = 0.05
 
-STOPPED = {
-    "time": "the time is up",
-    "epochs": "the epochs are done",
-    "steps": "the steps are done",
-    "no gain": "more training would not help",
-    "not finite": "the loss is no longer finite",
-}
 
-
-class _Displayed:
+class Displayed:
     def _repr_html_(self) -> str:
         """A notebook shows it as tables and charts."""
         return zhaiyao.as_html(self)  # type: ignore[arg-type]
-
-
-class Prediction(str):
-    """An output: a text, with two signs of whether to read it closely.
-
-    Attributes:
-        confidence: the geometric mean of its tokens' probabilities, if a network wrote it.
-        not_in_source: its numbers and codes that the source lacks, in lowercase.
-    """
-
-    confidence: float | None
-    not_in_source: list[str]
-
-    def __new__(cls, text: str = "", confidence: float | None = None) -> Self:
-        prediction = super().__new__(cls, text)
-        prediction.confidence, prediction.not_in_source = confidence, []
-        return prediction
-
-
-class Link(NamedTuple):
-    """The characters of a source from `start` up to `end`, and how much a part drew on them."""
-
-    start: int
-    end: int
-    weight: float
-
-
-@dataclass(frozen=True)
-class Part:
-    """A token of an output, or the space between two. Its links are in the source's order."""
-
-    text: str
-    copied: bool = False
-    not_in_source: bool = False
-    links: list[Link] = field(default_factory=list)
 
 
 class Interval(NamedTuple):
@@ -106,7 +61,7 @@ class Style:
 
 
 @dataclass(frozen=True)
-class Scores(_Displayed):
+class Scores(Displayed):
     """The scores of some rows, and how they were counted. Those not asked for are None.
 
     All but perplexity run from 0 to 100. `tokens` is how many a language model was scored on.
@@ -233,149 +188,3 @@ class Evaluation(Scores):
                 "count as one unknown token, so compare only models of the same vocabulary."
             )
         return notes
-
-
-@dataclass(frozen=True)
-class Finding:
-    """Something wrong with the data or with a run, and what to do about it.
-
-    `rows` are numbers in the user's file. `table` names that file if it is the validation one.
-    """
-
-    kind: str
-    message: str
-    remedy: str
-    rows: list[int] = field(default_factory=list, repr=False)
-    serious: bool = True
-    table: str | None = None
-
-    def __str__(self) -> str:
-        rows = f": {name_rows(self.rows)}." if self.rows else "."
-        return f"{self.message.removesuffix('.')}{rows} {self.remedy}"
-
-
-@dataclass(frozen=True)
-class Lengths:
-    """How long some texts are, in the unit "char" or "word": the extremes and four percentiles."""
-
-    unit: str
-    least: int
-    p10: int
-    median: int
-    p90: int
-    p99: int
-    most: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class Checked(_Displayed):
-    """What `check` found. `rows` counts the usable ones, and `source` and `target` are columns.
-
-    `copyable` is the percentage of the targets' characters or words that their sources hold.
-    """
-
-    rows: int
-    valid_rows: int | None
-    source: list[str]
-    target: list[str]
-    lengths: dict[str, Lengths]
-    copyable: float | None
-    baselines: dict[str, Scores]
-    findings: list[Finding]
-
-
-@dataclass(frozen=True)
-class Validation:
-    """One check during training, and one line of `history.jsonl`. Losses are nats per token.
-
-    `metric` is the key of the score. A language model has its accuracy too. `symptoms` are the
-    kinds of fault that its outputs show, as they often do early in a healthy run.
-    """
-
-    step: int
-    epoch: float
-    seconds: float
-    train_loss: float
-    valid_loss: float
-    score: float
-    best: bool
-    metric: str
-    accuracy: float | None
-    symptoms: list[str]
-
-
-@dataclass(frozen=True)
-class Training(_Displayed):
-    """How a run went.
-
-    `stopped` is "time", "epochs", "steps", "no gain" or "not finite". The rates leave validation
-    out, and count target tokens. `losses` has the loss of each step, `validation` scores the
-    weights that were kept, and `diagnosis` is empty if the run was healthy.
-    """
-
-    steps: int
-    epochs: float
-    seconds: float
-    rows_per_second: float
-    tokens_per_second: float
-    stopped: str
-    losses: list[float] = field(repr=False)
-    history: list[Validation]
-    validation: Evaluation
-    diagnosis: list[Finding]
-
-
-@dataclass(frozen=True)
-class Filled:
-    """What `fill` wrote: the table, the model's folder, and a prediction for some row numbers."""
-
-    out: Path
-    model: Path
-    predictions: dict[int, Prediction] = field(repr=False)
-    training: Training
-
-
-@dataclass(frozen=True)
-class TrainingProgress:
-    """Sent after each step. With no budget, `done` and `seconds_left` are None."""
-
-    step: int
-    epoch: float
-    loss: float
-    tokens_per_second: float
-    done: float | None
-    seconds_left: float | None
-
-
-@dataclass(frozen=True)
-class RowProgress:
-    """Sent after each batch of predictions."""
-
-    done: int
-    total: int
-
-
-@dataclass(frozen=True)
-class Token:
-    """A token, and whether the vocabulary has it."""
-
-    text: str
-    known: bool
-
-
-@dataclass(frozen=True)
-class Split:
-    """The two files that `split` wrote."""
-
-    train: Path
-    train_rows: int
-    test: Path
-    test_rows: int
-
-
-Event: TypeAlias = TrainingProgress | Validation | RowProgress
-OnProgress: TypeAlias = Callable[[Event], None]
-
-
-def ignore_progress(event: Event) -> None:
-    """The default callback."""

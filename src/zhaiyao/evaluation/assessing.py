@@ -1,20 +1,16 @@
-"""How good a model is: its outputs beside a baseline's, or a language model's perplexity."""
+"""From how a model did to all that an `Evaluation` says of it."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from zhaiyao.config import Task
 from zhaiyao.contract import UNK, Ids, Measure
 from zhaiyao.data.batches import Dataset
-from zhaiyao.data.pairs import Pair
-from zhaiyao.data.splitting import evenly_spaced
-from zhaiyao.metrics.scoring import Scorer
+from zhaiyao.data.pairs import Pair, evenly_spaced
+from zhaiyao.evaluation.exam import System
 from zhaiyao.metrics.style import style_of
 from zhaiyao.metrics.tally import Counts, Floats
-from zhaiyao.predictors.base import Predictor
-from zhaiyao.predictors.extractive import Extractive, Lead, TextRank
 from zhaiyao.predictors.neural import Model
 from zhaiyao.results import Band, Comparison, Evaluation, Example, Scores
 from zhaiyao.text.units import choose_unit
@@ -26,43 +22,28 @@ _BANDS, _FEWEST_IN_BAND = 5, 10
 _UNITS = {"characters": "character", "subwords": "subword"}  # all other tokens are words
 
 
-def as_long_as_targets(kind: type[Extractive], pairs: Sequence[Pair]) -> Extractive:
-    """Return a baseline for some rows, whose outputs are as long as a usual target."""
-    return kind.like([target for pair in pairs for target in pair.targets])
-
-
-def baselines_for(pairs: Sequence[Pair], task: Task, scorer: Scorer) -> dict[str, Scores]:
-    """Return what can be scored on some rows with no training, by name."""
-    sources, references = [pair.source for pair in pairs], [pair.targets for pair in pairs]
-    if task == "translate":
-        return {"the source, unchanged": scorer(sources, references)}
-    models = (as_long_as_targets(kind, pairs) for kind in (Lead, TextRank))
-    return {model.name: scorer(model.predict(sources), references) for model in models}
-
-
 def assess(
-    model: Predictor,
-    predictions: Sequence[str],
+    name: str,
+    system: System,
     pairs: Sequence[Pair],
-    scorer: Scorer,
     seen: int,
     baselines: Mapping[str, Scores],
-    others: Mapping[str, Sequence[str]] | None = None,
+    others: Mapping[str, System] | None = None,
 ) -> Evaluation:
-    """Score one prediction for each pair, and test them against those of `others`, by name."""
+    """Describe how a system did on an exam whose sample is `pairs`, and test it against others."""
     sources, references = [pair.source for pair in pairs], [pair.targets for pair in pairs]
-    tally, against = scorer.tally(predictions, references), {}
-    for name, outputs in (others or {}).items():
-        theirs = scorer.tally(outputs, references)
-        against[name] = Comparison(**vars(theirs.scores(True)), differences=tally.against(theirs))
+    (tally, sampled, predictions), others = system, others or {}
+    against = {
+        key: Comparison(**vars(other.tally.scores(True)), differences=tally.against(other.tally))
+        for key, other in others.items()
+    }
     firsts = [targets[0] for targets in references]
-    texts, unit = (
-        {model.name: predictions, **(others or {}), REFERENCES: firsts},
-        choose_unit(firsts),
-    )
+    texts = {key: each.outputs for key, each in {name: system, **others}.items()}
+    texts[REFERENCES], unit = firsts, choose_unit(firsts)
     scores = tally.scores(intervals=True)
+    main = sampled.counts[scores.main]
     # A single row's BLEU is too often zero to rank it by.
-    counts = tally.counts.get("chrf" if scores.main == "bleu" else "", tally.counts[scores.main])
+    counts = sampled.counts.get("chrf", main) if scores.main == "bleu" else main
     by_row = counts.folded(counts.rows)
 
     def examples(rows: Iterable[int]) -> list[Example]:
@@ -72,15 +53,15 @@ def assess(
 
     return Evaluation(
         **vars(scores),
-        name=model.name,
-        baselines={name: scores for name, scores in baselines.items() if name != model.name},
+        name=name,
+        baselines={key: scores for key, scores in baselines.items() if key != name},
         seen_in_training=seen,
         against=against,
-        styles={name: style_of(each, sources, unit) for name, each in texts.items()},
-        by_length=list(_bands(tally.counts[scores.main], sources)),
+        styles={key: style_of(each, sources, unit) for key, each in texts.items()},
+        by_length=list(_bands(main, sources)),
         # Evenly spaced, so that the examples do not flatter.
         examples=examples(evenly_spaced(len(pairs), _EXAMPLES)),
-        samples={name: examples(rows.tolist()) for name, rows in _samples(by_row).items()},
+        samples={key: examples(rows.tolist()) for key, rows in _samples(by_row).items()},
     )
 
 

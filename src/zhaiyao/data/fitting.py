@@ -1,0 +1,155 @@
+"""What is learnt from the rows before training: the tokens, the limits and the vocabulary."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from zhaiyao.config import Settings
+from zhaiyao.contract import RESERVED
+from zhaiyao.data.codec import Codec, Splitter, Tokens, kept_of_source
+from zhaiyao.data.files import Content
+from zhaiyao.data.pairs import Pair
+from zhaiyao.data.store import Ragged, RowShelf
+from zhaiyao.data.text_files import Text
+from zhaiyao.data.tokenized import Tokenized
+from zhaiyao.errors import InputError
+from zhaiyao.limits import MAX_TOKENS
+from zhaiyao.text.cleaning import Cleaner
+from zhaiyao.text.codes import usual_codes
+from zhaiyao.text.passages import LEARNT_ROWS, Selector
+from zhaiyao.text.pretrained import Pretrained
+from zhaiyao.text.sentences import split_lines
+from zhaiyao.text.tokenizers import learn_tokenizer
+from zhaiyao.text.vocabulary import Vocabulary
+
+SAMPLE = 50_000  # rows that a tokenizer and word vectors are learnt from
+
+_LONGEST_SOURCE, _LONGEST_TARGET = 1024, 256
+_SHORTEST_SOURCE_LIMIT = 256
+_MOST_ROWS_FOR_CODES = 20_000
+_REPEATING_SHARE = 0.05
+_NGRAM_SIZES = range(6, 17)  # blocking shorter runs would garble numbers such as 10000
+
+
+def learn_splitter(sample: list[Pair], settings: Settings) -> Splitter:
+    def entries(name: str | None) -> list[str]:
+        return split_lines(Text(Content(Path(name)), None, has_flag=False).whole()) if name else []
+
+    text = settings.text
+    cleaner = Cleaner(text.lowercase, entries(text.noise), entries(text.stop_words))
+    # A line of a jieba or pkuseg dictionary may go on with a count and a tag.
+    words = [line.split()[0] for line in entries(text.dictionary)]
+    sources = cleaner.clean([pair.source for pair in sample])
+    targets = cleaner.clean([target for pair in sample for target in pair.targets])
+    dictionary = [word.lower() for word in words] if text.lowercase else words
+    return Splitter(cleaner, learn_tokenizer(sources, targets, settings, dictionary))
+
+
+def fit_codec(
+    corpus: Tokenized,
+    sample: list[Pair],
+    splitter: Splitter,
+    settings: Settings,
+    earlier: Codec | None,
+) -> Codec:
+    """Return the codec for a corpus. An `earlier` one's vocabulary is added to."""
+    settings, selector = with_limits(settings, splitter, corpus), None
+    if settings.text.cut == "passages":
+        longest = np.argsort(-corpus.sources.lengths, kind="stable")[:LEARNT_ROWS].tolist()
+        sides = (corpus.rows(side, longest) for side in (corpus.sources, corpus.targets))
+        selector = Selector.learn(*sides)
+    if splitter.pretrained and splitter.pretrained.writes:
+        vocabularies = (own_vocabulary(splitter.pretrained),) * 2
+    else:
+        vocabularies = _learn_vocabularies(corpus, settings, selector, earlier)
+    codes, settings = _usual_codes(sample, settings)
+    return Codec(splitter, *vocabularies, settings, codes, selector)
+
+
+def own_vocabulary(pretrained: Pretrained) -> Vocabulary:
+    """Return a pretrained encoder-decoder's vocabulary, all of which it can write."""
+    return Vocabulary(list(pretrained.ids), RESERVED + len(pretrained.ids))
+
+
+def with_limits(settings: Settings, splitter: Splitter, corpus: Tokenized) -> Settings:
+    """Fill in the kind of token, the limits on length, and the repeats to block."""
+    text, decoding, lm = settings.text, settings.decoding, settings.task == "lm"
+    least = _LONGEST_SOURCE if lm else _SHORTEST_SOURCE_LIMIT
+    pretrained = splitter.pretrained
+    most = pretrained.positions if pretrained and pretrained.writes else MAX_TOKENS
+    max_target = min(text.max_target or _limit(corpus.targets, 1, _LONGEST_TARGET), most)
+    text = text.changed(
+        tokens=splitter.tokenizer.kind,
+        max_source=min(text.max_source or _limit(corpus.sources, least, _LONGEST_SOURCE), most),
+        max_target=max_target,
+        cut="front" if lm else None,  # it is a prompt's end that is continued
+    )
+    if decoding.max_length is None:
+        decoding = decoding.changed(max_length=max(max_target, decoding.min_length))
+    if decoding.no_repeat_ngram is None:
+        spread = range(0, len(corpus.targets), len(corpus.targets) // 1000 + 1)
+        size = _rarely_repeated(corpus.rows(corpus.targets, spread))
+        decoding = decoding.changed(no_repeat_ngram=size)
+    return settings.changed(text=text, decoding=decoding)
+
+
+def _usual_codes(pairs: list[Pair], settings: Settings) -> tuple[list[str], Settings]:
+    """Return the codes that may be written though a source lacks them. Settle `whole_codes`."""
+    if settings.decoding.whole_codes is False:
+        return [], settings
+    sample = pairs[:: len(pairs) // _MOST_ROWS_FOR_CODES + 1]
+    codes = usual_codes([pair.source for pair in sample], [pair.targets[0] for pair in sample])
+    whole = settings.decoding.whole_codes or codes is not None
+    return codes or [], settings.changed(decoding=settings.decoding.changed(whole_codes=whole))
+
+
+def _learn_vocabularies(
+    corpus: Tokenized, settings: Settings, selector: Selector | None, earlier: Codec | None
+) -> tuple[Vocabulary, Vocabulary]:
+    text, keep = settings.text, partial(kept_of_source, settings=settings, selector=selector)
+    longest = None if settings.task == "lm" else text.max_target
+
+    def kept(sides: str) -> Iterator[tuple[Ragged | None, Ragged | None]]:
+        for sources, targets in corpus.parts("Counting"):
+            yield (
+                corpus.cut(sources, text.max_source, keep) if "source" in sides else None,
+                corpus.cut(targets, longest, lambda t: t[:longest]) if "target" in sides else None,
+            )
+
+    def learn(sides: str, old: Vocabulary | None) -> Vocabulary:
+        return Vocabulary.learn(corpus.counts(kept(sides)), text, old)
+
+    old = (earlier.source_vocabulary, earlier.vocabulary) if earlier else (None, None)
+    if text.shared_vocabulary:
+        source = target = learn("source and target", old[1])
+    else:
+        source, target = learn("source", old[0]), learn("target", old[1])
+    if not (settings.model.copying or target.writable_tokens):
+        raise InputError(
+            "No token of the targets is common enough to learn. Give more rows, or lower "
+            "min_count and min_rows."
+        )
+    return source, target
+
+
+def _limit(texts: RowShelf, least: int, most: int) -> int:
+    """Leave room for half as much again as 99% of the texts need, so that only outliers are cut."""
+    usual = np.percentile(texts.lengths, 99)
+    return min(max(8 * math.ceil(1.5 * usual / 8), least), most)
+
+
+def _rarely_repeated(targets: Sequence[Tokens]) -> int:
+    """Return the shortest n-gram size that few targets repeat, or 0 if there is none."""
+    sample = [tuple(tokens[:_LONGEST_TARGET]) for tokens in targets]
+
+    def repeats(tokens: tuple[str, ...], size: int) -> bool:
+        starts = range(len(tokens) - size + 1)
+        return len({tokens[i : i + size] for i in starts}) < len(starts)
+
+    for size in _NGRAM_SIZES:
+        if sum(repeats(tokens, size) for tokens in sample) <= _REPEATING_SHARE * len(sample):
+            return size
+    return 0

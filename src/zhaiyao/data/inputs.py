@@ -1,0 +1,93 @@
+"""The rows that a user names for training: read and examined once, and then from the cache."""
+
+import logging
+import os
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from zhaiyao.config import Task
+from zhaiyao.data.cache import cache_folder, cached, key_of, peek
+from zhaiyao.data.files import content_of
+from zhaiyao.data.findings import examine, examine_valid
+from zhaiyao.data.pairs import Pairs
+from zhaiyao.data.reading import Data, read_table
+from zhaiyao.data.rows import Rows, read_rows
+from zhaiyao.data.store import Store
+from zhaiyao.data.table import Columns, Layout
+from zhaiyao.errors import InputError
+from zhaiyao.results import Finding
+
+log = logging.getLogger(__name__)
+
+
+class Corpus(NamedTuple):
+    """The rows of the data, with the findings of any validation table too, and that one's pairs.
+
+    `digest` stands for the data's texts, and `key` for them in the cache, if they are there.
+    """
+
+    rows: Rows
+    valid: Pairs | None
+    digest: str
+    key: str | None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Where the rows come from, as the user said it."""
+
+    data: Data
+    layout: Layout
+    group: str | int | None = None
+    valid: Data | None = None
+    valid_sheet: str | None = None
+    valid_target_file: str | Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.valid is None and (self.valid_sheet or self.valid_target_file):
+            raise InputError("--valid-sheet and --valid-target-file need --valid.")
+        if self.valid is not None and self.group is not None:
+            raise InputError(
+                "--group says how to hold rows out, and with --valid none are held out."
+            )
+
+    def read(self, task: Task, keep: bool = True) -> Corpus:
+        """Read and examine the rows. Those of a large file go into the cache, if it may `keep`."""
+        layout = replace(self.layout, translation=task == "translate")
+        rows = (corpus := _read(self.data, layout, task, self.group, keep)).rows
+        if self.valid is None:
+            return corpus
+        layout = replace(layout, sheet=self.valid_sheet, target_file=self.valid_target_file)
+        layout = replace(layout, remembered=rows.columns)
+        table = read_table(self.valid, layout)
+        valid = read_rows(table, layout, task)
+        rows.findings.extend(replace(finding, table=table.name) for finding in valid.findings)
+        rows.findings.extend(examine_valid(valid.pairs, rows.pairs, table.name))
+        return corpus._replace(valid=valid.pairs)
+
+
+def _read(data: Data, layout: Layout, task: Task, group: str | int | None, keep: bool) -> Corpus:
+    content = content_of(data) if isinstance(data, str | os.PathLike) else None
+    targets = content_of(layout.target_file) if layout.target_file else None
+    layout, key = replace(layout, target_file=targets), None
+    if keep and content and not content.small:
+        told = replace(layout, target_file=None, remembered=Columns())
+        key = key_of(content.digest, content.name, targets and targets.digest, task, group, told)
+        # A run that goes on remembers its columns, and they may be those that it found at first.
+        found = Columns.of(**(peek("rows", key) or {}).get("columns", {}))
+        if layout.remembered not in (Columns(), found):
+            key = key_of(key, layout.remembered)
+
+    def build(store: Store) -> dict[str, Any]:
+        rows = read_rows(read_table(content or data, layout), layout, task, group, Pairs(store))
+        findings = [*rows.findings, *examine(rows.pairs, task)]
+        columns, digest = asdict(rows.columns), rows.pairs.digest
+        return {"columns": columns, "findings": list(map(vars, findings)), "digest": digest}
+
+    store, about, reused = cached("rows", key, build)
+    if reused:
+        log.info("Taking the rows of %s from the cache in %s.", data, cache_folder())
+    findings = [Finding(**finding) for finding in about["findings"]]
+    rows = Rows(Pairs(store), Columns.of(**about["columns"]), findings)
+    return Corpus(rows, None, about["digest"], key)

@@ -1,0 +1,107 @@
+"""A corpus as tokens, before there is a vocabulary. Each distinct token has a number."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from zhaiyao.data.codec import Splitter, Tokens
+from zhaiyao.data.pairs import Pair, Pairs
+from zhaiyao.data.store import Array, Ragged, RowShelf, Store
+from zhaiyao.text.pretrained import Slices
+from zhaiyao.text.vocabulary import TokenCounts
+
+_ROWS_AT_ONCE = 4096
+
+
+def split_sides(
+    pairs: Sequence[Pair], splitter: Splitter, lm: bool
+) -> tuple[list[Tokens], list[Tokens]]:
+    """Return the sources' tokens and the targets'. A language model's lines are its targets."""
+    texts = [pair.source for pair in pairs]
+    if lm:
+        return [()] * len(pairs), splitter.targets(texts)
+    return splitter.sources(texts), splitter.targets([pair.targets[0] for pair in pairs])
+
+
+class Tokenized:
+    """The tokens of some pairs, in temporary files.
+
+    Attributes:
+        tokens: the distinct tokens, by number.
+    """
+
+    def __init__(
+        self, pairs: Pairs, splitter: Splitter, lm: bool, folder: Path | None = None
+    ) -> None:
+        store = Store(folder)
+        self.sources, self.targets = (
+            store.rows("sources", np.int32),
+            store.rows("targets", np.int32),
+        )
+        self._numbers = defaultdict[Any, int](count().__next__)
+        # A pretrained encoder may read the same slice of text by several ids.
+        self._has_pieces = isinstance(splitter.tokenizer, Slices)
+        for part in pairs.parts("Tokenizing", _ROWS_AT_ONCE):
+            sources, targets = split_sides(part, splitter, lm)
+            self.sources.append(self._numbered(sources))
+            self.targets.append(self._numbered(targets))
+        self.tokens: list[str] = [key[0] if self._has_pieces else key for key in self._numbers]
+
+    def spelt(self, numbers: Array) -> list[str]:
+        return list(map(self.tokens.__getitem__, numbers.tolist()))
+
+    def rows(self, side: RowShelf, places: Iterable[int]) -> list[Tokens]:
+        return list(map(self.spelt, side.at(places)))
+
+    def parts(self, stage: str) -> Iterator[tuple[Ragged, Ragged]]:
+        """Yield the sources and the targets of runs of rows."""
+        longer = max(self.sources, self.targets, key=lambda side: side.size)
+        return ((self.sources.read(rows), self.targets.read(rows)) for rows in longer.spans(stage))
+
+    def cut(self, rows: Ragged, limit: int | None, keep: Callable[[Tokens], Tokens]) -> Ragged:
+        """Return some rows, with only what `keep` leaves of those that are past a limit."""
+        if limit is None or not (over := np.flatnonzero(rows.lengths > limit).tolist()):
+            return rows
+        kept, left = list(rows), self._numbered([keep(self.spelt(rows[i])) for i in over])
+        for row, numbers in zip(over, left, strict=True):
+            kept[row] = numbers
+        return Ragged.of(kept)
+
+    def counts(self, parts: Iterable[tuple[Ragged | None, Ragged | None]]) -> TokenCounts:
+        """Count the tokens in runs of rows. The sources or the targets may be left out."""
+        spellings = {token: i for i, token in enumerate(dict.fromkeys(self.tokens))}
+        spelling, size = np.array([spellings[t] for t in self.tokens], np.int64), len(spellings)
+        uses, rows, written = np.zeros((3, size), np.int64)
+        for sources, targets in parts:
+            sides = [side for side in (sources, targets) if side is not None]
+            found = [spelling[side.values] for side in sides]
+            by_row = np.concatenate(
+                [s.owners * size + f for s, f in zip(sides, found, strict=True)]
+            )
+            by_row.sort()
+            uses += np.bincount(np.concatenate(found), minlength=size)
+            rows += np.bincount(by_row[np.diff(by_row, prepend=-1) > 0] % size, minlength=size)
+            if targets is not None:
+                written[found[-1]] = 1
+
+        def by_token(counts: Array) -> Counter[str]:
+            return +Counter(dict(zip(spellings, counts.tolist(), strict=True)))
+
+        return TokenCounts(by_token(uses), by_token(rows), set(by_token(written)))
+
+    def _numbered(self, rows: Sequence[Tokens]) -> Ragged:
+        lengths = list(map(len, rows))
+        if isinstance(rows[0], str):  # its characters are its tokens
+            codes = np.frombuffer("".join(map(str, rows)).encode("utf-32-le"), "<i4")
+            first = np.full(codes.max(initial=0) + 1, len(codes))
+            np.minimum.at(first, codes, np.arange(len(codes)))
+            met = codes[np.sort(first[first < len(codes)])]
+            first[met] = [self._numbers[chr(code)] for code in met.tolist()]
+            return Ragged.packed(first[codes], lengths)
+        keys: Iterable[Any] = chain.from_iterable(rows)
+        keys = ((piece, piece.id) for piece in keys) if self._has_pieces else keys
+        return Ragged.packed(np.fromiter(map(self._numbers.__getitem__, keys), np.int32), lengths)

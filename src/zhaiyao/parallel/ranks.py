@@ -1,0 +1,117 @@
+"""A team on torch.distributed. Gradients on a GPU go by NCCL, and all else by gloo."""
+
+import atexit
+import signal
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+from torch._C._distributed_c10d import PrefixStore, Store
+from torch.distributed.constants import default_pg_timeout
+from torch.distributed.rendezvous import rendezvous
+
+from zhaiyao.contract import Item
+from zhaiyao.errors import InputError
+from zhaiyao.interrupts import Terminated, uninterrupted
+from zhaiyao.parallel.team import Team
+
+
+class Ranks(Team):
+    """The processes that torchrun has started."""
+
+    def __init__(self) -> None:
+        with _losing():
+            if not dist.is_initialized():
+                store, rank, size = next(rendezvous("env://"))
+                own = PrefixStore(_fresh_name(store, rank, size), store)
+                dist.init_process_group("gloo", store=own, rank=rank, world_size=size)
+                atexit.register(dist.destroy_process_group)
+            self._group = dist.new_group(backend="gloo")
+        self.rank, self.size = dist.get_rank(), dist.get_world_size()
+        self._now, self._told, self._received = 0.0, 0, list[int]()
+
+    def from_leader(self, work: Callable[[], Item]) -> Item:
+        box: list[Any] = [work() if self.leads else None]
+        with _losing():
+            dist.broadcast_object_list(box, 0, self._group)
+        result: Item = box[0]
+        return result
+
+    def deal(self, shares: Sequence[Item] | None) -> Item:
+        box: list[Any] = [None]
+        with _losing():
+            dist.scatter_object_list(box, list(shares) if shares else None, 0, self._group)
+        share: Item = box[0]
+        return share
+
+    def gather(self, value: Item) -> list[Item]:
+        values = [value] * self.size
+        with _losing():
+            dist.all_gather_object(values, value, self._group)
+        return values
+
+    def add_up(self, values: Tensor) -> Tensor:
+        sums = values if values.is_cuda else values.cpu()
+        with _losing():
+            dist.all_reduce(sums, group=self._nccl if sums.is_cuda else self._group)
+        return sums.to(values.device)
+
+    def clock(self) -> float:
+        return self._now
+
+    def tick(self) -> None:
+        own = time.perf_counter() * self.leads, max(self._received, default=0)
+        news = torch.tensor(own, dtype=torch.float64)
+        with _losing():
+            dist.all_reduce(news, dist.ReduceOp.MAX, self._group)
+        self._now, self._told = float(news[0]), int(news[1])
+
+    @contextmanager
+    def in_step(self) -> Iterator[Callable[[], None]]:
+        def stop_if_told() -> None:
+            if self._told:
+                raise KeyboardInterrupt if self._told == signal.SIGINT else Terminated(self._told)
+
+        with uninterrupted() as self._received:
+            self.tick()
+            yield stop_if_told
+
+    @cached_property
+    def _nccl(self) -> Any:
+        return dist.new_group(backend="nccl")
+
+
+def _fresh_name(store: Store, rank: int, size: int) -> str:
+    """Agree on a name that no earlier attempt has used.
+
+    torchrun keeps its store through a restart, with the addresses of the processes that have ended.
+    """
+    name, deadline = uuid.uuid4().hex, time.monotonic() + default_pg_timeout.total_seconds()
+    if rank:
+        store.set(f"zhaiyao/asks/{rank}", name)
+        name = store.get(f"zhaiyao/answers/{name}").decode()
+        store.add(f"{name}/here", 1)
+    while not rank and store.add(f"{name}/here", 0) < size - 1:
+        if time.monotonic() > deadline:
+            raise RuntimeError("timed out")
+        for other in range(1, size):
+            store.set(f"zhaiyao/answers/{store.get(f'zhaiyao/asks/{other}').decode()}", name)
+        time.sleep(0.02)
+    return name
+
+
+@contextmanager
+def _losing() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        reason = str(error).partition("\n")[0].rpartition("] ")[2].partition(". ")[0]
+        raise InputError(
+            f"Another process of this run has ended, or cannot be reached ({reason})."
+        ) from None

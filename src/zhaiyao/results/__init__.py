@@ -1,0 +1,58 @@
+"""What the library returns and reports. Plain data: only `cli/` prints."""
+
+from zhaiyao.results.events import (
+    DataProgress,
+    Event,
+    OnProgress,
+    RowProgress,
+    TrainingProgress,
+    Validation,
+    ignore_progress,
+)
+from zhaiyao.results.outputs import Link, Part, Prediction, Token
+from zhaiyao.results.runs import STOPPED, Filled, Training
+from zhaiyao.results.scores import (
+    FEW_ROWS,
+    SCORE_NAMES,
+    Band,
+    Comparison,
+    Difference,
+    Evaluation,
+    Example,
+    Interval,
+    Scores,
+    Style,
+)
+from zhaiyao.results.tables import Cache, Checked, Finding, Lengths, Split
+
+__all__ = [
+    "FEW_ROWS",
+    "SCORE_NAMES",
+    "STOPPED",
+    "Band",
+    "Cache",
+    "Checked",
+    "Comparison",
+    "DataProgress",
+    "Difference",
+    "Evaluation",
+    "Event",
+    "Example",
+    "Filled",
+    "Finding",
+    "Interval",
+    "Lengths",
+    "Link",
+    "OnProgress",
+    "Part",
+    "Prediction",
+    "RowProgress",
+    "Scores",
+    "Split",
+    "Style",
+    "Token",
+    "Training",
+    "TrainingProgress",
+    "Validation",
+    "ignore_progress",
+]

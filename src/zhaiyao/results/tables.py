@@ -1,0 +1,75 @@
+"""What is found in a table, and where its rows have gone."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from zhaiyao.errors import name_rows
+from zhaiyao.results.scores import Displayed, Scores
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something wrong with the data or with a run, and what to do about it.
+
+    `rows` are numbers in the user's file. `table` names that file if it is the validation one.
+    """
+
+    kind: str
+    message: str
+    remedy: str
+    rows: list[int] = field(default_factory=list, repr=False)
+    serious: bool = True
+    table: str | None = None
+
+    def __str__(self) -> str:
+        rows = f": {name_rows(self.rows)}." if self.rows else "."
+        return f"{self.message.removesuffix('.')}{rows} {self.remedy}"
+
+
+@dataclass(frozen=True)
+class Lengths:
+    """How long some texts are, in the unit "char" or "word": the extremes and four percentiles."""
+
+    unit: str
+    least: int
+    p10: int
+    median: int
+    p90: int
+    p99: int
+    most: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checked(Displayed):
+    """What `check` found. `rows` counts the usable ones, and `source` and `target` are columns.
+
+    `copyable` is the percentage of the targets' characters or words that their sources hold.
+    """
+
+    rows: int
+    valid_rows: int | None
+    source: list[str]
+    target: list[str]
+    lengths: dict[str, Lengths]
+    copyable: float | None
+    baselines: dict[str, Scores]
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class Split:
+    """The two files that `split` wrote."""
+
+    train: Path
+    train_rows: int
+    test: Path
+    test_rows: int
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Where large corpora are cached, how many bytes that holds, and how many it may."""
+
+    folder: Path
+    size: int
+    limit: int

@@ -1,0 +1,78 @@
+"""A table's rows through a model, a part at a time, and into a file."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from zhaiyao.config import DecodingSettings
+from zhaiyao.data.cells import cell_text, filled
+from zhaiyao.data.columns import find_column
+from zhaiyao.data.table import Table
+from zhaiyao.data.writing import write_predictions
+from zhaiyao.interrupts import endings_interrupt
+from zhaiyao.parallel.team import Team
+from zhaiyao.predictors.base import Predictor
+from zhaiyao.predictors.jobs import Found, Job
+from zhaiyao.predictors.journal import journal_for
+from zhaiyao.predictors.sharing import leading
+from zhaiyao.progress import reporting
+from zhaiyao.results import OnProgress, Prediction
+from zhaiyao.text.demands import Demands
+
+_BETWEEN_TERMS = re.compile(r"[;；、，|\n]|,(?!\d{3})")
+
+
+@dataclass(frozen=True)
+class Work:
+    """A table, what gives a job for each of its rows, in parts, and how they are to be done."""
+
+    table: Table
+    parts: Callable[[], Iterable[Sequence[Job]]]
+    n_best: int
+    settings: DecodingSettings
+
+    def do(
+        self,
+        predictor: Predictor,
+        team: Team,
+        out: str | Path | None,
+        confidence: bool,
+        on_progress: OnProgress,
+        on_rows: Callable[[Found], object],
+    ) -> None:
+        """Lead a team through it. Writing to `out` goes on from any earlier try at the same."""
+        with endings_interrupt(), leading(team, predictor) as write, ExitStack() as stack:
+            journal = None
+            if out is not None:
+                with reporting(on_progress):
+                    journal = stack.enter_context(journal_for(Path(out), self._facts(predictor)))
+            given = self.parts(), len(self.table.rows), self.n_best, self.settings
+
+            def rows() -> Iterator[list[Prediction]]:
+                for found in predictor.in_parts(*given, on_progress, journal, write):
+                    on_rows(found)
+                    yield from found
+
+            if out is None:
+                deque(rows(), 0)
+            else:
+                write_predictions(self.table, rows(), Path(out), confidence, self.n_best)
+
+    def _facts(self, predictor: Predictor) -> Iterable[str]:
+        """All that the outputs depend on."""
+        settings = self.settings.model_dump_json(exclude={"batch_size"})
+        jobs = map(repr, chain.from_iterable(self.parts()))
+        return chain([predictor.identity, settings, str(self.n_best)], jobs)
+
+
+def jobs_of(table: Table, texts: Sequence[str], keep_column: str | int | None) -> list[Job]:
+    """Return the work for each row, with the terms that a column says to keep in it."""
+    if keep_column is None:
+        return list(map(Job, table.numbers, texts))
+    cells = table.cells(find_column(table, str(keep_column)))
+    terms = (c if isinstance(c, list) else _BETWEEN_TERMS.split(cell_text(c)) for c in cells)
+    return list(map(Job, table.numbers, texts, (Demands(filled(row)) for row in terms)))

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 import zhaiyao
-from zhaiyao.data.pairs import read_rows
 from zhaiyao.data.reading import read_table
+from zhaiyao.data.rows import read_rows
 from zhaiyao.data.table import Columns, Layout
 from zhaiyao.results import SCORE_NAMES, Evaluation, Training
 

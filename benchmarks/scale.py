@@ -25,9 +25,9 @@ for rows in sys.argv[1:]:
 """
 READ = """
 import sys
-from zhaiyao.data.pairs import Layout, read_pairs
+from zhaiyao.data.rows import Layout, read_rows
 from zhaiyao.data.reading import read_table
-read_pairs(read_table(sys.argv[1], Layout()), Layout())
+read_rows(read_table(sys.argv[1], Layout()), Layout())
 """
 JOBS = {
     "read csv": ["-c", READ, "{}.csv"],

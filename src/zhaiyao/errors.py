@@ -19,9 +19,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError:
-        raise MissingExtra(
-            f'This needs {module}. In zhaiyao\'s folder, run: pip install ".[{extra}]"'
-        ) from None
+        raise MissingExtra(f'This needs {module}. Run: pip install "zhaiyao[{extra}]"') from None
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

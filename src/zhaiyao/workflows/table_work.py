@@ -47,8 +47,10 @@ class Work:
         """Lead a team through it. Writing to `out` goes on from any earlier try at the same."""
         with endings_interrupt(), leading(team, predictor) as write, ExitStack() as stack:
             journal = None
-            if out is not None:
-                with reporting(on_progress):
+            with reporting(on_progress):  # either way, any fault in a row is met before the work
+                if out is None:
+                    deque(self.parts(), 0)
+                else:
                     journal = stack.enter_context(journal_for(Path(out), self._facts(predictor)))
             given = self.parts(), len(self.table.rows), self.n_best, self.settings
 

@@ -90,9 +90,7 @@ def test_a_signal_within_a_step_saves_and_prints_the_command(
 def test_only_what_is_left_of_a_time_budget_is_used(rows, tiny, stop_at, monkeypatch):
     steps, stop = [], stop_at(30)
     # Each step takes a second, and nothing else takes any time.
-    monkeypatch.setattr(
-        "zhaiyao.training.schedule.Schedule.__init__.__defaults__", (steps.__len__,)
-    )
+    monkeypatch.setattr("zhaiyao.parallel.team.Team.clock", steps.__len__)
 
     def tick(event):
         steps.extend([event] * hasattr(event, "loss"))

@@ -51,8 +51,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     _allow_any_text()
     arguments = sys.argv[1:] if arguments is None else arguments
+    helps = place()[0] > 0  # another process speaks for the run
     try:
-        with endings_interrupt(), notes_shown(), silenced(place()[0] > 0):
+        with endings_interrupt(), notes_shown(), silenced(helps):
             _check_shared(arguments)
             _app()(arguments)
         sys.stdout.flush()
@@ -69,8 +70,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _offer_to_resume(error, arguments)
         return 2
     except KeyboardInterrupt as error:
-        say("Interrupted.")
-        _offer_to_resume(error, arguments)
+        with silenced(helps):
+            say("Interrupted.")
+            _offer_to_resume(error, arguments)
         return 128 + (error.args[0] if isinstance(error, Terminated) else signal.SIGINT)
     return 0
 

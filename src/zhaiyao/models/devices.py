@@ -3,7 +3,6 @@
 import copy
 import re
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
 import torch
@@ -72,16 +71,6 @@ def copy_of(network: Module, shared: dict[int, Any] | None = None) -> Module:
     return copied
 
 
-def in_bf16(tensor: Tensor) -> bool:
-    """Say whether products run in bfloat16 here. The hand-written gradients are not for that."""
-    kind = tensor.device.type
-    return torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
-
-
-def full_precision(tensor: Tensor) -> AbstractContextManager[object]:
-    return torch.autocast(tensor.device.type, enabled=False) if in_bf16(tensor) else nullcontext()
-
-
 def random_state(device: torch.device) -> dict[str, torch.Tensor]:
     """Return the state of the CPU's random generator and of the device's."""
     states = {"cpu": torch.get_rng_state()}
@@ -95,13 +84,3 @@ def set_random_state(states: Mapping[str, torch.Tensor], device: torch.device) -
     torch.set_rng_state(states["cpu"])
     if device.type != "cpu" and device.type in states:
         torch.get_device_module(device).set_rng_state(states[device.type], device)
-
-
-def quick_in_bf16(device: torch.device) -> bool:
-    """Say whether a device is a CPU with instructions for bfloat16."""
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-
-
-def fast_precision(device: torch.device, wanted: bool) -> torch.autocast:
-    """Return a context in which large products run in bfloat16, where that is quicker."""
-    return torch.autocast("cpu", torch.bfloat16, enabled=wanted and quick_in_bf16(device))

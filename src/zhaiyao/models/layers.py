@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from torch.nn.functional import linear, logsigmoid, pad
 
 from zhaiyao.contract import map_arrays
-from zhaiyao.models.devices import full_precision, on_host
+from zhaiyao.models.devices import on_host
 from zhaiyao.models.embedding import Embedded
 from zhaiyao.models.onnx_layers import read_in_onnx
+from zhaiyao.models.precision import full_precision
 from zhaiyao.models.products import Operand, projected
 from zhaiyao.models.scan import lstm_scan
 

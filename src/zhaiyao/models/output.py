@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, linear
 
 from zhaiyao.config import ModelSettings
-from zhaiyao.models.devices import in_bf16, on_host
+from zhaiyao.models.devices import on_host
+from zhaiyao.models.precision import in_bf16
 
 
 class Output(nn.Module):

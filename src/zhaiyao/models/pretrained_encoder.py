@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from zhaiyao.config import ModelSettings
-from zhaiyao.models.devices import fast_precision, quick_in_bf16
 from zhaiyao.models.encoded import padding_of
+from zhaiyao.models.precision import fast_precision, quick_in_bf16
 from zhaiyao.text.pretrained import Pretrained, fetch_model, transformers
 
 _MOST_REMEMBERED = 2**30  # numbers, of two bytes each

@@ -9,7 +9,8 @@ from torch.nn.functional import cross_entropy
 
 from zhaiyao.config import Settings
 from zhaiyao.contract import BOS, PAD, Batch, Loss, Step
-from zhaiyao.models.devices import fast_precision, upload
+from zhaiyao.models.devices import upload
+from zhaiyao.models.precision import fast_precision
 from zhaiyao.text.pretrained import Pretrained, fetch_model, transformers
 
 Layers: TypeAlias = tuple[tuple[Tensor, Tensor], ...]

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear, pad
 
-from zhaiyao.models.devices import in_bf16
+from zhaiyao.models.precision import in_bf16
 
 _FEW = 8
 

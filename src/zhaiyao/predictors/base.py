@@ -97,16 +97,16 @@ class Predictor(ABC):
         write: Write | None = None,
         warn: bool = True,
     ) -> Iterator[Found]:
-        """As `ranked`, for each part of `total` jobs. What fell short is told after the last.
+        """As `ranked`, part by part, for `total` texts. What fell short is told at the end.
 
         A journal supplies the rows that it has, and takes the others. `write` replaces its own.
         """
         journal, shortfalls = journal or Journal(), Shortfalls(self._trained_with, settings)
-        start = 0
+        start = done = 0
         for jobs in parts:
             known = journal.take(start, start + len(jobs))
             rows = [i for i, job in enumerate(jobs) if job.text and start + i not in known]
-            done, asked = start + len(jobs) - len(rows), [_asking(jobs[i], settings) for i in rows]
+            done, asked = done + len(known), [_asking(jobs[i], settings) for i in rows]
             for batch in (write or self.write)(asked, n, settings):
                 shortfalls.add(
                     [asked[i] for i in batch], [*batch.values()], self._met(asked, batch)

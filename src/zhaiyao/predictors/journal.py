@@ -1,11 +1,10 @@
 """Predictions kept on disk as they come, so that an interrupted run goes on where it stopped."""
 
 import glob
-import hashlib
 import json
 import logging
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import starmap
 from pathlib import Path
@@ -64,15 +63,12 @@ class Journal:
 
 
 @contextmanager
-def journal_for(out: Path, work: Iterable[str]) -> Iterator[Journal]:
+def journal_for(out: Path, key: str) -> Iterator[Journal]:
     """Yield the journal beside an output file, and delete it once the block has succeeded.
 
-    Its name depends on `work`, which is all that the outputs depend on, so none can be stale.
+    `key` has 16 hexadecimal digits, and stands for all that the outputs depend on.
     """
-    key = hashlib.blake2b(digest_size=8)
-    for part in work:
-        key.update(b"%d:%s" % (len(part), part.encode()))
-    path = out.with_name(f"{out.name}.{key.hexdigest()}.partial")
+    path = out.with_name(f"{out.name}.{key}.partial")
     journal = Journal(path)
     if done := sum(map(len, journal.earlier())):
         log.info("Going on after the %s in %s.", count_of(done, "row"), path)

@@ -5,7 +5,7 @@ They are divided among batches that accumulate, among processes, and into pieces
 
 import logging
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from operator import itemgetter
 from typing import cast
 
@@ -17,6 +17,7 @@ from zhaiyao.config import TrainingSettings
 from zhaiyao.contract import PAD, Batch, Network, State, arrays_of, map_arrays, with_arrays
 from zhaiyao.data.batches import rows_of
 from zhaiyao.errors import InputError
+from zhaiyao.models.precision import in_precision
 from zhaiyao.parallel.team import Team
 
 log = logging.getLogger(__name__)
@@ -56,7 +57,7 @@ class Gradients:
             for start in range(0, len(batch.targets), size):
                 rows = slice(start, start + size)
                 piece = rows_of(batch, rows) if self._pieces > 1 else batch
-                with self._precision():
+                with in_precision(self._device, self._settings.precision):
                     loss = self._network.loss(piece, map_arrays(itemgetter(rows), carried), forcing)
                 torch.autograd.backward(share := loss.total / tokens)
                 mean += share.detach()
@@ -66,11 +67,6 @@ class Gradients:
                 with_arrays(states[0], (torch.cat(p).detach() for p in parts)) if states else None
             )
         return mean, carried
-
-    def _precision(self) -> AbstractContextManager[object]:
-        if self._settings.precision == "fp32":
-            return nullcontext()
-        return torch.autocast(self._device.type, torch.bfloat16)
 
     def _make_room(self, rows: int) -> None:
         if self._pieces >= rows:

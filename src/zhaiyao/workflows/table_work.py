@@ -1,11 +1,11 @@
 """A table's rows through a model, a part at a time, and into a file."""
 
+import hashlib
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 from zhaiyao.config import DecodingSettings
@@ -46,13 +46,10 @@ class Work:
     ) -> None:
         """Lead a team through it. Writing to `out` goes on from any earlier try at the same."""
         with endings_interrupt(), leading(team, predictor) as write, ExitStack() as stack:
-            journal = None
-            with reporting(on_progress):  # either way, any fault in a row is met before the work
-                if out is None:
-                    deque(self.parts(), 0)
-                else:
-                    journal = stack.enter_context(journal_for(Path(out), self._facts(predictor)))
-            given = self.parts(), len(self.table.rows), self.n_best, self.settings
+            with reporting(on_progress):
+                total, key = self._look_over(predictor)
+            journal = None if out is None else stack.enter_context(journal_for(Path(out), key))
+            given = self.parts(), total, self.n_best, self.settings
 
             def rows() -> Iterator[list[Prediction]]:
                 for found in predictor.in_parts(*given, on_progress, journal, write):
@@ -64,11 +61,15 @@ class Work:
             else:
                 write_predictions(self.table, rows(), Path(out), confidence, self.n_best)
 
-    def _facts(self, predictor: Predictor) -> Iterable[str]:
-        """All that the outputs depend on."""
+    def _look_over(self, predictor: Predictor) -> tuple[int, str]:
+        """Meet any fault in a row. Return how many have a text, and a key for all of the work."""
         settings = self.settings.model_dump_json(exclude={"batch_size"})
-        jobs = map(repr, chain.from_iterable(self.parts()))
-        return chain([predictor.identity, settings, str(self.n_best)], jobs)
+        total, key = 0, hashlib.blake2b(digest_size=8)
+        key.update(repr((predictor.identity, settings, self.n_best)).encode())
+        for jobs in self.parts():
+            total += sum(bool(job.text) for job in jobs)
+            key.update("".join(map(repr, jobs)).encode())
+        return total, key.hexdigest()
 
 
 def jobs_of(table: Table, texts: Sequence[str], keep_column: str | int | None) -> list[Job]:

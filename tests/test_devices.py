@@ -88,6 +88,13 @@ def test_bf16_stays_near_fp32(variant, on_gpu, as_on_a_gpu):
     assert 0 < (rough - exact).norm() < 0.15 * exact.norm()
 
 
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_bf16_trains_on_its_own_guesses(variant):
+    network = network_of(variant)
+    taken = Gradients(network, TrainingSettings(precision="bf16"), Team())
+    assert taken.take([batch_for(network)], forcing=0.5)[0].isfinite()
+
+
 def test_a_whole_run_goes_a_gpus_way(pairs, tiny, as_on_a_gpu):
     options = {"steps": 45, "settings": tiny | STEADY}
     expected = zhaiyao.train(pairs[:200], **options).training.losses

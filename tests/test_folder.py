@@ -9,6 +9,7 @@ import safetensors.torch
 import zhaiyao
 from zhaiyao import InputError
 from zhaiyao.predictors.parts import read_config, write_parts
+from zhaiyao.training.checkpoint import read_checkpoint
 
 SAVED = Path(__file__).parent / "saved_models"
 
@@ -130,3 +131,8 @@ def test_three_files_are_enough_to_share_and_only_the_report_holds_a_row(folder,
     for start in starts:
         assert start.encode() not in saved
         assert json.dumps(start)[1:-1].encode() not in saved
+
+
+def test_a_checkpoint_knows_its_rows_by_the_checksum_that_was_released(tiny):
+    zhaiyao.train([(f"第{i}条记录", f"第{i}条") for i in range(20)], "m", steps=1, settings=tiny)
+    assert read_checkpoint(Path("m"))["rows"].startswith("759410b2a2976244")

@@ -148,3 +148,15 @@ def test_grouped_rows_give_the_same_score_and_a_like_interval(monkeypatch):
     assert (grouped.rows, grouped.rougeL) == (2000, pytest.approx(plain.rougeL))
     widths = [np.ptp(scores.intervals["rougeL"]) for scores in (grouped, plain)]
     assert widths[0] == pytest.approx(widths[1], rel=0.15)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such modes")
+def test_the_draft_of_a_private_file_is_private(new_pairs):
+    Path("b.csv").touch(0o600)
+    modes = []
+
+    def look(found):
+        modes.extend(draft.stat().st_mode & 0o77 for draft in Path().glob(".*.new"))
+
+    zhaiyao.predict("lead", save("a.csv", new_pairs), "b.csv", overwrite=True, on_rows=look)
+    assert modes == [0]

@@ -40,6 +40,8 @@ def new_file(path: Path) -> Iterator[Path]:
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
+            if path.exists():  # that file may be private
+                draft.touch(0o600)
             yield draft
             flush(draft)
             publish(draft, path)

@@ -87,7 +87,8 @@ def _read(data: Data, layout: Layout, task: Task, group: str | int | None, keep:
 
     store, about, reused = cached("rows", key, build)
     if reused:
-        log.info("Taking the rows of %s from the cache in %s.", data, cache_folder())
+        columns = " -> ".join(" + ".join(side) for side in about["columns"].values() if side)
+        log.info("Taking the rows of %s (%s) from the cache in %s.", data, columns, cache_folder())
     findings = [Finding(**finding) for finding in about["findings"]]
     rows = Rows(Pairs(store), Columns.of(**about["columns"]), findings)
     return Corpus(rows, None, about["digest"], key)

@@ -16,6 +16,7 @@ from zhaiyao.data.table import PART_ROWS
 Hashes: TypeAlias = NDArray[np.uint64]
 
 _END, _BETWEEN = b"\xff", b"\xfe"  # never in UTF-8. One ends each side, and one parts targets
+_READ_FOR_A_SEEK = 5  # rows can be read in order in the time that it takes to seek one
 
 
 class Pair(NamedTuple):
@@ -103,7 +104,11 @@ class Pairs:
 
     def sample(self, most: int) -> list[Pair]:
         """Return up to `most` pairs, spread evenly."""
-        return list(self) if len(self) <= most else self.at(evenly_spaced(len(self), most))
+        places = evenly_spaced(len(self), most)
+        if len(self) > _READ_FOR_A_SEEK * most:
+            return self.at(places)
+        wanted = set(places)
+        return [pair for i, pair in enumerate(self) if i in wanted]
 
     def without(self, places: list[int]) -> Self:
         """Return the others, which share this one's shelves."""

@@ -14,7 +14,7 @@ from zhaiyao.data.store import Array, Ragged, RowShelf, Store
 from zhaiyao.text.pretrained import Slices
 from zhaiyao.text.vocabulary import TokenCounts
 
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 16_384  # subwords are worked out once for each distinct word of them
 
 
 def split_sides(
@@ -38,10 +38,8 @@ class Tokenized:
         self, pairs: Pairs, splitter: Splitter, lm: bool, folder: Path | None = None
     ) -> None:
         store = Store(folder)
-        self.sources, self.targets = (
-            store.rows("sources", np.int32),
-            store.rows("targets", np.int32),
-        )
+        self.sources = store.rows("sources", np.int32)
+        self.targets = store.rows("targets", np.int32)
         self._numbers = defaultdict[Any, int](count().__next__)
         # A pretrained encoder may read the same slice of text by several ids.
         self._has_pieces = isinstance(splitter.tokenizer, Slices)

@@ -33,4 +33,4 @@ class Copying(NamedTuple):
         written = logits.softmax(-1).mul_(torch.sigmoid(-gate))
         copied = self.attention.softmax(-1).mul_(torch.sigmoid(gate))
         mixed = pad(written, (0, size - written.shape[-1]))
-        return mixed.scatter_add_(-1, self.sources.expand_as(copied), copied)
+        return mixed.scatter_add_(-1, self.sources.expand_as(copied), copied.to(mixed.dtype))

@@ -45,7 +45,8 @@ def upload(ids: Ids, device: torch.device) -> Tensor:
     tensor = torch.from_numpy(ids)
     if device.type != "cuda":
         return tensor.to(device)
-    return tensor.contiguous().pin_memory().to(device, non_blocking=True)
+    with torch.cuda.device(device):  # else pinning would wake the first GPU
+        return tensor.contiguous().pin_memory().to(device, non_blocking=True)
 
 
 def distinct(keys: Tensor) -> tuple[Tensor, Tensor]:

@@ -16,10 +16,9 @@ from torch._C._distributed_c10d import PrefixStore, Store
 from torch.distributed.constants import default_pg_timeout
 from torch.distributed.rendezvous import rendezvous
 
-from zhaiyao.contract import Item
 from zhaiyao.errors import InputError
 from zhaiyao.interrupts import Terminated, uninterrupted
-from zhaiyao.parallel.team import Team
+from zhaiyao.parallel.team import Item, Team
 
 
 class Ranks(Team):
@@ -58,7 +57,7 @@ class Ranks(Team):
 
     def add_up(self, values: Tensor) -> Tensor:
         sums = values if values.is_cuda else values.cpu()
-        with _losing():
+        with _losing(), torch.cuda.device_of(sums):
             dist.all_reduce(sums, group=self._nccl if sums.is_cuda else self._group)
         return sums.to(values.device)
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from zhaiyao.config import DecodingSettings, Settings, Task
+from zhaiyao.config import DecodingSettings, Task
 from zhaiyao.data.cells import joined_text
 from zhaiyao.data.table import Columns
 from zhaiyao.errors import InputError
@@ -41,7 +41,6 @@ class Predictor(ABC):
     decoding = DecodingSettings()
     columns = Columns()
     seen: NDArray[np.uint64] = np.empty(0, np.uint64)
-    _trained_with: Settings | None = None
 
     def predict(self, texts: Texts, **decoding: Any) -> list[Prediction]:
         """Return an output for each text. Keywords such as `beam=4` change decoding settings."""
@@ -101,16 +100,14 @@ class Predictor(ABC):
 
         A journal supplies the rows that it has, and takes the others. `write` replaces its own.
         """
-        journal, shortfalls = journal or Journal(), Shortfalls(self._trained_with, settings)
+        journal, shortfalls = journal or Journal(), self._shortfalls(settings)
         start = done = 0
         for jobs in parts:
             known = journal.take(start, start + len(jobs))
             rows = [i for i, job in enumerate(jobs) if job.text and start + i not in known]
             done, asked = done + len(known), [_asking(jobs[i], settings) for i in rows]
             for batch in (write or self.write)(asked, n, settings):
-                shortfalls.add(
-                    [asked[i] for i in batch], [*batch.values()], self._met(asked, batch)
-                )
+                shortfalls.add(asked, batch)
                 new = {start + rows[i]: distinct(each.outputs, n) for i, each in batch.items()}
                 journal.add(new)
                 known |= new
@@ -130,11 +127,8 @@ class Predictor(ABC):
     ) -> Iterator[dict[int, Written]]:
         """Yield, batch by batch, what is written for each job, by its index: `n` if it can."""
 
-    def _met(self, jobs: Sequence[Job], batch: Mapping[int, Written]) -> list[bool]:
-        return [
-            jobs[i].demands.met_by(self.own_part(jobs[i].text, each.outputs[0]))
-            for i, each in batch.items()
-        ]
+    def _shortfalls(self, settings: DecodingSettings) -> Shortfalls:
+        return Shortfalls(None, settings, self.own_part)
 
 
 def distinct(outputs: Iterable[Prediction], n: int) -> list[Prediction]:

@@ -63,7 +63,6 @@ class Model(Predictor):
     def use(self, codec: Codec) -> None:
         """Take a codec, and with it its settings."""
         self.codec, self.settings, self.decoding = codec, codec.settings, codec.settings.decoding
-        self._trained_with = codec.settings
 
     def generate(self, prompt: str = "", n: int = 1, **decoding: Any) -> list[Prediction]:
         """Return up to `n` distinct continuations of a prompt, each with the prompt, best first."""
@@ -71,8 +70,8 @@ class Model(Predictor):
             raise InputError(f"{self.name} is no language model. Use predict, or train --task lm.")
         settings = self.settings_for(n, decoding)
         job = Job(1, joined_text(prompt), Demands(settings.keep, settings.ban))
-        (batch,), shortfalls = self.write([job], n, settings), Shortfalls(self.settings, settings)
-        shortfalls.add([job], [batch[0]], self._met([job], batch))
+        (batch,), shortfalls = self.write([job], n, settings), self._shortfalls(settings)
+        shortfalls.add([job], batch)
         shortfalls.warn()
         return distinct(batch[0].outputs, n)
 
@@ -88,6 +87,9 @@ class Model(Predictor):
                 raise InputError("This model was trained with marks=false, so it needs a prompt.")
             for found in self._find([jobs[row] for row in rows], split, sources, n, settings):
                 yield {rows[i]: written for i, written in found.items()}
+
+    def _shortfalls(self, settings: DecodingSettings) -> Shortfalls:
+        return Shortfalls(self.settings, settings, self.own_part)
 
     def _meeting(
         self,

@@ -2,7 +2,7 @@
 
 import logging
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from zhaiyao.config import DecodingSettings, Settings
 from zhaiyao.data.cuts import Cuts
@@ -13,20 +13,30 @@ log = logging.getLogger(__name__)
 
 
 class Shortfalls:
-    """Only a trained model has `settings`."""
+    """Only a trained model has `settings`. For `own_part`, see `Predictor`."""
 
-    def __init__(self, settings: Settings | None, decoding: DecodingSettings) -> None:
-        self._cuts = Cuts(settings.text, "source") if settings else None
+    def __init__(
+        self,
+        settings: Settings | None,
+        decoding: DecodingSettings,
+        own_part: Callable[[str, str], str],
+    ) -> None:
+        self._cuts, self._own_part = Cuts(settings.text, "source") if settings else None, own_part
         self._translates = bool(settings and settings.task == "translate")
         self._longest, self._unmet, self._stopped = decoding.max_length, array("q"), array("q")
 
-    def add(self, jobs: Sequence[Job], written: Sequence[Written], met: Sequence[bool]) -> None:
-        """Count some rows, each with whether it met its demands."""
+    def add(self, jobs: Sequence[Job], batch: Mapping[int, Written]) -> None:
+        """Count what was written for some of the jobs, by their places."""
         if self._cuts:
-            self._cuts.add([each.tokens for each in written], [job.number for job in jobs])
-        for job, each, good in zip(jobs, written, met, strict=True):
-            self._unmet.extend([job.number] * (not good))
-            self._stopped.extend([job.number] * (each.at_limit and self._translates))
+            self._cuts.add(
+                [each.tokens for each in batch.values()], [jobs[i].number for i in batch]
+            )
+        for i, (outputs, _, at_limit) in batch.items():
+            number, text, demands = jobs[i]
+            if not demands.met_by(self._own_part(text, outputs[0])):
+                self._unmet.append(number)
+            if at_limit and self._translates:
+                self._stopped.append(number)
 
     def warn(self) -> None:
         for finding in self._cuts.findings() if self._cuts else ():

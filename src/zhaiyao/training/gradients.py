@@ -62,10 +62,7 @@ class Gradients:
                 torch.autograd.backward(share := loss.total / tokens)
                 mean += share.detach()
                 states += [loss.state] * self._settings.carry_state
-            parts = zip(*map(arrays_of, states), strict=True)
-            carried = (
-                with_arrays(states[0], (torch.cat(p).detach() for p in parts)) if states else None
-            )
+            carried = _joined(states) if states else None
         return mean, carried
 
     def _make_room(self, rows: int) -> None:
@@ -87,3 +84,9 @@ class Gradients:
         for weight, part in zip(self._weights, parts, strict=True):
             weight.grad = part.view_as(weight)
         return mean[0].clone()
+
+
+def _joined(states: list[State]) -> State:
+    """Return the state of all the pieces' rows."""
+    parts = zip(*map(arrays_of, states), strict=True)
+    return with_arrays(states[0], (torch.cat(part).detach() for part in parts))

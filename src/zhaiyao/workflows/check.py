@@ -1,6 +1,7 @@
 """From a table to what a user should know before training on it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -48,10 +49,8 @@ def check(
     with reporting(on_progress):
         rows, other, *_ = inputs.read(chosen.task, keep=False)
         pairs, findings, sample = rows.pairs, rows.findings, rows.pairs.sample(SAMPLE)
-        lengths = {"source": _lengths(pairs, sample, lambda pair: pair.source)}
-        copyable, baselines = None, {}
+        lengths, copyable, baselines = _lengths(pairs, sample), None, {}
         if chosen.task != "lm":
-            lengths["target"] = _lengths(pairs, sample, lambda pair: pair.targets[0])
             sides = [pair.targets[0] for pair in sample], [pair.source for pair in sample]
             copyable = 100 * share_found(*sides, choose_unit(sides[0]))
             baselines = Exam(Pairs.of(sample), Scorer.of(None, chosen.task)).baselines(chosen.task)
@@ -68,7 +67,12 @@ def check(
     )
 
 
-def _lengths(pairs: Pairs, sample: list[Pair], side: Callable[[Pair], str]) -> Lengths:
-    unit = choose_unit(list(map(side, sample)))
-    counts = np.fromiter((count_units(side(pair), unit) for pair in pairs), np.int32)
-    return Lengths(unit, *np.percentile(counts, [0, 10, 50, 90, 99, 100], method="higher").tolist())
+def _lengths(pairs: Pairs, sample: list[Pair]) -> dict[str, Lengths]:
+    """A language model's pairs have no target."""
+    sides = zip(*((pair.source, *pair.targets) for pair in sample), strict=True)
+    units = list(map(choose_unit, sides))
+    rows = (map(count_units, (pair.source, *pair.targets), units) for pair in pairs)
+    counts = np.fromiter(chain.from_iterable(rows), np.int32).reshape(-1, len(units))
+    spread = np.percentile(counts, [0, 10, 50, 90, 99, 100], axis=0, method="higher").T.tolist()
+    named = zip(("source", "target"), units, spread, strict=False)
+    return {side: Lengths(unit, *figures) for side, unit, figures in named}

@@ -49,6 +49,9 @@ def progress_shown() -> Iterator[OnProgress]:
             say(status)
             written = time.monotonic()
 
+    if bar.disable:  # some versions of rich end even such a bar with a blank line
+        yield show
+        return
     with bar:
         _bars.append(bar)
         try:

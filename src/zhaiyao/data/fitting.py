@@ -11,7 +11,7 @@ from zhaiyao.config import Settings
 from zhaiyao.contract import RESERVED
 from zhaiyao.data.codec import Codec, Splitter, Tokens, kept_of_source
 from zhaiyao.data.files import Content
-from zhaiyao.data.pairs import Pair
+from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.data.store import Ragged, RowShelf
 from zhaiyao.data.text_files import Text
 from zhaiyao.data.tokenized import Tokenized
@@ -25,13 +25,17 @@ from zhaiyao.text.sentences import split_lines
 from zhaiyao.text.tokenizers import learn_tokenizer
 from zhaiyao.text.vocabulary import Vocabulary
 
-SAMPLE = 50_000  # rows that a tokenizer and word vectors are learnt from
-
+_SAMPLE_ROWS, _SAMPLE_BYTES = 50_000, 10**8
 _LONGEST_SOURCE, _LONGEST_TARGET = 1024, 256
 _SHORTEST_SOURCE_LIMIT = 256
 _MOST_ROWS_FOR_CODES = 20_000
 _REPEATING_SHARE = 0.05
 _NGRAM_SIZES = range(6, 17)  # blocking shorter runs would garble numbers such as 10000
+
+
+def sample_of(pairs: Pairs) -> list[Pair]:
+    """Return the rows that a tokenizer and word vectors are learnt from."""
+    return pairs.sample(min(_SAMPLE_ROWS, math.ceil(len(pairs) * _SAMPLE_BYTES / pairs.size)))
 
 
 def learn_splitter(sample: list[Pair], settings: Settings) -> Splitter:

@@ -28,14 +28,14 @@ class Pair(NamedTuple):
 
 
 class Pairs:
-    """The pairs that lie in a store under some name."""
+    """The pairs that lie in a store."""
 
-    def __init__(self, store: Store | None = None, name: str = "pairs") -> None:
+    def __init__(self, store: Store | None = None) -> None:
         store = store or Store()
-        self._texts = store.rows(name, np.uint8)
-        self._numbers = store.shelf(f"{name}-numbers", np.int64)
-        self._sources = store.shelf(f"{name}-sources", np.uint64)
-        self._groups = store.shelf(f"{name}-groups", np.uint64)
+        self._texts = store.rows("texts", np.uint8)
+        self._numbers = store.shelf("numbers", np.int64)
+        self._sources = store.shelf("sources", np.uint64)
+        self._groups = store.shelf("groups", np.uint64)
         self._kept: NDArray[np.bool_] | None = None
 
     @classmethod

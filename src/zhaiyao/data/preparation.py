@@ -11,7 +11,7 @@ from zhaiyao.data.cache import cached, key_of
 from zhaiyao.data.codec import Codec, Splitter, describe_codec, describe_splitter, load_codec
 from zhaiyao.data.cuts import Cuts
 from zhaiyao.data.encoding import dataset_in, encode
-from zhaiyao.data.fitting import SAMPLE, fit_codec, learn_splitter, with_limits
+from zhaiyao.data.fitting import fit_codec, learn_splitter, sample_of, with_limits
 from zhaiyao.data.pairs import Pairs
 from zhaiyao.data.store import Store
 from zhaiyao.data.tokenized import Tokenized
@@ -37,7 +37,7 @@ def prepare(rows: TrainingRows, settings: Settings, earlier: Codec | None = None
 
     An `earlier` model's tokenizer is kept, and its vocabulary is added to.
     """
-    sample, lm = rows.train.sample(SAMPLE), settings.task == "lm"
+    sample, lm = sample_of(rows.train), settings.task == "lm"
     splitter = earlier.splitter if earlier else learn_splitter(sample, settings)
     tokenized = _once(rows.train, splitter, lm)
 
@@ -83,7 +83,7 @@ def dataset_of(pairs: Pairs, codec: Codec) -> Dataset:
 
 def foreseen_cuts(pairs: Pairs, settings: Settings) -> list[Finding]:
     """Return what training on all of these rows would cut."""
-    splitter = learn_splitter(pairs.sample(SAMPLE), settings)
+    splitter = learn_splitter(sample_of(pairs), settings)
     corpus = Tokenized(pairs, splitter, lm=False)
     found = _cuts([(corpus, pairs)], with_limits(settings, splitter, corpus))
     return [replace(f, message=f.message.replace("Cut", "Training would cut", 1)) for f in found]

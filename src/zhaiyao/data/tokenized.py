@@ -11,6 +11,7 @@ import numpy as np
 from zhaiyao.data.codec import Splitter, Tokens
 from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.data.store import Array, Ragged, RowShelf, Store
+from zhaiyao.limits import MAX_TOKENS
 from zhaiyao.text.pretrained import Slices
 from zhaiyao.text.vocabulary import TokenCounts
 
@@ -53,7 +54,8 @@ class Tokenized:
         return list(map(self.tokens.__getitem__, numbers.tolist()))
 
     def rows(self, side: RowShelf, places: Iterable[int]) -> list[Tokens]:
-        return list(map(self.spelt, side.at(places)))
+        """Return the tokens of some rows, as far as any model would read them."""
+        return [self.spelt(side.at([place]).values[:MAX_TOKENS]) for place in places]
 
     def parts(self, stage: str) -> Iterator[tuple[Ragged, Ragged]]:
         """Yield the sources and the targets of runs of rows."""

@@ -42,7 +42,7 @@ class TrainingRows:
     def seen(self) -> Hashes:
         """The sources that must not count as new to the model."""
         sets = [self.known, self.train.fingerprints] + [self.valid.fingerprints] * self.held_out
-        ordered = np.sort(np.concatenate(sets))  # np.unique is ten times as slow
+        ordered = np.sort(np.concatenate(sets))  # np.unique would hash them first
         return np.extract(np.append(True, ordered[1:] != ordered[:-1]), ordered)
 
     @cached_property

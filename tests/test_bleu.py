@@ -21,7 +21,7 @@ def test_the_command_equals_sacrebleu_with_a_missing_reference(run):
         Path(name).write_text("".join(f"{line}\n" for line in lines))
     outputs, references = files["outputs"], [files["first"], [*files["second"][:2], None]]
     scores = json.loads(run("score", *files, "--metric", "bleu", "--metric", "chrf", "--json").out)
-    assert scores.keys() == {"rows", "bleu", "chrf", "signature", "intervals"}
+    assert scores.keys() == {"rows", "bleu", "chrf", "signature"}
     assert scores["bleu"] == sacrebleu.corpus_bleu(outputs, references).score
     assert scores["chrf"] == sacrebleu.corpus_chrf(outputs, references).score
     assert "case:mixed|eff:no|tok:13a" in scores["signature"]

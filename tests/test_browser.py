@@ -87,6 +87,7 @@ def test_a_spreadsheet_comes_back_with_its_predictions(page, address, model, new
     page.set_input_files("#file", "病例.xlsx")
     expect(page.locator("#sheet")).to_have_value(MARKUP[:8])
     expect(page.locator("#rows td").first).to_have_text(MARKUP)
+    page.get_by_label("text", exact=True).last.uncheck()  # it is ticked, as the longest
     page.click("#fill")
     expect(page.locator("#tableProblem")).to_contain_text("Tick the columns")
     page.get_by_label("text", exact=True).last.check()

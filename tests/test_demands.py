@@ -9,7 +9,8 @@ import pytest
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.text.codes import codes_in, codes_missing, only_codes, usual_codes
+from zhaiyao.text.demands import holds_term
+from zhaiyao.text.quantities import quantities_in
 
 SAVED = Path(__file__).parent / "saved_models"
 WAYS = [{"beam": 1}, {"beam": 4}, {"temperature": 1, "top_k": 5}, {"consensus": 4}]
@@ -28,7 +29,7 @@ def test_terms_are_kept_and_banned_within_the_other_rules(request, texts, caplog
     limits = {"min_length": 12, "max_length": 24}
     for text in predictor.predict(texts, keep=["阿莫西林", "Q-7"], ban=banned, **limits, **way):
         assert ("阿莫西林" in text, "Q-7" in text, 12 <= len(text) <= 24) == (True, True, True)
-        assert not any(term in text for term in banned)
+        assert not any(holds_term(text, term) for term in banned)
     assert "honoured" not in caplog.text
 
 
@@ -81,24 +82,9 @@ def test_an_impossible_demand_is_reported(model, texts, caplog):
     with pytest.raises(InputError, match="阿莫西林 cannot be kept"):
         model.predict(texts, keep="阿莫西林", ban="西林")
     assert all(model.predict(["", *texts[:2]], keep="阿莫西林", max_length=3)[1:])
-    assert "could not be honoured in rows 2, 3." in caplog.text
+    assert "could not be honoured: rows 2, 3." in caplog.text
     zhaiyao.load(SAVED / "2-context").predict(["甲"], keep="鼎")  # it cannot copy
-    assert "could not be honoured in row 1." in caplog.text
-
-
-def test_what_counts_as_a_code():
-    text = "EA888发动机，每次2.5mg，１２粒，1,000元，covid-19，3-5天。Page 7. ok"
-    assert codes_in(text) == ["ea888", "2.5mg", "12", "1,000", "covid-19", "3-5", "7"]
-    assert codes_missing("EA88，25mg，12粒，5天", text) == ["ea88", "25mg"]
-    for begun in ("服2", "服2.", "服2.5m", "服2.5mg。"):
-        assert only_codes(begun, {"2.5mg"}, finished=False)
-    assert not only_codes("服2.5m", {"2.5mg"}, finished=True)
-    assert not only_codes("服2片", {"2.5mg"}, finished=False)
-
-
-def test_codes_that_targets_often_add_stay_allowed_and_free_ones_turn_the_rule_off():
-    assert usual_codes(["甲"] * 8, ["去4S店"] * 7 + ["9"]) == ["4s"]
-    assert usual_codes(["甲"] * 8, list("12345678")) is None
+    assert "could not be honoured: row 1." in caplog.text
 
 
 @pytest.mark.parametrize("way", WAYS, ids=str)
@@ -108,11 +94,13 @@ def test_even_a_barely_trained_model_writes_codes_whole(raw_model, way):
     whole = raw_model.predict(texts, max_length=9, **way)
     assert any(text.not_in_source for text in free)
     assert not any(text.not_in_source for text in whole)
-    assert any(map(codes_in, whole))
+    assert any(map(quantities_in, whole))
 
 
 def test_low_confidence_picks_out_text_of_another_kind(model, texts):
-    strange = model.predict(["今晚的月色真美，我们去河边散步吧。", "明天记得带伞。"])
+    strange = model.predict(
+        ["今晚的月色真美，我们去河边散步吧。明天记得带伞，下午可能会有一场大雨。"]
+    )
     assert (
         0
         < max(t.confidence for t in strange)

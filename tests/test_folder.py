@@ -40,7 +40,7 @@ def test_overwriting_takes_asking_and_spares_other_files(folder, pairs, tiny):
     zhaiyao.train(pairs[:20], "model", steps=1, settings=tiny, overwrite=True)
     assert zhaiyao.load("model").settings.model.encoder == tiny["encoder"]
     assert Path("model/notes.txt").read_text() == "mine"
-    assert [path.name for path in Path().iterdir()] == ["model"]
+    assert sorted(path.name for path in Path().iterdir()) == ["model", "model.examples.html"]
     assert len(list(Path("model").glob("events.*"))) == 1
 
 

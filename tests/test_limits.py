@@ -70,9 +70,15 @@ def parquet_bomb(path):
 
 def ods_bomb(path):
     row = '<table:table-row table:number-rows-repeated="1000000">'
-    cell = '<table:table-cell table:number-columns-repeated="90" office:value-type="float"/>'
+    cell = '<table:table-cell table:number-columns-repeated="90" office:value="1"/>'
+    spaces = (
+        f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("table", "office")
+    )
     with zipfile.ZipFile(path, "w") as file:
-        file.writestr("content.xml", row + cell)
+        file.writestr(
+            "content.xml",
+            f"<table:table {' '.join(spaces)}>{row}{cell}</table:table-row></table:table>",
+        )
 
 
 def text(content):

@@ -49,7 +49,7 @@ def test_it_learns_to_translate_into_chinese(run, save_csv):
     assert "the source, unchanged" in out
     assert run("predict", "m", "--text", "one two six").out == "六，二，一\n"
     cut = run("predict", "m", "--text", "one two six", "--max-length", 2)
-    assert "stop at 2 tokens (--max-length): row 1." in cut.err
+    assert "stop at 2 tokens: row 1. Raise --max-length" in cut.err
     scores = zhaiyao.evaluate("m", data)
     assert min(scores.bleu, scores.chrf, scores.bleu_k) > 90
     assert "tok:zh" in scores.signature

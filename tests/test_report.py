@@ -20,7 +20,7 @@ def headings(page):
 
 
 def test_every_training_writes_a_report(folder):
-    page = page_of(folder / "report.html")
+    page = page_of(f"{folder}.examples.html")
     assert headings(page)[:6] == [
         "Scores",
         "ROUGE-L by source length",
@@ -99,7 +99,7 @@ def test_without_attention_equal_text_is_traced():
         ("pump", True, False),
         ("seal", True, False),
         ("2", False, True),
-        ("mm", True, False),
+        ("mm", True, True),
     ]
     assert parts[2].links == [(source.index("Pump"), source.index(" seal"), 1)]
 

@@ -211,7 +211,7 @@ def test_openais_client(address, model, new_pairs):
     chunks = chat(messages=parts, stream=True, **asked)
     assert "".join(chunk.choices[0].delta.content for chunk in chunks) == wanted
     assert len(chat(messages=parts, model="any", max_tokens=3).choices[0].message.content) <= 3
-    with pytest.raises(openai.UnprocessableEntityError, match="role user"):
+    with pytest.raises(openai.BadRequestError, match="role user"):
         chat(messages=[system], **asked)
 
 

@@ -53,14 +53,14 @@ def save(book, name, *edits, **more):
         (-1234.5, "#,##0.00", "-1,234.50"),
         (-3, r"0.0_);[Red]\(0.0\)", "(3.0)"),
         (80, "[$¥-804]#,##0", "¥80"),
-        (13800138000, "0.00E+00", "13800138000"),
-        (13800138000, "000-0000-0000", "13800138000"),
+        (13800138000, "0.00E+00", "1.38E+10"),
+        (13800138000, "000-0000-0000", "138-0013-8000"),
         (7, "@", "7"),
         ("7", "000", "7"),
         (MOMENT, 'yyyy"年"m"月"d"日"', "2024年3月1日"),
         (MOMENT, "dd/mm/yy h:mm", "01/03/24 9:05"),
         (MOMENT.date(), "mm-dd-yy", "2024-03-01"),  # the reader's own short date
-        (MOMENT.date(), "d mmm yyyy", "2024-03-01"),
+        (MOMENT.date(), "d mmm yyyy", "1 Mar 2024"),
     ],
 )
 def test_a_number_or_date_is_read_as_it_is_shown_and_keeps_its_value(value, code, text):

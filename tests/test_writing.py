@@ -41,16 +41,16 @@ def test_control_characters_survive_a_workbook():
 
 
 def test_formulas_stay_text():
-    texts = ["=1+1", "+甲", "-乙", "@丙", "-1-2"]
+    texts = ["=1+1", "+SUM(A1)", "-2+cmd|'/C calc'!A0", "@HYPERLINK(B2)", "-1-2", "-A1", "\t=A1"]
     rows = [{"正文": text, "n": "-5"} for text in texts]
     zhaiyao.predict("lead", rows, "a.xlsx")
     zhaiyao.predict("lead", rows, "a.csv")
     sheet = openpyxl.load_workbook("a.xlsx").active
     assert {cell.data_type for row in sheet for cell in row} == {"s"}
-    assert [cell.value for cell in sheet["C"][1:]] == texts
+    assert [cell.value for cell in sheet["A"][1:]] == texts
     assert Path("a.csv").read_bytes().startswith(b"\xef\xbb\xbf")
     written = list(csv.reader(Path("a.csv").read_text("utf-8-sig").splitlines()))
-    assert written[1:] == [[f"'{text}", "-5", f"'{text}"] for text in texts]
+    assert written[1:] == [[f"'{text}", "-5", f"'{text.strip()}"] for text in texts]
 
 
 def test_a_workbook_keeps_all_that_it_had():

@@ -29,6 +29,9 @@ TokenKind: TypeAlias = Literal[
 Place: TypeAlias = Literal["embeddings", "layers", "outputs", "attention"]
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+_TERM = re.compile(
+    r"(?m)^[;；、，|,]+$|(?:(?<![A-Za-z\d.])\d{1,3}(?:,\d{3})+(?!\d)|\\.|[^;；、，|,\n])+"
+)
 
 
 def _seconds(value: object) -> object:
@@ -44,8 +47,17 @@ def _listed(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def split_terms(text: str) -> list[str]:
+    """Split terms at commas, semicolons, bars and line breaks, but not within 1,000.
+
+    A separator is a part of a term after a backslash, or on a line that has nothing else.
+    """
+    terms = (re.sub(r"\\([;；、，|,])", r"\1", term).strip() for term in _TERM.findall(text))
+    return list(filter(None, terms))
+
+
 def _terms(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    return split_terms(value) or [value] if isinstance(value, str) else value
 
 
 Term: TypeAlias = Annotated[
@@ -285,7 +297,7 @@ class DecodingSettings(Section):
         False, description="Training picks `consensus` and `length_penalty` on the validation rows."
     )
     whole_codes: bool | None = Field(
-        False, description="Numbers and codes come whole from the source. Unset: from the data."
+        False, description="Quantities and codes come whole from the source. Unset: from the data."
     )
     keep: Terms = Field((), description="Terms that every output must hold.")
     ban: Terms = Field((), description="Terms that no output may hold.")

@@ -128,7 +128,6 @@ class Backend(Protocol):
 
     lanes: int  # batches that it can work on at once
     fewest_rows: int  # that are worth a lane
-    out_of_memory: type[Exception]
 
     def measure(self, batches: Iterable[Batch]) -> Measure:
         """Return the loss of some batches."""

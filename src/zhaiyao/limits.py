@@ -1,6 +1,8 @@
 """The most that is accepted. Past a limit comes a refusal, before the memory or time is spent."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from zhaiyao.errors import InputError
 
@@ -16,13 +18,30 @@ MAX_BEAM = 256
 MAX_TOKENS = 4096
 MAX_WEIGHTS = 5 * 10**8
 
+_ceilings = ContextVar("ceilings", default=(MAX_FILE, MAX_CELLS))
+
+
+@contextmanager
+def at_most(size: int, cells: int) -> Iterator[None]:
+    """Within a block, lower the limits on a file's unpacked bytes and on its cells."""
+    token = _ceilings.set((size, cells))
+    try:
+        yield
+    finally:
+        _ceilings.reset(token)
+
+
+def most_unpacked() -> int:
+    """Return the most bytes in a file that is read whole."""
+    return min(MAX_WHOLE, _ceilings.get()[0])
+
 
 def check_size(name: object, size: int, limit: int = MAX_WHOLE, verb: str = "unpacks to") -> None:
     """Refuse a file of too many bytes."""
-    if size > limit:
+    if size > (limit := min(limit, _ceilings.get()[0])):
+        most = f"{limit / 1e9:g} GB" if limit >= 1e9 else f"{limit / 1e6:g} MB"
         raise InputError(
-            f"{name} {verb} more than {limit / 1e9:g} GB, which is the limit. Split it into "
-            "smaller files."
+            f"{name} {verb} more than {most}, which is the limit. Split it into smaller files."
         )
 
 
@@ -31,7 +50,7 @@ def check_shape(name: object, rows: int, columns: int) -> None:
     for count, limit, noun in (
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, MAX_CELLS, f"cells ({rows:,} rows by {columns:,} columns)"),
+        (rows * columns, _ceilings.get()[1], f"cells ({rows:,} rows by {columns:,} columns)"),
     ):
         if count > limit:
             raise InputError(

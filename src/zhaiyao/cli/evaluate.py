@@ -36,7 +36,7 @@ def evaluate(
         against: Another model, to test the difference from. Repeat it for more.
         report: Write a report to this .html file. It holds samples of the data.
     """
-    options = vars(table) | vars(decoding) | vars(scoring)
+    options = vars(table) | decoding.keywords | vars(scoring)
     options |= {"report": report, "overwrite": overwrite}
     with progress_shown() as on_progress:
         result = zhaiyao.evaluate(

@@ -25,5 +25,5 @@ def generate(
         prompt: How the text begins.
         n_best: How many texts to give, one a line.
     """
-    for text in zhaiyao.generate(model, prompt, n_best=n_best, device=device, **vars(decoding)):
+    for text in zhaiyao.generate(model, prompt, n_best=n_best, device=device, **decoding.keywords):
         print(as_line([text]))

@@ -39,6 +39,8 @@ class SourceOptions:
     """The encoding of a text file, such as gbk, if it is not found by itself."""
     header: Annotated[bool | None, Parameter(negative="--no-header")] = None
     """Whether the first row names the columns, if that is not found by itself."""
+    header_row: int | None = None
+    """The row that names the columns, from 1, if it is not found by itself."""
     separator: str | None = None
     """What parts the fields of a text file, if it is not found by itself: a character, or tab."""
 
@@ -137,18 +139,24 @@ class DecodingOptions:
     consensus: int | None = None
     """Draw this many samples, and take the one most like the others. 0 turns that off."""
     keep: list[str] | None = None
-    """A term that every output must hold. Repeat it for more."""
+    """A term that every output must hold. Separate more with commas, or repeat it."""
     ban: list[str] | None = None
-    """A term that no output may hold. Repeat it for more."""
+    """A term that no output may hold. Separate more with commas, or repeat it."""
     whole_codes: Annotated[bool | None, Parameter(negative="--no-whole-codes")] = None
-    """Whether numbers and codes must be the source's, whole."""
+    """Whether quantities and codes must be the source's, whole."""
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Each flag's terms are split as those of one text are."""
+        terms = {"keep": self.keep, "ban": self.ban}
+        return vars(self) | {key: given and "\n".join(given) for key, given in terms.items()}
 
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class RowOptions:
     confidence: bool = False
-    """Add each row's confidence, and its numbers and codes that the source lacks."""
+    """Add each row's confidence, and its quantities and codes that the source lacks."""
     keep_column: str | None = None
     """A column of terms that each row's output must hold, parted by commas or semicolons."""
 

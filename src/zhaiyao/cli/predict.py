@@ -60,7 +60,7 @@ def predict(
             with bar_hidden():
                 print(*(line_of(outputs, rows.confidence) for outputs in found), sep="\n")
 
-    options = vars(rows) | vars(table) | vars(decoding)
+    options = vars(rows) | vars(table) | decoding.keywords
     options |= {"n_best": n_best, "document": document, "device": device, "overwrite": overwrite}
     with progress_shown() as on_progress:
         zhaiyao.predict(model, data, out, on_progress=on_progress, on_rows=show, **options)

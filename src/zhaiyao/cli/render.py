@@ -23,7 +23,7 @@ from zhaiyao.results import (
 )
 
 _LONGEST_SOURCE = 160
-_TEXTS = "examples", "samples"
+_TEXTS = "examples", "samples", "quote"
 
 
 def show_json(result: Scores | Checked) -> None:
@@ -92,7 +92,11 @@ def show_training(training: Training | None, out: str | None) -> None:
     for remedy, same in groupby(training.diagnosis, lambda finding: finding.remedy):
         say(" ".join([*(finding.message for finding in same), remedy]), "yellow")
     if out:
-        say(f"Saved the model in {out}. Open {Path(out, 'report.html')} to see how it does.")
+        report = training.examples or Path(out, "report.html")
+        private = " It shows some of your rows, and the folder holds none." * bool(
+            training.examples
+        )
+        say(f"Saved the model in {out}. Open {report} to see how it does.{private}")
 
 
 def show_checked(checked: Checked) -> None:

@@ -11,7 +11,6 @@ import math
 import os
 import re
 import shutil
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,7 +19,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import zhaiyao
-from zhaiyao.data.drafts import new_file, writing
+from zhaiyao.data.drafts import check_writable, new_file, writing
 from zhaiyao.data.store import Store
 from zhaiyao.errors import InputError
 from zhaiyao.results import Cache
@@ -29,7 +28,7 @@ log = logging.getLogger(__name__)
 
 FOLDER_VARIABLE, LIMIT_VARIABLE = "ZHAIYAO_CACHE", "ZHAIYAO_CACHE_GB"
 
-_FORMAT = 1  # raise it whenever the same file and settings come to give other rows or ids
+_FORMAT = 2  # raise it whenever the same file and settings come to give other rows or ids
 _DEFAULT_GB, _DAYS = 10, 30
 _ABOUT = "about.json"
 _ENTRY = re.compile(r"[a-z]+-[0-9a-f]{32}")
@@ -56,7 +55,7 @@ def cached(kind: str, key: str | None, build: Callable[[Store], object]) -> Entr
 
     Without a key, nothing is kept. Processes that want the same entry wait for the first.
     """
-    if not (key and _limit() and _usable(cache_folder())):
+    if not (key and in_use()):
         store = Store()
         return Entry(store, json.loads(json.dumps(build(store))))
     folder = cache_folder() / f"{kind}-{key}"
@@ -65,6 +64,11 @@ def cached(kind: str, key: str | None, build: Callable[[Store], object]) -> Entr
             return _open(folder) or _build(folder, build)
     finally:
         _trim(_limit())
+
+
+def in_use() -> bool:
+    """Say whether entries are kept."""
+    return bool(_limit()) and _usable(cache_folder())
 
 
 def peek(kind: str, key: str | None) -> Any:
@@ -99,7 +103,7 @@ def _limit() -> int:
 def _usable(root: Path) -> bool:
     try:
         root.mkdir(0o700, parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=root).close()
+        check_writable(root)
     except OSError as error:
         reason = error.strerror
         log.warning("Cannot keep a cache in %s: %s. Set %s.", root, reason, FOLDER_VARIABLE)

@@ -1,12 +1,15 @@
 """A cell's value, and the text that it stands for."""
 
+import ast
 import datetime
 import json
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
+from zhaiyao.text.tidying import tidy
 from zhaiyao.text.units import UNSPACED
 
 Cell: TypeAlias = object
@@ -20,16 +23,23 @@ SHEET_ERRORS = frozenset(
 
 # Half of a surrogate pair, which no file, terminal or tokenizer can take.
 _HALF_PAIR = re.compile("[\ud800-\udfff]")
-_JSON_LIST = re.compile(r'\s*\[\s*["\[{]')
+_NESTED = re.compile(r"""\s*(?:\[\s*["'\[{]|\{\s*["'])""")  # JSON, or as Python prints it
+_BETWEEN_REFERENCES = "|||"
 _SPEAKER_KEYS = "speaker role from name user author 说话人 发言人 角色".split()
 _SPEECH_KEYS = "text content utterance value message sentence 内容 文本 发言".split()
 
 
 class Formatted(str):
-    """A number or a date as a sheet shows it, with the value and its number format."""
+    """A number or a date as a sheet shows it, with the value and any number format."""
 
     value: object
-    code: str
+    code: str | None
+
+    @classmethod
+    def of(cls, text: str, value: object, code: str | None) -> Self:
+        cell = cls(text)
+        cell.value, cell.code = value, code
+        return cell
 
 
 class Uncomputed(str):
@@ -71,6 +81,25 @@ def cell_value(cell: Cell) -> Cell:
     return cell.value if isinstance(cell, Formatted) else cell
 
 
+def plain_number(value: Cell) -> Cell:
+    """Return a whole number, which a workbook stores as a float, as an integer."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
+        return int(value)
+    return value
+
+
+def parsed(cell: Cell) -> Cell:
+    """Return the list or object that a text spells, in JSON or as pandas saves it, if it does."""
+    if not (isinstance(cell, str) and _NESTED.match(cell)):
+        return cell
+    for parse in json.loads, ast.literal_eval:
+        unparsable = suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+        with unparsable, warnings.catch_warnings(action="ignore"):
+            if isinstance(value := parse(cell.strip()), list | dict):
+                return value
+    return cell
+
+
 def plain_text(cell: Cell) -> str:
     """Return a cell's text, stripped, and with one kind of line break."""
     return cell_text(cell).replace("\r\n", "\n").replace("\r", "\n").strip()
@@ -78,14 +107,37 @@ def plain_text(cell: Cell) -> str:
 
 def joined_text(cell: Cell) -> str:
     """Return a source as one text. A list, such as a dialogue's turns, is joined by spaces."""
-    if isinstance(cell, str) and _JSON_LIST.match(cell):
-        with suppress(ValueError, RecursionError):
-            return joined_text(json.loads(cell))
+    if isinstance(turns := parsed(cell), list):
+        cell = turns
     if isinstance(cell, Mapping):
-        return _turn(cell)
+        return _said(*speech_of(cell))
     if isinstance(cell, list | tuple):
         return " ".join(filter(None, map(joined_text, cell)))
     return plain_text(cell)
+
+
+def source_text(cell: Cell, task: str) -> str:
+    """Return a source as a model reads it. A language model's keeps its markup and its lines."""
+    return joined_text(cell) if task == "lm" else tidy(joined_text(cell))
+
+
+def references_in(cell: Cell) -> list[str]:
+    """Return a target's texts: one, the items of a list, or the parts between |||."""
+    several = value if isinstance(value := parsed(cell), list | tuple) else None
+    if several is None:
+        return filled(cell_text(cell).split(_BETWEEN_REFERENCES))
+    return filled([speech_of(item)[1] for item in several])
+
+
+def speech_of(turn: Cell) -> tuple[str, str]:
+    """Return who speaks in a turn, and what is said. An unknown object keeps all its fields."""
+    if not isinstance(turn, Mapping):
+        return "", joined_text(turn)
+    fields = {str(key).casefold(): value for key, value in turn.items()}
+    if not (key := next(filter(fields.__contains__, _SPEECH_KEYS), None)):
+        return "", " ".join(filter(None, (_said(*field) for field in turn.items())))
+    speaker = next(filter(fields.__contains__, _SPEAKER_KEYS), "")
+    return plain_text(fields.get(speaker)), joined_text(fields[key])
 
 
 def stripped(cells: Sequence[Any]) -> list[str] | None:
@@ -95,7 +147,8 @@ def stripped(cells: Sequence[Any]) -> list[str] | None:
         whole.encode("utf-16")  # fails at half of a surrogate pair
     except (TypeError, UnicodeError):
         return None
-    if "\r" in whole or ("[" in whole and any(map(_JSON_LIST.match, cells))):
+    nested = "[" in whole and any(map(_NESTED.match, cells))
+    if nested or "\r" in whole or _BETWEEN_REFERENCES in whole:
         return None
     return list(map(str.strip, cells))
 
@@ -103,15 +156,6 @@ def stripped(cells: Sequence[Any]) -> list[str] | None:
 def filled(row: Sequence[Cell]) -> list[str]:
     """Return the texts of a row's cells that are not blank."""
     return [text for cell in row if (text := plain_text(cell))]
-
-
-def _turn(turn: Mapping[object, Cell]) -> str:
-    """Return "speaker: speech". An object that is no known kind of turn keeps all its fields."""
-    fields = {str(key).casefold(): value for key, value in turn.items()}
-    if not (key := next(filter(fields.__contains__, _SPEECH_KEYS), None)):
-        return " ".join(filter(None, (_said(*field) for field in turn.items())))
-    speaker = next(filter(fields.__contains__, _SPEAKER_KEYS), "")
-    return _said(fields.get(speaker), fields[key])
 
 
 def _said(speaker: Cell, speech: Cell) -> str:

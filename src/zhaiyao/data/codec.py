@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -10,13 +11,17 @@ from zhaiyao.config import Settings
 from zhaiyao.contract import BOS, EOS, PIECE_SHIFT, RESERVED, Ids
 from zhaiyao.text.cleaning import Cleaner
 from zhaiyao.text.passages import Selector, select
-from zhaiyao.text.pretrained import OwnTokens, Piece, Pretrained, Slices
+from zhaiyao.text.pretrained import Pretrained
+from zhaiyao.text.pretrained_tokens import PLACEHOLDER, OwnTokens, Piece, Slices
+from zhaiyao.text.quantities import is_name
 from zhaiyao.text.tokenizers import Tokenizer, load_tokenizer
 from zhaiyao.text.vocabulary import Vocabulary
 
 Tokens = Sequence[str]
 
 NO_SOURCE = np.array([EOS], np.int64)
+
+_SHORT_SOURCE = 4  # characters, for a model whose training rows are not known
 
 
 class Source(NamedTuple):
@@ -52,7 +57,8 @@ class Splitter:
 class Codec:
     """From tokens to ids and back. The two vocabularies may be one.
 
-    `usual_codes` may be written though a source lacks them, and `selector` judges passages.
+    `usual_codes` may be written though a source lacks them, and `selector` judges passages. A text
+    of at most `short_source` characters is its own summary.
     """
 
     splitter: Splitter
@@ -61,6 +67,16 @@ class Codec:
     settings: Settings
     usual_codes: Sequence[str] = ()
     selector: Selector | None = None
+    short_source: int = _SHORT_SOURCE
+
+    @cached_property
+    def placeholder_ids(self) -> list[int]:
+        """The ids of a pretrained model's tokens that stand for no text."""
+        if not isinstance(self.splitter.tokenizer, OwnTokens):
+            return []
+        placeholders = list(filter(PLACEHOLDER.fullmatch, self.vocabulary.tokens))
+        ids: list[int] = self.vocabulary.encode(placeholders, []).tolist()
+        return ids
 
     @property
     def sizes(self) -> tuple[int, int, int]:
@@ -113,7 +129,8 @@ def describe_codec(codec: Codec) -> dict[str, Any]:
     saved |= {"tokens": codec.vocabulary.tokens, "writable": codec.vocabulary.writable}
     if codec.source_vocabulary is not codec.vocabulary:
         saved["source_tokens"] = codec.source_vocabulary.tokens
-    return saved | {"usual_codes": codec.usual_codes, "selector": codec.selector}
+    saved |= {"usual_codes": codec.usual_codes, "selector": codec.selector}
+    return saved | {"short_source": codec.short_source}
 
 
 def describe_splitter(splitter: Splitter) -> dict[str, Any]:
@@ -129,4 +146,6 @@ def load_codec(
         source = Vocabulary(saved["source_tokens"], RESERVED)
     splitter = splitter or Splitter(Cleaner(**saved.get("cleaning", {})), load_tokenizer(saved))
     selector = Selector(*saved["selector"]) if saved.get("selector") else None
-    return Codec(splitter, source, target, settings, saved.get("usual_codes", ()), selector)
+    names = list(filter(is_name, saved.get("usual_codes", ())))  # some folders list amounts too
+    short = saved.get("short_source", _SHORT_SOURCE)
+    return Codec(splitter, source, target, settings, names, selector, short)

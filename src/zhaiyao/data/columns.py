@@ -1,18 +1,17 @@
-"""Which columns hold the sources and the targets."""
+"""Which columns hold the sources and the targets: as named, as usually named, or by content."""
 
 import logging
-from collections.abc import Sequence
-from itertools import islice
-from statistics import mean
+from collections.abc import Collection, Sequence
 
 from zhaiyao.data.cells import joined_text
-from zhaiyao.data.headers import (
+from zhaiyao.data.contents import Contents
+from zhaiyao.data.names import (
     ABSTRACT_NAMES,
     SOURCE_NAMES,
     TARGET_NAMES,
     TRANSLATION_NAMES,
-    is_number,
     name_key,
+    role_key,
 )
 from zhaiyao.data.table import Columns, Layout, Table
 from zhaiyao.errors import InputError, suggest
@@ -27,35 +26,43 @@ def choose_columns(
     source = [find_column(table, name) for name in layout.given.source]
     target = [find_column(table, name) for name in layout.given.target]
     chosen_for_user = not source or (with_target and not target)
-    source = source or _remembered(table, layout.remembered.source, taken=target)
-    if with_target:
-        target = target or _remembered(table, layout.remembered.target, taken=source)
-    # The only text column left is taken unnamed, unless its name is all that there is to go by.
-    by_elimination = not (with_target and table.header) or layout.given != Columns()
-    source = source or _recognise(table, "source", target, by_elimination, layout.translation)
-    if with_target:
-        target = target or _recognise(table, "target", source, by_elimination, layout.translation)
+    contents = Contents(table)
+    for known in layout.remembered, table.suggested:
+        source = source or _remembered(table, contents, known.source, taken=target)
+        if with_target:
+            target = target or _remembered(table, contents, known.target, taken=source)
+    if not source or (with_target and not target):
+        source, target = _recognised(table, contents, source, target, with_target, layout)
     if both := set(source) & set(target):
         raise InputError(f"Column {_label(table, both.pop())} cannot be both source and target.")
 
-    if chosen_for_user and table.width > 1:
+    if chosen_for_user and len(table.names) > 1:
         sides = [" + ".join(_label(table, i) for i in side) for side in (source, target) if side]
         log.info("Columns of %s: %s", table.name, " -> ".join(sides))
     return source, target
 
 
-def find_column(table: Table, name: str) -> int:
-    """Return the index of a column, from its name in any letter case or its number from 1."""
-    matches = _named(table, {name_key(name)})
+def find_column(table: Table, name: str | int) -> int:
+    """Return the index of a column, from its name in any letter case or its number from 1.
+
+    A name comes before a number. An `int`, or # before the digits, is always a number.
+    """
+    matches = [] if isinstance(name, int) else _named(table, name)
+    digits = str(name).removeprefix("#")
+    number = int(digits) if digits.isdecimal() and 1 <= int(digits) <= len(table.names) else None
     if len(matches) > 1:
-        numbers = " or ".join(str(i + 1) for i in matches)
-        raise InputError(f"{table.name} has several columns {name}. Give its number: {numbers}.")
-    if matches:
-        return matches[0]
-    if name.isdecimal() and 1 <= int(name) <= table.width:
-        return int(name) - 1
-    hint = suggest(name, table.header or [])
-    raise InputError(f"{table.name} has no column {name}.{hint} {_listing(table)}")
+        options = " or ".join(_label(table, i) for i in matches)
+        raise InputError(f"{table.name} has several columns {name}. Say which: {options}.")
+    if matches and number and matches != [number - 1]:
+        log.warning(
+            "%s is both a column's name and a number. Taking the column of that name, which is "
+            "column %s. For column %s, write '#%s'.",
+            *(name, matches[0] + 1, number, number),
+        )
+    if matches or number:
+        return matches[0] if matches else int(digits) - 1
+    hint = suggest(digits, table.names)
+    raise InputError(f"{table.name} has no column {digits}.{hint} {listing(table)}")
 
 
 def remember(table: Table, source: Sequence[int], target: Sequence[int]) -> Columns:
@@ -63,77 +70,123 @@ def remember(table: Table, source: Sequence[int], target: Sequence[int]) -> Colu
     return Columns.of([_label(table, i) for i in source], [_label(table, i) for i in target])
 
 
-def _remembered(table: Table, names: Sequence[str], taken: Sequence[int]) -> list[int]:
+def check_has_text(table: Table, columns: Sequence[int]) -> None:
+    """Refuse columns that are blank in every row."""
+    if not any(any(part.texts(columns)) for part in table.parts(256)):
+        names = " + ".join(_label(table, i) for i in columns)
+        raise InputError(
+            f"Column {names} of {table.name} is empty in every row. Name the one that holds the "
+            f"texts with --source. {listing(table)}"
+        )
+
+
+def listing(table: Table) -> str:
+    """Return a sentence that lists a table's columns."""
+    names = table.names if table.header else list(map(joined_text, next(iter(table.rows))))
+    listed = ", ".join(f"{i} {name[:32]}" for i, name in enumerate(names, 1) if name)
+    if table.header:
+        return f"Its columns are: {listed}."
+    return f"It has no header (--header-row N says that it has), and its columns begin: {listed}."
+
+
+def _remembered(
+    table: Table, contents: Contents, names: Sequence[str], taken: Sequence[int]
+) -> list[int]:
     """Return a model's columns if the table has any of them: then it must have them all."""
     if table.header is None:
         numbers = [int(name) - 1 for name in names if name.isdecimal()]
-        found = numbers if set(numbers) <= _text_lengths(table).keys() else []
-    elif _named(table, {name_key(name) for name in names}):
+        found = numbers if numbers and set(numbers) <= contents.lengths.keys() else []
+    elif any(_named(table, name) for name in names):
         found = [find_column(table, name) for name in names]
     else:
         found = []
     return [] if set(found) & set(taken) else found
 
 
-def _recognise(
-    table: Table, side: str, taken: Sequence[int], by_elimination: bool, translation: bool
-) -> list[int]:
-    """Return the one column that can be the source or the target."""
+def _recognised(
+    table: Table,
+    contents: Contents,
+    source: list[int],
+    target: list[int],
+    with_target: bool,
+    layout: Layout,
+) -> tuple[list[int], list[int]]:
+    """Fill in the sides that are missing. Usual names narrow the choice, and content settles it."""
+    named_sources, named_targets = _by_usual_names(table, contents, source, target, layout)
+    free = [i for i in contents.lengths if i not in (*source, *target)]
+    sources = named_sources or [i for i in free if i not in named_targets or len(free) == 1]
+    if not source and len(sources) == 1:
+        source = sources
+    if not source and layout.translation and table.header is None and len(sources) == 2:
+        source = sources[:1]
+    if not (source or layout.translation):
+        shorter = target or named_targets or free
+        source = contents.source_among(sources, shorter, in_order=table.header is None)
 
-    def named(names: frozenset[str] | set[str]) -> list[int]:
-        return [i for i in _named(table, names) if i not in taken]
-
-    lengths = {i: length for i, length in _text_lengths(table).items() if i not in taken}
-    if _named(table, {"source"}) and _named(table, {"target"}):
-        found = named({side})
-    elif side == "target":
-        found = named(TRANSLATION_NAMES) if translation else []
-        found = found or named(TARGET_NAMES | ABSTRACT_NAMES)
-    else:
-        found = named(SOURCE_NAMES) or named(ABSTRACT_NAMES)
-    if not found and by_elimination and len(lengths) == 1:
-        found = list(lengths)
-    if not found and side == "source" and table.header is None and len(lengths) == 2:
-        first, second = lengths
-        summary_first = not translation and lengths[second] > 1.5 * lengths[first] + 4
-        found = [second if summary_first else first]
-    if len(found) == 1:
-        return found
-    if side == "target" and not found and not lengths:
+    targets = named_targets or [i for i in free if i not in source]
+    if with_target and not target:
+        # A lone column that nothing speaks for may be anything, such as an author's name.
+        is_all_there_is = named_targets or table.header is None or layout.given != Columns()
+        if len(targets) == 1 and is_all_there_is and targets != source:
+            target = targets
+        elif source and not named_targets and not layout.translation:
+            target = contents.drawn_from(source, targets)
+        if source and not targets:
+            raise InputError(
+                f"{table.name} has texts but no targets. Add a column of them, or name a "
+                "line-aligned file with --target-file, or the separator with --separator. "
+                + listing(table)
+            )
+    missing = ["source"] * (not source) + ["target"] * (with_target and not target)
+    if missing:
+        sides, flags = ", and which the ".join(missing), " and --".join(missing)
         raise InputError(
-            f"{table.name} has texts but no targets. Add a column of them, or name a "
-            "line-aligned file with --target-file, or the separator with --separator. "
-            + _listing(table)
+            f"It is not clear which column of {table.name} is the {sides}. Give --{flags}. "
+            + listing(table)
         )
-    raise InputError(
-        f"It is not clear which column of {table.name} is the {side}. Name it with --{side}. "
-        + _listing(table)
-    )
+    return source, target
 
 
-def _named(table: Table, keys: frozenset[str] | set[str]) -> list[int]:
-    return [i for i, name in enumerate(table.header or []) if name and name_key(name) in keys]
+def _by_usual_names(
+    table: Table, contents: Contents, source: list[int], target: list[int], layout: Layout
+) -> tuple[list[int], list[int]]:
+    """Return the columns that are named like a source, and those that are named like a target."""
+
+    def named(keys: Collection[str], taken: Sequence[int]) -> list[int]:
+        found = [i for i, name in enumerate(table.names) if role_key(_last(name)) in keys]
+        found = [i for i in found if i not in taken]
+        return [i for i in found if i < table.width] or found
+
+    if named({"source"}, []) and named({"target"}, []):
+        return named({"source"}, target), named({"target"}, source)
+    sources = named(SOURCE_NAMES, target) or named(ABSTRACT_NAMES, target)
+    taken = source or sources
+    targets = named(TRANSLATION_NAMES, [*taken, *contents.nested]) if layout.translation else []
+    targets = targets or named(TARGET_NAMES | ABSTRACT_NAMES, taken)
+    if sources and not (source or target or layout.translation or named(SOURCE_NAMES, [])):
+        # A summary beside the longer text that it is drawn from is the target, as beside 报告.
+        text = contents.source_among(list(contents.lengths), sources)
+        if text and targets in ([], text) and contents.drawn_from(text, sources):
+            return text, sources
+    return sources, targets
 
 
-def _text_lengths(table: Table) -> dict[int, float]:
-    """Return the mean length of each column that holds text, and not just numbers or nothing."""
-    lengths: dict[int, float] = {}
-    rows = table.head
-    for column in range(table.width):
-        texts = list(islice(filter(None, (joined_text(row[column]) for row in rows)), 1000))
-        if not all(map(is_number, texts)):
-            lengths[column] = mean(map(len, texts))
-    return lengths
+def _named(table: Table, name: str) -> list[int]:
+    """Look in the names, then in those that lack their group's, and then in the upper row."""
+    if not (key := name_key(name)):
+        return []
+    for names in table.names, table.header or [], list(map(_last, table.names)), table.upper:
+        if found := [i for i, each in enumerate(names) if name_key(each) == key]:
+            return found
+    return []
+
+
+def _last(name: str) -> str:
+    return name.rpartition(".")[2]
 
 
 def _label(table: Table, column: int) -> str:
-    name = table.header[column] if table.header else ""
-    return name.strip() if _named(table, {name_key(name)}) == [column] else str(column + 1)
-
-
-def _listing(table: Table) -> str:
-    names = map(joined_text, table.header or next(iter(table.rows)))
-    listed = ", ".join(f"{i} {name[:24]}" for i, name in enumerate(names, 1) if name)
-    if table.header:
-        return f"Its columns are: {listed}."
-    return f"It has no header (--header says that it has), and its columns begin: {listed}."
+    name, number = table.names[column].strip(), str(column + 1)
+    if _named(table, name) == [column] and (name == number or not name.isdecimal()):
+        return name
+    return f"#{number}" if _named(table, number) else number

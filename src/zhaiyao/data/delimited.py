@@ -6,18 +6,20 @@ import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import TypeAlias
 
 from zhaiyao.data.cells import Cell, cell_text
 from zhaiyao.data.files import format_of
-from zhaiyao.data.headers import familiarity, is_number
+from zhaiyao.data.headers import familiarity
 from zhaiyao.data.table import Layout
 from zhaiyao.data.text_files import Text
 from zhaiyao.errors import InputError
 from zhaiyao.limits import MAX_COLUMNS, MAX_LINE, check_shape
 from zhaiyao.text.lines import lines_of
+from zhaiyao.text.units import LETTER
 
 Records: TypeAlias = Callable[[], Iterator[list[Cell]]]
 _Blocks: TypeAlias = Callable[[], Iterator[str]]
@@ -29,8 +31,15 @@ _BREAK_IN_CELL = re.compile(r'"(?<![^\t\n]")(?:[^"\r\n]|"")*+\n')
 _ROW_ENDS = re.compile(r"\t[^\t\n]*+\n")
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?\r?\n', re.IGNORECASE)  # a first line for Excel
 _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
-# A spreadsheet would run such a text. An apostrophe before it stops that, and reading removes it.
-_FORMULA = re.compile(r"'*\s*[=+\-@]")
+# A spreadsheet could run such a text. An apostrophe before it stops that, and reading removes it.
+_FORMULA = re.compile(
+    r"'*\s*(?:[=＝](?![=＝\s]*$)|[-+@－＋＠](?:"
+    rf".*?(?:(?:{LETTER}(?<!\d)|[a-z]\d|[a-z]\d\d)\s*[(（]"  # a function
+    r"|\|.*!|![$a-z]|://|\\\\|\[.*\.\w+\])"  # a command, or a link
+    r"|(?=[ -~]*$).*?(?:\b[a-z]{1,3}\$?\d+\b|\d\s*[-+*/^&]\s*\(?\d[\d.\s)%]*$)))",  # A1, or 1+2
+    re.IGNORECASE | re.DOTALL,
+)
+_SPACED_QUOTE = r'"(?<![^{0}\n]")(?:[^"]|"")*+"|({0} +")'  # outside a quoted field
 
 
 def parse_delimited(text: Text, layout: Layout) -> tuple[Records, str]:
@@ -47,7 +56,9 @@ def parse_delimited(text: Text, layout: Layout) -> tuple[Records, str]:
             check_shape(text.name, cells // MAX_COLUMNS, MAX_COLUMNS)
             yield block[declared.end() :] if declared and not i else block
 
-    parse = _tabbed_parser(blocks, text.name) if separator == "\t" else _parse
+    # A space after the separator belongs to its field, unless some field's quotes come after one.
+    spaced = any(re.findall(_SPACED_QUOTE.format(re.escape(separator)), text.start))
+    parse = _tabbed_parser(blocks, text.name) if separator == "\t" else partial(_parse, skip=spaced)
     return lambda: map(_unguarded, parse(blocks(), text.name, separator)), separator
 
 
@@ -78,9 +89,11 @@ def _has_breaks_in_cells(blocks: _Blocks) -> bool:
 
 
 def _even(records: Iterable[list[str]]) -> bool:
-    """Say whether all lines hold the same number of fields, two or more."""
-    widths = (len(record) for record in records if any(map(str.strip, record)))
-    return (width := next(widths, 1)) > 1 and all(each == width for each in widths)
+    """Say whether all lines hold as many fields, two or more, but for a tab at the end."""
+    filled = (record for record in records if any(map(str.strip, record)))
+    first = next(filled, [""])
+    width = len(first) - (len(first) > 2 and not first[-1])
+    return width > 1 and all(len(each) >= width and not any(each[len(first) :]) for each in filled)
 
 
 def _tabbed_parser(blocks: _Blocks, path: Path) -> _Parser:
@@ -127,7 +140,11 @@ def _choose_separator(text: Text, layout: Layout) -> str:
 
 
 def _sample(text: Text, separator: str) -> list[list[str]]:
-    return list(islice(filter(None, _reader([text.start], separator, strict=False)), 50))
+    return list(
+        islice(
+            filter(None, _reader([text.start], separator, strict=False, skip=separator != "\t")), 50
+        )
+    )
 
 
 def _split(blocks: Iterable[str], *_: object) -> Iterator[list[str]]:
@@ -138,10 +155,12 @@ def _split_unquoted(blocks: Iterable[str], *_: object) -> Iterator[list[str]]:
     return ([f[1:-1].replace('""', '"') if f[:1] == '"' else f for f in r] for r in _split(blocks))
 
 
-def _parse(blocks: Iterable[str], path: Path, separator: str) -> Iterator[list[str]]:
+def _parse(
+    blocks: Iterable[str], path: Path, separator: str, skip: bool = False
+) -> Iterator[list[str]]:
     number = 1
     try:
-        for record in _reader(blocks, separator, strict=True):
+        for record in _reader(blocks, separator, strict=True, skip=skip):
             yield record
             number += 1
     except csv.Error:
@@ -151,18 +170,15 @@ def _parse(blocks: Iterable[str], path: Path, separator: str) -> Iterator[list[s
         ) from None
 
 
-def _reader(blocks: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:
+def _reader(blocks: Iterable[str], separator: str, strict: bool, skip: bool) -> Iterator[list[str]]:
     csv.field_size_limit(MAX_LINE)
     lines = chain.from_iterable(io.StringIO(block, newline="") for block in blocks)
-    return csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=separator != "\t")
+    return csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=skip)
 
 
 def _guard(cell: Cell) -> str:
     text = cell_text(cell)
-    if not (isinstance(cell, str) and _FORMULA.match(text)):
-        return text
-    signed_number = is_number(text) and not re.search(r".[-/:]", text)
-    return text if signed_number else f"'{text}"
+    return f"'{text}" if isinstance(cell, str) and _FORMULA.match(text) else text
 
 
 def _unguarded(record: list[str]) -> list[Cell]:

@@ -1,14 +1,13 @@
 """Safe writing: a file appears whole or not at all, and a folder has one writer."""
 
 import os
-import shutil
-import tempfile
 import uuid
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from zhaiyao.data.privacy import create
 from zhaiyao.errors import InputError
 
 DRAFTS = ".zhaiyao-*.new"
@@ -27,7 +26,14 @@ def check_output_file(path: Path, overwrite: bool, inputs: Collection[Path] = ()
                 raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
             path.open("r+b").close()  # fails on Windows while Excel has the file open
         nearest = next(folder for folder in path.resolve().parents if folder.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
+        check_writable(nearest)
+
+
+def check_writable(folder: Path) -> None:
+    """Raise OSError if no file can be made in a folder. On Windows, `tempfile` would try on."""
+    probe = draft_for(folder / "probe")
+    probe.touch(exist_ok=False)
+    probe.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -40,8 +46,7 @@ def new_file(path: Path) -> Iterator[Path]:
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            if path.exists():  # that file may be private
-                draft.touch(0o600)
+            create(draft, replaces=path)
             yield draft
             flush(draft)
             publish(draft, path)
@@ -67,8 +72,6 @@ def flush(path: Path) -> None:
 
 def publish(draft: Path, path: Path) -> None:
     """Give a finished draft its name, in one step."""
-    if path.exists():
-        shutil.copymode(path, draft)
     draft.replace(path)
     for stale in drafts_of(path):
         with suppress(OSError):

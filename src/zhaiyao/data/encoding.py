@@ -13,7 +13,7 @@ from zhaiyao.data.codec import Codec
 from zhaiyao.data.running_text import lines_dataset
 from zhaiyao.data.store import Ragged, RowShelf, Store
 from zhaiyao.data.tokenized import Tokenized
-from zhaiyao.text.pretrained import Slices
+from zhaiyao.text.pretrained_tokens import Slices
 
 
 def encode(corpus: Tokenized, codec: Codec, store: Store) -> Store:

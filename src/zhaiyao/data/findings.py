@@ -1,6 +1,6 @@
 """What may be wrong with some rows, each with the row numbers and a remedy."""
 
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +59,11 @@ def examine_valid(valid: Pairs, train: Pairs, name: str) -> list[Finding]:
     return found
 
 
+def hidden_rows(findings: Iterable[Finding]) -> set[int]:
+    """Return the rows that their sheet hides, and that should not be shown either."""
+    return {row for finding in findings if finding.kind == "hidden" for row in finding.rows}
+
+
 def _traits(pairs: Pairs) -> _Traits:
     def of(pair: Pair) -> tuple[int, int, bool, bool]:
         _, source, targets = pair
@@ -115,13 +120,14 @@ def _stock_targets(traits: _Traits, pairs: Pairs) -> Iterator[Finding]:
     for first in firsts[np.lexsort([firsts, -counts])[:3]].tolist():
         same = np.flatnonzero(traits.gist == traits.gist[first])
         if len(np.unique(traits.sources[same])) >= max(_STOCK_SHARE * len(pairs), _FEWEST_STOCK):
+            quote = f'"{pairs.at([first])[0].targets[0][:40]}"'
             yield Finding(
                 "stock target",
-                f'The target "{pairs.at([first])[0].targets[0][:40]}" stands in {len(same):,} rows '
-                f"({len(same) / len(pairs):.1%}).",
+                f"The target {quote} stands in {len(same):,} rows ({len(same) / len(pairs):.1%}).",
                 "A model writes it whenever it is unsure. Remove these rows if it says nothing.",
                 traits.numbers[same].tolist(),
                 _many(same, pairs),
+                quote=quote,
             )
 
 

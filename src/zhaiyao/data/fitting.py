@@ -18,9 +18,10 @@ from zhaiyao.data.tokenized import Tokenized
 from zhaiyao.errors import InputError
 from zhaiyao.limits import MAX_TOKENS
 from zhaiyao.text.cleaning import Cleaner
-from zhaiyao.text.codes import usual_codes
 from zhaiyao.text.passages import LEARNT_ROWS, Selector
+from zhaiyao.text.personal import anonymized
 from zhaiyao.text.pretrained import Pretrained
+from zhaiyao.text.quantities import usual_names
 from zhaiyao.text.sentences import split_lines
 from zhaiyao.text.tokenizers import learn_tokenizer
 from zhaiyao.text.vocabulary import Vocabulary
@@ -46,8 +47,8 @@ def learn_splitter(sample: list[Pair], settings: Settings) -> Splitter:
     cleaner = Cleaner(text.lowercase, entries(text.noise), entries(text.stop_words))
     # A line of a jieba or pkuseg dictionary may go on with a count and a tag.
     words = [line.split()[0] for line in entries(text.dictionary)]
-    sources = cleaner.clean([pair.source for pair in sample])
-    targets = cleaner.clean([target for pair in sample for target in pair.targets])
+    rows = [anonymized(cleaner.clean([pair.source, *pair.targets])) for pair in sample]
+    sources, targets = [row[0] for row in rows], [target for row in rows for target in row[1:]]
     dictionary = [word.lower() for word in words] if text.lowercase else words
     return Splitter(cleaner, learn_tokenizer(sources, targets, settings, dictionary))
 
@@ -70,7 +71,7 @@ def fit_codec(
     else:
         vocabularies = _learn_vocabularies(corpus, settings, selector, earlier)
     codes, settings = _usual_codes(sample, settings)
-    return Codec(splitter, *vocabularies, settings, codes, selector)
+    return Codec(splitter, *vocabularies, settings, codes, selector, _short_source(sample))
 
 
 def own_vocabulary(pretrained: Pretrained) -> Vocabulary:
@@ -105,9 +106,15 @@ def _usual_codes(pairs: list[Pair], settings: Settings) -> tuple[list[str], Sett
     if settings.decoding.whole_codes is False:
         return [], settings
     sample = pairs[:: len(pairs) // _MOST_ROWS_FOR_CODES + 1]
-    codes = usual_codes([pair.source for pair in sample], [pair.targets[0] for pair in sample])
+    codes = usual_names([pair.source for pair in sample], [pair.targets[0] for pair in sample])
     whole = settings.decoding.whole_codes or codes is not None
     return codes or [], settings.changed(decoding=settings.decoding.changed(whole_codes=whole))
+
+
+def _short_source(sample: list[Pair]) -> int:
+    """Return a length that is below nearly every source's, and at most a usual target's."""
+    source = np.percentile([len(pair.source) for pair in sample], 5, method="lower")
+    return int(min(source - 1, np.median([len("".join(pair.targets)) for pair in sample])))
 
 
 def _learn_vocabularies(

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from zhaiyao.config import Task
-from zhaiyao.data.cache import cache_folder, cached, key_of, peek
+from zhaiyao.data.cache import cache_folder, cached, in_use, key_of, peek
 from zhaiyao.data.files import content_of
 from zhaiyao.data.findings import examine, examine_valid
 from zhaiyao.data.pairs import Pairs
-from zhaiyao.data.reading import Data, read_table
+from zhaiyao.data.reading import Data, files_of, read_table
 from zhaiyao.data.rows import Rows, read_rows
 from zhaiyao.data.store import Store
 from zhaiyao.data.table import Columns, Layout
@@ -43,6 +43,15 @@ class Inputs:
     valid: Data | None = None
     valid_sheet: str | None = None
     valid_target_file: str | Path | None = None
+    tidied: bool = True  # see `text.tidying`
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that are read."""
+        valid = replace(self.layout, target_file=self.valid_target_file)
+        return files_of(self.data, self.layout) + files_of(
+            () if self.valid is None else self.valid, valid
+        )
 
     def __post_init__(self) -> None:
         if self.valid is None and (self.valid_sheet or self.valid_target_file):
@@ -55,32 +64,41 @@ class Inputs:
     def read(self, task: Task, keep: bool = True) -> Corpus:
         """Read and examine the rows. Those of a large file go into the cache, if it may `keep`."""
         layout = replace(self.layout, translation=task == "translate")
-        rows = (corpus := _read(self.data, layout, task, self.group, keep)).rows
+        rows = (corpus := _read(self, layout, task, keep)).rows
         if self.valid is None:
             return corpus
         layout = replace(layout, sheet=self.valid_sheet, target_file=self.valid_target_file)
         layout = replace(layout, remembered=rows.columns)
         table = read_table(self.valid, layout)
-        valid = read_rows(table, layout, task)
+        valid = read_rows(table, layout, task, tidied=self.tidied)
         rows.findings.extend(replace(finding, table=table.name) for finding in valid.findings)
         rows.findings.extend(examine_valid(valid.pairs, rows.pairs, table.name))
         return corpus._replace(valid=valid.pairs)
 
 
-def _read(data: Data, layout: Layout, task: Task, group: str | int | None, keep: bool) -> Corpus:
+def _read(inputs: Inputs, layout: Layout, task: Task, keep: bool) -> Corpus:
+    data, group, tidied = inputs.data, inputs.group, inputs.tidied
     content = content_of(data) if isinstance(data, str | os.PathLike) else None
     targets = content_of(layout.target_file) if layout.target_file else None
     layout, key = replace(layout, target_file=targets), None
     if keep and content and not content.small:
         told = replace(layout, target_file=None, remembered=Columns())
-        key = key_of(content.digest, content.name, targets and targets.digest, task, group, told)
+        facts = content.name, targets and targets.digest, task, group, tidied, told
+        key = key_of(content.digest, *facts)
         # A run that goes on remembers its columns, and they may be those that it found at first.
         found = Columns.of(**(peek("rows", key) or {}).get("columns", {}))
         if layout.remembered not in (Columns(), found):
             key = key_of(key, layout.remembered)
 
     def build(store: Store) -> dict[str, Any]:
-        rows = read_rows(read_table(content or data, layout), layout, task, group, Pairs(store))
+        if key and in_use():
+            log.info(
+                "The text of %s is kept in a private cache in %s, so that the next run starts "
+                "sooner. `zhaiyao cache --clear` removes it.",
+                *(data, cache_folder()),
+            )
+        table = read_table(content or data, layout)
+        rows = read_rows(table, layout, task, group, Pairs(store), tidied)
         findings = [*rows.findings, *examine(rows.pairs, task)]
         columns, digest = asdict(rows.columns), rows.pairs.digest
         return {"columns": columns, "findings": list(map(vars, findings)), "digest": digest}

@@ -28,12 +28,12 @@ class Prepared(NamedTuple):
 
     codec: Codec
     train: Dataset
-    valid: Dataset
     vectors: list[StartingVectors]
+    cuts: list[Finding]
 
 
 def prepare(rows: TrainingRows, settings: Settings, earlier: Codec | None = None) -> Prepared:
-    """Fit the text settings to the training rows alone, and encode both sets.
+    """Fit the text settings to the training rows alone, and encode those.
 
     An `earlier` model's tokenizer is kept, and its vocabulary is added to.
     """
@@ -54,8 +54,6 @@ def prepare(rows: TrainingRows, settings: Settings, earlier: Codec | None = None
     about = cached("tokens", key_of(rows.key, *facts), fit).about
     codec = load_codec(about["codec"], settings.changed(**about["filled"]), splitter)
     _say_fitted(codec)
-    for finding in about["cuts"]:
-        log.warning("%s", Finding(**finding))
 
     vectors = []
     if settings.model.vectors:
@@ -63,16 +61,17 @@ def prepare(rows: TrainingRows, settings: Settings, earlier: Codec | None = None
         model = settings.model.changed(embedding=vectors[0].vectors.shape[1])
         codec = replace(codec, settings=codec.settings.changed(model=model))
         check_combination(codec.settings)
-    return Prepared(
-        codec, _training_set(rows, codec, tokenized), dataset_of(rows.valid, codec), vectors
-    )
+    cuts = [Finding(**finding) for finding in about["cuts"]]
+    return Prepared(codec, _training_set(rows, codec, tokenized), vectors, cuts)
 
 
-def prepare_again(rows: TrainingRows, codec: Codec, settings: Settings) -> Prepared:
-    """Encode both sets as a run did before."""
+def prepare_again(
+    rows: TrainingRows, codec: Codec, settings: Settings, cuts: list[Finding]
+) -> Prepared:
+    """Encode the training rows as a run did before, when it made these `cuts`."""
     codec = replace(codec, settings=settings)
     tokenized = _once(rows.train, codec.splitter, settings.task == "lm")
-    return Prepared(codec, _training_set(rows, codec, tokenized), dataset_of(rows.valid, codec), [])
+    return Prepared(codec, _training_set(rows, codec, tokenized), [], cuts)
 
 
 def dataset_of(pairs: Pairs, codec: Codec) -> Dataset:

@@ -8,17 +8,20 @@ from pathlib import Path
 from typing import Any, TypeAlias, cast
 
 from zhaiyao.data.cells import Cell, Uncomputed, cell_text, filled, plain_text
+from zhaiyao.data.datasets import with_fields
 from zhaiyao.data.delimited import is_table, parse_delimited
 from zhaiyao.data.files import Content, content_of, format_of
 from zhaiyao.data.headers import find_header, top_of
 from zhaiyao.data.parquet import is_parquet, read_parquet
-from zhaiyao.data.records import frame_table, parse_json, records_table
+from zhaiyao.data.records import frame_table, is_json, parse_json, records_table
 from zhaiyao.data.table import Layout, Table, like
+from zhaiyao.data.tagged import parse_tagged
 from zhaiyao.data.text_files import Text, count_aligned
-from zhaiyao.data.workbooks import WORKBOOK_SUFFIXES, is_workbook, read_sheet
+from zhaiyao.data.workbooks.reading import WORKBOOK_SUFFIXES, is_web_page, is_workbook, read_sheet
 from zhaiyao.errors import InputError
 from zhaiyao.limits import check_lengths, check_shape
 from zhaiyao.progress import watched
+from zhaiyao.results import Finding
 
 Data: TypeAlias = str | os.PathLike[str] | Iterable[Any] | Table
 """A file, a data frame, or a list of (source, target) pairs, dictionaries or texts."""
@@ -36,7 +39,9 @@ def read_table(data: Data | Content, layout: Layout) -> Table:
         table = records_table(list(data), "the list")
     if not table.rows or not table.width:
         raise InputError(f"There are no rows in {table.name}.")
-    return table
+    if layout.header_row and table.first_row == 1:
+        raise InputError(f"{table.name} has no header row. Leave out --header-row.")
+    return with_fields(table)
 
 
 def read_documents(data: Data, encoding: str | None) -> tuple[list[Path], list[str]]:
@@ -69,24 +74,38 @@ def _parse(content: Content, layout: Layout) -> Table:
     if layout.target_file:
         return _aligned([content, content_of(layout.target_file)], layout.encoding)
     if is_workbook(content.start):
-        grid, worksheet = read_sheet(content.whole(), path, layout)
-        return replace(_from_grid(grid, path, layout), worksheet=worksheet)
-
+        return _from_workbook(content.whole(), path, layout)
+    text = None if is_parquet(content.start) else Text(content, layout.encoding)
+    if text and is_web_page(text):
+        return _from_workbook(text.whole(), path, layout)
     if layout.sheet is not None:
         raise InputError(f"{path} is no workbook, so it has no sheet {layout.sheet}.")
-    if is_parquet(content.start):
+    if not text:
         return read_parquet(content.whole(), path)
-    text = Text(content, layout.encoding)
-    if suffix in (".json", ".jsonl", ".ndjson"):
+
+    told = layout.separator or layout.header_row
+    if suffix in (".json", ".jsonl", ".ndjson") or (not told and is_json(text)):
         return records_table(parse_json(text), str(path))
+    if not told and (tagged := parse_tagged(text)) is not None:
+        return records_table(tagged, str(path))
     if suffix in WORKBOOK_SUFFIXES and text.start.lstrip().startswith("<"):
         raise InputError(
-            f"{path} is an HTML or XML page, not a workbook. Open it and save it as .xlsx."
+            f"{path} is an XML or HTML page with no table. Open it and save it as .xlsx."
         )
-    if suffix in (".csv", ".tsv", *WORKBOOK_SUFFIXES) or layout.separator or is_table(text, layout):
+    if suffix in (".csv", ".tsv", *WORKBOOK_SUFFIXES) or told or is_table(text, layout):
         records, separator = parse_delimited(text, layout)
         return replace(_from_grid(text.rows(records), path, layout), separator=separator)
     return records_table(text.rows(text.lines), str(path))
+
+
+def _from_workbook(data: bytes | str, path: Path, layout: Layout) -> Table:
+    sheet, worksheet = read_sheet(data, path, layout)
+    table = _from_grid(sheet.grid, path, layout)
+    findings = list(table.findings)
+    if hidden := [n for n in sheet.hidden_rows if n in table.numbers and filled(sheet.grid[n - 1])]:
+        message = f"Hidden or filtered-out rows of {path} are read like the others."
+        findings.append(Finding("hidden", message, "Delete any that must not be used.", hidden))
+    return replace(table, worksheet=worksheet, findings=findings)
 
 
 def _aligned(files: list[Content], encoding: str | None) -> Table:
@@ -98,10 +117,13 @@ def _aligned(files: list[Content], encoding: str | None) -> Table:
 
 def _from_grid(grid: Collection[list[Cell]], path: Path, layout: Layout) -> Table:
     """Part the header and all above it from the rows, and drop the blank rows at the end."""
-    top = top_of(grid)
+    top = top_of(grid, layout)
     header = find_header(top, layout)
-    start = end = 0 if header is None else header + 1
-    width = len(next(filter(filled, top), []) if header is None else top[header])
+    if header and not any(map(filled, top[header.row : header.row + 1])):
+        raise InputError(f"Row {header.row + 1} of {path} is empty, so it cannot be the header.")
+    start = end = header.row + 1 if header else 0
+    first = header.upper if header and header.upper is not None else start - 1
+    width = max(map(len, top[first:start])) if header else len(next(filter(filled, top), []))
     for number, row in enumerate(islice(watched(grid, "Scanning"), start, None), start + 1):
         if len(row) > width and filled(row[width:]):
             raise InputError(
@@ -116,8 +138,23 @@ def _from_grid(grid: Collection[list[Cell]], path: Path, layout: Layout) -> Tabl
         for row in islice(grid, start, end):
             yield row if len(row) == width else (row + [""] * width)[:width]
 
-    names = None if header is None else list(map(cell_text, top[header]))
-    return Table(str(path), names, like(grid, rows, end - start), start + 1, top[: header or 0])
+    table = Table(str(path), None, like(grid, rows, end - start), start + 1)
+    if not header:
+        return table
+    names = [list(map(cell_text, (row + [""] * width)[:width])) for row in top[first:start]]
+    guessed = Finding(
+        "guessed header",
+        f"The first full row of {path} is taken as its header, because its cells are short.",
+        "If it is data, add --no-header.",
+        [start],
+    )
+    return replace(
+        table,
+        header=names[-1],
+        upper=names[0] if len(names) > 1 else (),
+        above=top[: header.row],
+        findings=[guessed] if header.guessed else [],
+    )
 
 
 def _is_used(row: list[Cell]) -> bool:

@@ -1,6 +1,7 @@
 """Tables held as records: JSON, JSON Lines, and Python lists and data frames."""
 
 import json
+import re
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from itertools import islice
@@ -9,13 +10,28 @@ from typing import Any
 
 import numpy as np
 
-from zhaiyao.data.cells import ABSENT, Cell, cell_text, cell_value
+from zhaiyao.data.cells import ABSENT, Cell, cell_text, cell_value, speech_of
 from zhaiyao.data.files import format_of
 from zhaiyao.data.table import Table, like
 from zhaiyao.data.text_files import Text
 from zhaiyao.errors import InputError
 from zhaiyao.limits import check_shape
 from zhaiyao.progress import watched
+
+_BY_LINE = ".jsonl", ".ndjson"
+_OBJECT_FIRST = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+
+
+def is_json(text: Text) -> bool:
+    """Say whether a file of any name holds JSON objects, and no table that begins with one."""
+    if not (found := _OBJECT_FIRST.match(text.start)):
+        return False
+    start = text.start.lstrip()
+    with suppress(ValueError, RecursionError):
+        rest = start[json.JSONDecoder(strict=False).raw_decode(start)[1] :]
+        # A list on each line is a dialogue on each line.
+        return not (rest if found[1] else rest.partition("\n")[0]).strip()
+    return True
 
 
 def parse_json(text: Text) -> Collection[Any]:
@@ -25,7 +41,7 @@ def parse_json(text: Text) -> Collection[Any]:
             lambda: (_load(line, text, n) for n, line in enumerate(text.lines(), 1) if line.strip())
         )
     whole = text.whole()
-    return _unwrap(_load(whole, text), format_of(text.name) != ".json") if whole.strip() else []
+    return _unwrap(_load(whole, text), format_of(text.name) in _BY_LINE) if whole.strip() else []
 
 
 def records_table(records: Collection[Any], name: str) -> Table:
@@ -114,7 +130,7 @@ def _unwrap(value: Any, one_line: bool) -> list[Any]:
         return [value]
     lists = [item for item in value.values() if isinstance(item, list) and item]
     of_objects = [item for item in lists if isinstance(item[0], dict)]
-    if len(of_objects) == 1:
+    if len(of_objects) == 1 and not all(speech_of(item)[0] for item in of_objects[0]):  # no chat
         return of_objects[0]
     if len(lists) == len(value) and len({len(item) for item in lists}) == 1:
         return [dict(zip(value, row, strict=True)) for row in zip(*lists, strict=True)]

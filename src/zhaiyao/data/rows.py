@@ -1,20 +1,35 @@
 """A table's usable rows, as pairs."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import filterfalse
 from typing import NamedTuple
 
 from zhaiyao.config import Task
-from zhaiyao.data.cells import SHEET_ERRORS, filled, stripped
+from zhaiyao.data.cells import SHEET_ERRORS, filled, references_in, stripped
 from zhaiyao.data.columns import choose_columns, find_column, remember
 from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.data.table import Columns, Layout, Table
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.limits import check_lengths
 from zhaiyao.results import Finding
+from zhaiyao.text.tidying import has_html, tidy
 
 log = logging.getLogger(__name__)
+
+_NOTES = {
+    "empty": ("Skipped {rows} with an empty source or target.", "Fill them in, or leave them."),
+    "header": ("Skipped {rows} where the header is repeated.", "They can stay."),
+    "html": (
+        "There are HTML tags or entities in {rows}.",
+        "They are read as the text that they show.",
+    ),
+    "several targets": (
+        "Training takes the first of the several references in {rows}.",
+        "If they are the sentences of one summary, join them.",
+    ),
+}
 
 
 class Rows(NamedTuple):
@@ -37,44 +52,45 @@ def read_rows(
     task: Task = "summarize",
     group: str | int | None = None,
     for_training: Pairs | None = None,
+    tidied: bool = True,
 ) -> Rows:
     """Return the rows that have a source and a target. A language model's have only a source.
 
-    Rows that are for training go into the given pairs.
+    Rows that are for training go into the given pairs, each with its first target.
     """
     paired, pairs = task != "lm", Pairs() if for_training is None else for_training
     if not paired and (layout.given.target or layout.target_file):
         raise InputError("A language model has no targets. Name its column with --source.")
     source, target = choose_columns(table, layout, with_target=paired)
-    grouping = [] if group is None else [find_column(table, str(group))]
-    skipped, headers = [], []
+    if for_training is not None and len(target) > 1:
+        raise InputError("Training takes one target a row. Give --target once.")
+    grouping = [] if group is None else [find_column(table, group)]
+    noted = defaultdict[str, list[int]](list)
     for part in table.parts():
         usable, found = [], map(Pair, part.numbers, part.texts(source), targets_of(part, target))
-        for row, pair in zip(part.rows, found, strict=True):
-            if paired and row == table.header:
-                headers.append(pair.number)
-            elif pair.source and len(pair.targets) > 1 and for_training is not None:
-                raise InputError(
-                    f"Training takes one target a row, and row {pair.number} has more."
-                )
-            elif pair.source and (pair.targets or not paired):
-                usable.append(pair)
+        for row, (number, text, targets) in zip(part.rows, found, strict=True):
+            if paired and tidied:
+                if has_html(text) or any(map(has_html, targets)):
+                    noted["html"].append(number)
+                text, targets = tidy(text), list(filter(None, map(tidy, targets)))
+            if text and len(targets) > 1 and for_training is not None:
+                noted["several targets"].append(number)
+                targets = targets[:1]
+            if text and (targets or not paired):
+                usable.append(Pair(number, text, targets))
             elif paired and filled(row):
-                skipped.append(pair.number)
+                noted["header" if table.is_header(row) else "empty"].append(number)
         groups = part.texts(grouping) if grouping else []
         pairs.add(usable, groups and [groups[pair.number - part.first_row] for pair in usable])
     if not pairs:
         lacking = "both a source and a target" if paired else "a text"
         raise InputError(f"No row of {table.name} has {lacking}.")
 
-    findings = []
-    for kind, numbers, reason, remedy in (
-        ("empty", skipped, "with an empty source or target", "Fill them in, or leave them."),
-        ("header", headers, "where the header is repeated", "They can stay."),
-    ):
-        if numbers:
-            message = f"Skipped {count_of(len(numbers), 'row')} of {table.name} {reason}."
-            findings.append(Finding(kind, message, remedy, numbers))
+    findings = list(table.findings)
+    for kind, (message, remedy) in _NOTES.items():
+        if numbers := noted[kind]:
+            message = message.format(rows=f"{count_of(len(numbers), 'row')} of {table.name}")
+            findings.append(Finding(kind, message, remedy, numbers, serious=kind != "html"))
     return Rows(pairs, remember(table, source, target), findings)
 
 
@@ -85,7 +101,7 @@ def targets_of(table: Table, columns: Sequence[int]) -> list[list[str]]:
         if texts := stripped(cells):
             found = [[text] if text else [] for text in texts]
         else:
-            found = [filled(cell if isinstance(cell, list | tuple) else [cell]) for cell in cells]
+            found = list(map(references_in, cells))
             texts = [max(parts, key=len, default="") for parts in found]
         check_lengths(table.name, texts, table.numbers)
         for targets, parts in zip(rows, found, strict=True):

@@ -9,9 +9,17 @@ from zhaiyao.contract import Ids
 from zhaiyao.data.pairs import Hashes, Pairs
 from zhaiyao.errors import InputError
 
+_NONE: Hashes = np.empty(0, np.uint64)
 
-def hold_out(pairs: Pairs, count: int, seed: int) -> Ids:
-    """Return the places, in order, of about `count` rows: at least one, and never all."""
+
+def hold_out(
+    pairs: Pairs, count: int, seed: int, learnt: Hashes = _NONE, held_before: Hashes = _NONE
+) -> Ids:
+    """Return the places, in order, of about `count` rows: at least one, and never all.
+
+    Rows that an earlier model has `learnt` are passed over, unless there are no others. Those that
+    it validated on are `held_before`, and come first. Of the new ones, half are left to learn from.
+    """
     _, cluster_of, sizes = np.unique(_leaders(pairs), return_inverse=True, return_counts=True)
     if len(sizes) < 2:
         raise InputError(
@@ -20,6 +28,15 @@ def hold_out(pairs: Pairs, count: int, seed: int) -> Ids:
         )
     order = array("q", range(len(sizes)))
     random.Random(seed).shuffle(order)
+    spoilt, preferred = (
+        np.bincount(cluster_of, np.isin(pairs.fingerprints, each)) > 0 if len(each) else sizes < 0
+        for each in (learnt, held_before)
+    )
+    if spoilt.any() and not spoilt.all():
+        shuffled = np.array(order)
+        first, new = (shuffled[(~spoilt & kind)[shuffled]] for kind in (preferred, ~preferred))
+        order = array("q", [*first, *new])
+        count = min(count, sizes[first].sum() + (sizes[new].sum() + 1) // 2)
     held, room = list[int](), min(count, len(pairs) - 1)
     for cluster in order:
         if not room:

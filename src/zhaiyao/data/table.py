@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, compress, islice
+from functools import cached_property
+from itertools import accumulate, chain, compress, islice, zip_longest
 from pathlib import Path
-from typing import Any, Generic, Self, TypeAlias
+from typing import Any, Generic, NamedTuple, Self, TypeAlias
 
-from zhaiyao.data.cells import Cell, Grid, Uncomputed, joined_text, stripped
+from zhaiyao.data.cells import Cell, Grid, Uncomputed, cell_text, joined_text, stripped
 from zhaiyao.data.files import Content
 from zhaiyao.errors import InputError
 from zhaiyao.limits import check_lengths
 from zhaiyao.progress import Item, watched
+from zhaiyao.results import Finding
 
 ColumnNames: TypeAlias = str | int | Sequence[str | int] | None
 """One column or several, each a header name or a number from 1."""
@@ -63,17 +65,46 @@ class Layout:
     sheet: str | None = None
     encoding: str | None = None
     header: bool | None = None
+    header_row: int | None = None  # from 1
     separator: str | None = None
     target_file: str | Path | Content | None = None
     translation: bool = False  # so a target may well be longer than its source
 
+    def __post_init__(self) -> None:
+        if self.header_row is not None and (self.header_row < 1 or self.header is False):
+            raise InputError("--header-row counts from 1, and does not go with --no-header.")
+
+
+@dataclass
+class Sheet:
+    """A sheet's cells. A merged range has its two corners from 0, and rows are numbered from 1."""
+
+    name: str
+    grid: Grid
+    merged: list[tuple[tuple[int, int], tuple[int, int]]] = field(default_factory=list)
+    hidden_rows: list[int] = field(default_factory=list)
+    visible: bool = True
+
 
 @dataclass(frozen=True)
 class Worksheet:
-    """Where in an xlsx workbook a table lies, so that columns can be added in place."""
+    """The sheet that a table lies in, so that its workbook can be written with columns added.
 
-    workbook: bytes = field(repr=False)
+    `sheets` reads those of the workbook's sheets whose names pass a test.
+    """
+
     name: str
+    visible: list[str]  # the names of the workbook's visible sheets
+    sheets: Callable[[Callable[[str], bool]], Iterator[Sheet]]
+    xlsx: bytes | None = field(repr=False)
+
+
+class Field(NamedTuple):
+    """A column that lies inside the cells of its `parent`, such as translation.en."""
+
+    name: str
+    parent: int
+    take: Callable[[Cell], Cell]
 
 
 @dataclass(frozen=True)
@@ -81,7 +112,13 @@ class Table:
     """Rows of equal width. Blank rows are kept, so row `i` is the user's row `first_row + i`.
 
     The rows of a large text file are a `Stream`, and are worked on in `parts`.
-    The fields after `first_row` say how it was stored, so that it can be written back alike.
+    The attributes from `above` to `schema` say how it was stored, so it can be written back alike.
+
+    Attributes:
+        upper: the upper row of a header of two.
+        fields: further columns, which are read after the row's own and are never written.
+        suggested: the source and target of a known layout of data set.
+        findings: what reading it has brought to light.
     """
 
     name: str
@@ -92,6 +129,21 @@ class Table:
     separator: str | None = None
     worksheet: Worksheet | None = None
     schema: Any = None  # of a Parquet file
+    upper: Sequence[str] = ()
+    fields: Sequence[Field] = ()
+    suggested: Columns = field(default_factory=Columns)
+    findings: Sequence[Finding] = ()
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The name of each column and field. One that two columns share comes after its group's."""
+        own, upper = self.header or [""] * self.width, self.upper
+        groups: Iterator[str] = accumulate(upper, lambda left, name: name or left)
+        names = [
+            f"{group}.{name}" if group and name and own.count(name) > 1 else name or above
+            for name, above, group in zip_longest(own, upper, groups, fillvalue="")
+        ]
+        return names + [each.name for each in self.fields]
 
     @property
     def width(self) -> int:
@@ -116,13 +168,26 @@ class Table:
     def keys(self) -> list[str]:
         """A distinct name for each column. One with no name of its own goes by its number."""
         keys: dict[str, None] = {}
-        for number, name in enumerate(self.header or [""] * self.width, 1):
+        for number, name in enumerate(map(str.strip, self.names[: self.width]), 1):
             keys[name if name and name not in keys else f"{name}_{number}".lstrip("_")] = None
         return list(keys)
 
+    def is_header(self, row: list[Cell]) -> bool:
+        """Say whether a row repeats the header, as it does where files or pages were joined."""
+        header = self.header
+        if not header or row[-1] != header[-1]:
+            return False
+        return row[1:] == header[1:] and cell_text(row[0]).strip('\ufeff"') == header[0]
+
+    def cell(self, row: list[Cell], column: int) -> Cell:
+        if column < len(row):
+            return row[column]
+        _, parent, take = self.fields[column - len(row)]
+        return take(row[parent])
+
     def cells(self, column: int) -> list[Cell]:
         """Return a column whose values are needed, and so must be known."""
-        cells = [row[column] for row in self.rows]
+        cells = [self.cell(row, column) for row in self.rows]
         if Uncomputed in map(type, cells):
             place = next(cell.place for cell in cells if isinstance(cell, Uncomputed))
             raise InputError(
@@ -132,12 +197,13 @@ class Table:
         return cells
 
     def texts(self, columns: Sequence[int]) -> list[str]:
-        """Return the text of each row in the given columns."""
+        """Return the text of each row in the given columns. A repeated header has none."""
         parts = [stripped(c) or list(map(joined_text, c)) for c in map(self.cells, columns)]
         joined = (" ".join(filter(None, row)) for row in zip(*parts, strict=True))
         texts = parts[0] if len(parts) == 1 else list(joined)
         check_lengths(self.name, texts, self.numbers)
-        return texts
+        rows = zip(self.rows, texts, strict=True)
+        return ["" if self.is_header(row) else text for row, text in rows] if self.header else texts
 
     def parts(self, most: int = PART_ROWS) -> Iterator[Self]:
         """Yield runs of rows, each as a table in memory."""
@@ -157,10 +223,11 @@ class Table:
     def select(self, flags: Sequence[bool]) -> Self:
         """Return a table of the rows that are flagged."""
         rows = like(self.rows, lambda: compress(self.rows, flags), sum(flags))
-        return replace(self, rows=rows, above=[], worksheet=None)
+        return replace(self, rows=rows, above=self.above[-1:] if self.upper else [], worksheet=None)
 
 
 def _names(columns: ColumnNames) -> tuple[str, ...]:
     if columns is None:
         return ()
-    return tuple(map(str, [columns] if isinstance(columns, str | int) else columns))
+    listed = [columns] if isinstance(columns, str | int) else columns
+    return tuple(name if isinstance(name, str) else f"#{name}" for name in listed)

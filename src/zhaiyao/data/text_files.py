@@ -2,9 +2,10 @@
 
 import codecs
 import logging
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 
 import chardet
 
@@ -13,12 +14,18 @@ from zhaiyao.data.table import Stream
 from zhaiyao.errors import InputError
 from zhaiyao.limits import MAX_LINE, check_shape
 from zhaiyao.progress import Item
+from zhaiyao.text.garbling import is_garbled
 from zhaiyao.text.lines import lines_of
 
 log = logging.getLogger(__name__)
 
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be gb18030 big5 cp1252".split()
-_SAMPLE = 2  # chunks
+# Japanese, Korean, Russian and Thai, which a few bytes do not tell from Chinese.
+_RARER, _ENOUGH_BYTES = "cp932 cp949 cp1251 cp874".split(), 60
+_WORD = re.compile(rb"[0-9@-\xff]+")  # no byte of a character in these encodings lies outside it
+_SAMPLE, _SAMPLE_WORDS = 2, 20_000  # chunks
+_MOST_GARBLED = 0.1  # of the lines that are not ASCII
+_EURO = "zhaiyao.euro"
 _START = 500_000  # characters
 
 
@@ -32,14 +39,15 @@ class Text:
         for chunk in content.chunks():
             feeds, returns = feeds + chunk.count(b"\n"), returns + chunk.count(b"\r")
             size += len(chunk)
-            if len(telling) < _SAMPLE and not (telling and chunk.isascii()):
+            if len(telling) < _SAMPLE and not (size > len(chunk) and chunk.isascii()):
                 telling.append(chunk)
         self._line_ends, self._small = max(feeds, returns), size <= SMALL
         check_shape(self.name, self._line_ends, 1)
 
         sample = b"".join(telling)
-        self._encoding = found = encoding or _encoding_of(sample, size)
+        self._encoding = found = encoding or _encoding_of(sample)
         if not encoding and not found.lower().startswith("utf") and not sample.isascii():
+            self._check_legible(sample.decode(found, "ignore"))
             advice = "use --encoding" if has_flag else "save it as UTF-8"
             log.info("Reading %s as %s. If that is wrong, %s.", self.name, found, advice)
 
@@ -78,11 +86,19 @@ class Text:
         if rest:
             yield rest
 
+    def _check_legible(self, sample: str) -> None:
+        lines = [line for line in lines_of(sample) if not line.isascii()][:1000]
+        if sum(map(is_garbled, lines)) > _MOST_GARBLED * len(lines):
+            raise InputError(
+                f"{self.name} is garbled when it is read as {self._encoding}, its likeliest "
+                f"encoding. It may mix encodings. {self._remedy}"
+            )
+
     def _decoded(self, chunks: Iterable[bytes]) -> Iterator[str]:
         name, encoding, line = self.name, self._encoding, 1
         try:
             "".encode(encoding)  # refuses a codec that is not for text
-            decoder = codecs.getincrementaldecoder(encoding)()
+            decoder = codecs.getincrementaldecoder(encoding)(_EURO)
             for chunk in chain(chunks, [b""]):
                 yield (piece := decoder.decode(chunk, final=not chunk))
                 line += piece.count("\n")
@@ -110,8 +126,22 @@ def count_aligned(texts: Sequence[Text]) -> int:
     return counts[0]
 
 
-def _encoding_of(sample: bytes, size: int) -> str:
-    found = chardet.detect(
-        sample, max_bytes=size + 1, include_encodings=_ENCODINGS, no_match_encoding=None
-    )
-    return found["encoding"] or "utf-8"  # which then fails, and so tells where
+def _encoding_of(sample: bytes) -> str:
+    """Judge by the words that are not ASCII, which a long ASCII text around them would outweigh."""
+    if b"\0" not in sample and not sample.startswith((codecs.BOM_LE, codecs.BOM_BE)):  # UTF-16
+        words = list(islice(filterfalse(bytes.isascii, _WORD.findall(sample)), _SAMPLE_WORDS))
+        sample = b" ".join([word for word in words if b"\x80" not in word] or words)  # see `_euro`
+    known = _ENCODINGS + _RARER * (len(sample) >= _ENOUGH_BYTES)
+    found = chardet.detect(sample, include_encodings=known, no_match_encoding=None)["encoding"]
+    return found if found and found != "ascii" else "utf-8"  # which may fail, and so tell where
+
+
+def _euro(error: UnicodeError) -> tuple[str, int]:
+    """Windows writes € in GBK as the byte 80, which Python's codecs do not know."""
+    assert isinstance(error, UnicodeDecodeError)
+    if error.encoding.startswith("gb") and error.object[error.start] == 0x80:
+        return "€", error.start + 1
+    raise error
+
+
+codecs.register_error(_EURO, _euro)

@@ -12,7 +12,8 @@ from zhaiyao.data.codec import Splitter, Tokens
 from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.data.store import Array, Ragged, RowShelf, Store
 from zhaiyao.limits import MAX_TOKENS
-from zhaiyao.text.pretrained import Slices
+from zhaiyao.text.personal import anonymized
+from zhaiyao.text.pretrained_tokens import Slices
 from zhaiyao.text.vocabulary import TokenCounts
 
 _ROWS_AT_ONCE = 16_384  # subwords are worked out once for each distinct word of them
@@ -21,11 +22,17 @@ _ROWS_AT_ONCE = 16_384  # subwords are worked out once for each distinct word of
 def split_sides(
     pairs: Sequence[Pair], splitter: Splitter, lm: bool
 ) -> tuple[list[Tokens], list[Tokens]]:
-    """Return the sources' tokens and the targets'. A language model's lines are its targets."""
-    texts = [pair.source for pair in pairs]
+    """Return the tokens to learn from, with no personal numbers: the sources' and the targets'.
+
+    A language model's lines are its targets.
+    """
+    clean, split = splitter.cleaner.clean, splitter.tokenizer.split
+    texts = clean([pair.source for pair in pairs])
     if lm:
-        return [()] * len(pairs), splitter.targets(texts)
-    return splitter.sources(texts), splitter.targets([pair.targets[0] for pair in pairs])
+        return [()] * len(pairs), split([anonymized([text])[0] for text in texts])
+    rows = zip(texts, clean([pair.targets[0] for pair in pairs]), strict=True)
+    sources, targets = zip(*map(anonymized, rows), strict=True)
+    return splitter.cleaner.without_stop_words(split(sources)), split(targets)
 
 
 class Tokenized:

@@ -1,8 +1,9 @@
 """Which rows a run trains and validates on."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +14,26 @@ from zhaiyao.data.pairs import Hashes, Pairs, evenly_spaced
 from zhaiyao.data.splitting import hold_out, hold_out_end
 from zhaiyao.data.store import Store
 from zhaiyao.data.table import Columns
+from zhaiyao.limits import MAX_ROWS
 from zhaiyao.results import Finding
+
+# How rows are chosen. A run goes on with the version that it began with. In 1, texts are not
+# tidied, and the split depends on the time budget and not on an earlier model.
+ROWS_VERSION = 2
 
 _HELD_OUT_SHARE = 0.1
 _VALID_ROWS_PER_SECOND = 8  # of a time budget, so that validation leaves time to train
+
+
+class Known(NamedTuple):
+    """The fingerprints of the sources that a model has `seen`, and of those only validated on."""
+
+    seen: Hashes
+    held_out: Hashes
+
+    @property
+    def learnt(self) -> Hashes:
+        return self.seen[~np.isin(self.seen, self.held_out)]
 
 
 @dataclass(frozen=True)
@@ -24,31 +41,34 @@ class TrainingRows:
     """Both sets of rows.
 
     Attributes:
-        known: the fingerprints of what an earlier model, if there is one, was trained on.
+        watched: the validation rows that there is time for while training. All give the last score.
+        known: what an earlier model, if there is one, has seen.
         checksum: stands for the texts of both sets and their order, whatever file they are in.
         key: stands for them in the cache, if they are there.
     """
 
     train: Pairs
     valid: Pairs
+    watched: Pairs
     held_out: bool
     columns: Columns
     findings: list[Finding]
-    known: Hashes
+    known: Known
     checksum: str
     key: str | None
 
     @cached_property
-    def seen(self) -> Hashes:
-        """The sources that must not count as new to the model."""
-        sets = [self.known, self.train.fingerprints] + [self.valid.fingerprints] * self.held_out
-        ordered = np.sort(np.concatenate(sets))  # np.unique would hash them first
-        return np.extract(np.append(True, ordered[1:] != ordered[:-1]), ordered)
+    def learnt(self) -> Hashes:
+        """The sources that this run or an earlier one trains on."""
+        return np.concatenate([self.known.learnt, self.train.fingerprints])
 
     @cached_property
-    def overlap(self) -> int:
-        """How many validation rows it trains on."""
-        return self.valid.count_among(np.concatenate([self.known, self.train.fingerprints]))
+    def known_after(self) -> Known:
+        """What the model of this run has seen."""
+        held = np.concatenate([self.known.held_out] + [self.valid.fingerprints] * self.held_out)
+        ordered = np.sort(np.concatenate([self.learnt, held]))  # np.unique would hash them first
+        seen = np.extract(np.append(True, ordered[1:] != ordered[:-1]), ordered)
+        return Known(seen, np.unique(held[~np.isin(held, self.learnt)]))
 
     @property
     def tokens(self) -> int:
@@ -56,31 +76,37 @@ class TrainingRows:
         return self.train.size // 3
 
 
-def choose_rows(inputs: Inputs, settings: Settings, known: Hashes) -> TrainingRows:
+def choose_rows(
+    inputs: Inputs, settings: Settings, known: Known, version: int = ROWS_VERSION
+) -> TrainingRows:
     """Read the rows, warn of what is serious, and hold some out if there are no others."""
-    rows, other, digest, key = inputs.read(settings.task)
+    rows, other, digest, key = replace(inputs, tidied=version > 1).read(settings.task)
     rows.warn()
-    training, most = settings.training, settings.training.valid_rows
-    if training.time:
-        most = min(most, max(int(_VALID_ROWS_PER_SECOND * training.time), 16))
+    training = settings.training
+    in_time = max(int(_VALID_ROWS_PER_SECOND * training.time), 16) if training.time else MAX_ROWS
+    most = training.valid_rows if version > 1 else min(training.valid_rows, in_time)
+    earlier = (known.learnt, known.held_out) if version > 1 else ()
 
-    def affordable(size: int) -> list[int]:
-        """As many as there is time for. Those of a running text stay together."""
-        return list(range(min(most, size))) if training.carry_state else evenly_spaced(size, most)
+    def some(size: int, count: int) -> list[int]:
+        """The rows of a running text stay together."""
+        return list(range(min(count, size))) if training.carry_state else evenly_spaced(size, count)
 
     def split(_: Store) -> object:
         count = min(round(_HELD_OUT_SHARE * len(rows.pairs)), most)
         if training.carry_state and inputs.group is None:
             return hold_out_end(rows.pairs, count).tolist()
-        return hold_out(rows.pairs, count, training.seed).tolist()
+        return hold_out(rows.pairs, count, training.seed, *earlier).tolist()
 
     held = []
     if other:
-        train, valid = rows.pairs, Pairs.of(other.at(affordable(len(other))))
+        train, valid = rows.pairs, Pairs.of(other.at(some(len(other), most)))
     else:
-        key = key_of(key, training.seed, training.carry_state, most)
+        before = [hashlib.sha256(each.tobytes()).hexdigest() for each in earlier]
+        key = key_of(key, training.seed, training.carry_state, most, before)
         held = cached("split", key, split).about
-        chosen = rows.pairs.at([held[i] for i in affordable(len(held))])
+        chosen = rows.pairs.at([held[i] for i in some(len(held), most)])
         train, valid = rows.pairs.without(held), Pairs.of(chosen)
+    watched = Pairs.of(valid.at(some(len(valid), in_time))) if len(valid) > in_time else valid
     checksum = hashlib.sha256(f"{digest} {held} {valid.digest}".encode()).hexdigest()
-    return TrainingRows(train, valid, not other, rows.columns, rows.findings, known, checksum, key)
+    about = rows.columns, rows.findings, known, checksum, key
+    return TrainingRows(train, valid, watched, not other, *about)

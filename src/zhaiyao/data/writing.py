@@ -5,16 +5,16 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from zhaiyao.data.cells import Cell, cell_text
+from zhaiyao.data.cells import Cell, cell_text, filled
 from zhaiyao.data.delimited import write_delimited
 from zhaiyao.data.drafts import check_output_file, new_file
-from zhaiyao.data.headers import name_key
+from zhaiyao.data.names import name_key
 from zhaiyao.data.parquet import import_arrow, write_parquet
 from zhaiyao.data.records import write_json
 from zhaiyao.data.table import Stream, Table
-from zhaiyao.data.xlsx.writing import check_fits, write_xlsx
+from zhaiyao.data.workbooks.writing import check_fits, write_xlsx
 from zhaiyao.errors import InputError
-from zhaiyao.results import Prediction
+from zhaiyao.results import Finding, Prediction
 from zhaiyao.text.lines import as_line
 
 TABLE_SUFFIXES = (".xlsx", ".csv", ".tsv", ".jsonl", ".json", ".parquet")
@@ -24,7 +24,9 @@ _SUFFIXES = (*TABLE_SUFFIXES, ".txt")
 def check_output(table: Table, path: Path, overwrite: bool, inputs: Collection[Path]) -> None:
     """Refuse, before any work is done, to write a table where it cannot go."""
     suffix = path.suffix.lower()
-    if suffix not in _SUFFIXES and not (suffix == ".xlsm" and table.worksheet):
+    if suffix not in _SUFFIXES and not (
+        suffix == ".xlsm" and table.worksheet and table.worksheet.xlsx
+    ):
         raise InputError(f"Cannot write {path}: its name must end in {', '.join(_SUFFIXES)}.")
     check_output_file(path, overwrite, inputs)
     if suffix in (".xlsx", ".xlsm"):
@@ -33,25 +35,38 @@ def check_output(table: Table, path: Path, overwrite: bool, inputs: Collection[P
         import_arrow()
 
 
+def sheets_left_out(table: Table) -> list[Finding]:
+    """Return a warning for an output that holds a table without its workbook's other sheets."""
+    if not (origin := table.worksheet):
+        return []
+    others = origin.sheets(lambda name: name != origin.name)
+    names = ", ".join(sheet.name for sheet in others if any(map(filled, sheet.grid)))
+    message = f"Only sheet {origin.name} of {table.name} is written, and not {names}."
+    return [Finding("left out", message, "The workbook itself is unchanged.")] * bool(names)
+
+
 def write_predictions(
     table: Table,
     predictions: Iterable[Sequence[Prediction]],
     path: Path,
     confidence: bool = False,
     n_best: int = 1,
-) -> None:
-    """Write a table with each row's predictions as new columns. Text holds them alone."""
+) -> list[Finding]:
+    """Write a table with each row's predictions as new columns, and return any warnings.
+
+    Text holds the predictions alone.
+    """
     if path.suffix.lower() == ".txt":
         with new_file(path.resolve()) as draft, draft.open("w", encoding="utf-8") as file:
             file.writelines(f"{line_of(outputs, confidence)}\n" for outputs in predictions)
-        return
+        return []
     wanted = ["prediction"] * n_best + ["confidence", "not_in_source"] * confidence
     needs_names = path.suffix.lower() in (".json", ".jsonl", ".parquet")
     header = table.header or ([""] * table.width if needs_names else None)
-    header = header and header + _free_names(header, wanted)
+    header = header and header + _free_names([*header, *table.upper], wanted)
     both = zip(table.rows, predictions, strict=True)
     rows = Stream(lambda: (row + _cells(found, confidence) for row, found in both), len(table.rows))
-    write_table(replace(table, header=header, rows=rows), path, len(wanted))
+    return write_table(replace(table, header=header, rows=rows), path, len(wanted))
 
 
 def line_of(outputs: Sequence[Prediction], confidence: bool) -> str:
@@ -60,7 +75,7 @@ def line_of(outputs: Sequence[Prediction], confidence: bool) -> str:
 
 
 def _cells(outputs: Sequence[Prediction], confidence: bool) -> list[Cell]:
-    """Return a row's outputs, and if asked the best one's confidence and unsupported codes."""
+    """Return a row's outputs, and if asked the best one's confidence and new quantities."""
     cells: list[Cell] = list(map(str, outputs))
     if confidence:
         best = outputs[0]
@@ -68,12 +83,15 @@ def _cells(outputs: Sequence[Prediction], confidence: bool) -> list[Cell]:
     return cells
 
 
-def write_table(table: Table, path: Path, added: int = 0) -> None:
-    """Write a table in one pass. If it came from xlsx, its `added` last columns join a copy."""
+def write_table(table: Table, path: Path, added: int = 0) -> list[Finding]:
+    """Write a table in one pass, and return warnings of what its file had and this one has not.
+
+    If it came from xlsx, its `added` last columns join a copy.
+    """
     with new_file(path.resolve()) as draft:
         match suffix := path.suffix.lower():
             case ".xlsx" | ".xlsm":
-                write_xlsx(table.in_memory(), added, draft, macros=suffix == ".xlsm")
+                return write_xlsx(table.in_memory(), added, draft, macros=suffix == ".xlsm")
             case ".json" | ".jsonl":
                 write_json(table, draft, as_list=suffix == ".json")
             case ".parquet":
@@ -82,6 +100,7 @@ def write_table(table: Table, path: Path, added: int = 0) -> None:
                 write_delimited(table.grid, draft, "\t")
             case _:  # where Excel saved with semicolons, it expects them
                 write_delimited(table.grid, draft, ";" if table.separator == ";" else ",")
+    return sheets_left_out(table)
 
 
 def _free_names(header: Sequence[str], wanted: Sequence[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """From how a model did to all that an `Evaluation` says of it."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from zhaiyao.data.pairs import Pair, evenly_spaced
 from zhaiyao.evaluation.exam import System
 from zhaiyao.metrics.style import style_of
 from zhaiyao.metrics.tally import Counts, Floats
+from zhaiyao.predictors.base import Predictor
 from zhaiyao.predictors.neural import Model
 from zhaiyao.results import Band, Comparison, Evaluation, Example, Scores
 from zhaiyao.text.units import choose_unit
@@ -23,14 +24,20 @@ _UNITS = {"characters": "character", "subwords": "subword"}  # all other tokens 
 
 
 def assess(
-    name: str,
+    model: Predictor,
     system: System,
     pairs: Sequence[Pair],
     seen: int,
     baselines: Mapping[str, Scores],
     others: Mapping[str, System] | None = None,
+    hidden: Collection[int] = (),
 ) -> Evaluation:
-    """Describe how a system did on an exam whose sample is `pairs`, and test it against others."""
+    """Describe how a model did on an exam whose sample is `pairs`, and test it against others.
+
+    The rows whose numbers are `hidden` are scored, and are not among the examples.
+    """
+    name, translated = model.name, model.task == "translate"
+    shown = np.array([i for i, pair in enumerate(pairs) if pair.number not in hidden], np.int64)
     sources, references = [pair.source for pair in pairs], [pair.targets for pair in pairs]
     (tally, sampled, predictions), others = system, others or {}
     against = {
@@ -57,11 +64,13 @@ def assess(
         baselines={key: scores for key, scores in baselines.items() if key != name},
         seen_in_training=seen,
         against=against,
-        styles={key: style_of(each, sources, unit) for key, each in texts.items()},
+        styles={key: style_of(each, sources, unit, translated) for key, each in texts.items()},
         by_length=list(_bands(main, sources)),
         # Evenly spaced, so that the examples do not flatter.
-        examples=examples(evenly_spaced(len(pairs), _EXAMPLES)),
-        samples={key: examples(rows.tolist()) for key, rows in _samples(by_row).items()},
+        examples=examples(shown[evenly_spaced(len(shown), _EXAMPLES)].tolist()),
+        samples={
+            key: examples(shown[rows].tolist()) for key, rows in _samples(by_row[shown]).items()
+        },
     )
 
 

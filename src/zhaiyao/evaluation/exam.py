@@ -1,7 +1,6 @@
 """Outputs for any number of rows, scored in bounded memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -15,7 +14,6 @@ from zhaiyao.predictors.base import Predictor
 from zhaiyao.predictors.extractive import Extractive, Lead, TextRank
 from zhaiyao.predictors.jobs import ROWS_AT_ONCE, Job
 from zhaiyao.results import OnProgress, Scores, ignore_progress
-from zhaiyao.text.units import choose_unit
 
 _SAMPLE = 4000  # rows
 
@@ -35,7 +33,7 @@ class Exam:
         self.pairs, self.sample = pairs, pairs.sample(_SAMPLE)
         self._references = [pair.targets for pair in self.sample]
         self._texts = list(chain.from_iterable(self._references))
-        self._scorer = replace(scorer, unit=scorer.unit or choose_unit(self._texts))
+        self._scorer = scorer.fitted(self._texts)
 
     def as_long_as_targets(self, kind: type[Extractive]) -> Extractive:
         """Return a baseline whose outputs are as long as a usual target."""
@@ -71,7 +69,10 @@ class Exam:
             sources = ([pair.source for pair in part] for part in self._parts())
             return {"the source, unchanged": self.mark(sources).tally.scores()}
         models = map(self.as_long_as_targets, (Lead, TextRank))
-        return {model.name: self.sit(model, model.decoding).tally.scores() for model in models}
+        return {
+            model.name: self.sit(model, model.decoding, warn=False).tally.scores()
+            for model in models
+        }
 
     def _parts(self) -> Iterator[list[Pair]]:
         return self.pairs.parts("Scoring", ROWS_AT_ONCE)

@@ -1,6 +1,7 @@
 """BLEU and chrF as sacreBLEU counts them, and the sentence BLEU-k of the `context-gru` recipe."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -9,17 +10,27 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from zhaiyao.metrics.tally import Counts, mean_of
-from zhaiyao.text.units import Unit, split_units
+from zhaiyao.text.units import UNSPACED, Unit, split_units
 from zhaiyao.text.words import split_words
 
 Rows: TypeAlias = Sequence[Sequence[str]]
 
+_NOT_HAN, _LITTLE = re.compile("[\u0e00-\u30ff\uff66-\uff9f]"), 0.05
 
-def corpus_bleu(outputs: Sequence[str], references: Rows, unit: Unit) -> tuple[Counts, str]:
+
+def bleu_tokenizer(references: Sequence[str], unit: Unit) -> str:
+    """Return sacreBLEU's tokenizer for some texts. `zh` leaves a run of kana or Thai whole."""
+    if unit == "word":
+        return "13a"
+    script = "".join(UNSPACED.findall("".join(references[:: len(references) // 2000 + 1])))
+    return "char" if len(_NOT_HAN.findall(script)) > _LITTLE * len(script) else "zh"
+
+
+def corpus_bleu(outputs: Sequence[str], references: Rows, tokenizer: str) -> tuple[Counts, str]:
     """Return the counts of the corpus BLEU (Papineni et al. 2002), and its signature."""
     from sacrebleu.metrics.bleu import BLEU  # slow to import
 
-    metric = BLEU(tokenize="zh" if unit == "char" else "13a", force=True)
+    metric = BLEU(tokenize=tokenizer, force=True)
     counts = _counted(metric, outputs, references)
     # Where no output has four tokens, plain BLEU is 0 even for perfect ones.
     metric.effective_order = not counts.rows[:, -1].any()

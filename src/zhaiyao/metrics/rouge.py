@@ -14,6 +14,7 @@ from zhaiyao.metrics.rows import References, aligned
 from zhaiyao.metrics.stemming import stem_word
 from zhaiyao.metrics.tally import Tally, mean_of
 from zhaiyao.results import Scores
+from zhaiyao.text.folding import composed
 from zhaiyao.text.segmenters import Jieba
 from zhaiyao.text.sentences import split_sentences
 from zhaiyao.text.units import choose_unit, split_units
@@ -65,6 +66,7 @@ def tally_rouge(
         raise InputError("Stemming is for English words, and these texts are scored as Chinese.")
 
     def tokenize(text: str) -> _Sentences:
+        text = composed(text)
         parts = text.splitlines() if sentences == "lines" else split_sentences(text)
         tokens = [_chinese_words(p) if unit == "jieba" else split_units(p, unit) for p in parts]
         return [list(map(stem_word, part)) for part in tokens] if stem else tokens

@@ -1,16 +1,17 @@
 """Any of the metrics, by name, on outputs and their references."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Literal, Self, TypeAlias, get_args
 
 from zhaiyao.errors import InputError
-from zhaiyao.metrics.bleu import Rows, bleu_k, corpus_bleu, corpus_chrf
+from zhaiyao.metrics.bleu import Rows, bleu_k, bleu_tokenizer, corpus_bleu, corpus_chrf
 from zhaiyao.metrics.rouge import Breaks, RougeUnit, tally_rouge
 from zhaiyao.metrics.rows import References, aligned
 from zhaiyao.metrics.tally import Counts, Tally
 from zhaiyao.results import Scores
+from zhaiyao.text.folding import composed
 from zhaiyao.text.units import Unit, choose_unit
 
 Metric: TypeAlias = Literal["rouge", "bleu", "chrf", "bleu-k"]
@@ -28,6 +29,7 @@ class Scorer:
     lowercase: bool = False
     k: int | None = None
     distinct: bool = False
+    tokenizer: str | None = None  # BLEU's
 
     def __post_init__(self) -> None:
         for name in set(self.metrics) - set(get_args(Metric)):
@@ -52,6 +54,14 @@ class Scorer:
         )
         return cls(named or usual, **options)
 
+    def fitted(self, references: Sequence[str]) -> Self:
+        """Return a scorer that counts any rows as suits these references."""
+        if self.unit and self.tokenizer:
+            return self
+        unit = self.unit or choose_unit(references)
+        tokenizer = bleu_tokenizer(references, "word" if unit == "word" else "char")
+        return replace(self, unit=unit, tokenizer=tokenizer)
+
     def __call__(self, outputs: Sequence[str], references: Rows) -> Scores:
         return self.tally(outputs, references).scores()
 
@@ -59,9 +69,10 @@ class Scorer:
         if self.lowercase:
             outputs = [text.lower() for text in outputs]
             references = [[text.lower() for text in row] for row in references]
-        named = self.unit or choose_unit(list(chain.from_iterable(references)))
+        fitted = self.fitted(list(chain.from_iterable(references)))
+        named, outputs = fitted.unit, list(map(composed, outputs))
         unit: Unit = "word" if named == "word" else "char"
-        filled = [[text for text in row if text.strip()] or [""] for row in references]
+        filled = [[composed(text) for text in row if text.strip()] or [""] for row in references]
         values: dict[str, Counts] = {}
         signatures = ["lowercased"] if self.lowercase else []
         for metric in dict.fromkeys(self.metrics):
@@ -71,7 +82,7 @@ class Scorer:
                     found = tally_rouge(outputs, references, *options)
                     values, signature = values | found.counts, found.signature
                 case "bleu":
-                    values["bleu"], signature = corpus_bleu(outputs, filled, unit)
+                    values["bleu"], signature = corpus_bleu(outputs, filled, str(fitted.tokenizer))
                 case "chrf":
                     values["chrf"], signature = corpus_chrf(outputs, filled)
                 case "bleu-k":

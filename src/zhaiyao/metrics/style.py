@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from zhaiyao.results import Style
-from zhaiyao.text.codes import codes_missing
+from zhaiyao.text.quantities import not_in_source
 from zhaiyao.text.units import Unit, split_units
 
 
-def style_of(texts: Sequence[str], sources: Sequence[str], unit: Unit) -> Style:
+def style_of(
+    texts: Sequence[str], sources: Sequence[str], unit: Unit, translated: bool = False
+) -> Style:
     """Describe a text for each source."""
     length = trigrams = repeated = bigrams = novel = unsupported = 0
     for text, source in zip(texts, sources, strict=True):
@@ -18,7 +20,7 @@ def style_of(texts: Sequence[str], sources: Sequence[str], unit: Unit) -> Style:
         length, bigrams, trigrams = length + len(units), bigrams + len(twos), trigrams + len(threes)
         repeated += len(threes) - len(set(threes))
         novel += sum(two not in known for two in twos)
-        unsupported += bool(codes_missing(text, source))
+        unsupported += bool(not_in_source(text, source, translated))
     return Style(
         unit,
         length / len(texts),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +13,7 @@ from zhaiyao.results import Difference, Interval, Scores
 Floats: TypeAlias = NDArray[np.float64]
 
 _DRAWS = 1000
+_FEWEST_ROWS = 10  # for an interval
 _MOST_GROUPS = 20_000
 _MOST_AT_ONCE = 2**21  # numbers in memory
 
@@ -51,9 +53,12 @@ class Tally:
         return {key: each.fold(each.rows.sum(0)) for key, each in self.counts.items()}
 
     def scores(self, intervals: bool = False) -> Scores:
-        """Return the scores, and if asked their 95% bootstrap intervals (Efron 1979)."""
-        drawn = self._resampled() if intervals else {}
-        found = {key: _middle(values) for key, values in drawn.items()} or None
+        """Return the scores, and if asked their 95% bootstrap intervals (Efron 1979).
+
+        Too few rows get none: resampling them shows nothing of how other rows would differ.
+        """
+        drawn = self._resampled() if intervals and len(self) >= _FEWEST_ROWS else {}
+        found = {key: _middle(values, len(self)) for key, values in drawn.items()} or None
         rows = self.rows or len(self)
         return Scores(rows, **self.values, signature=self.signature, intervals=found)
 
@@ -71,7 +76,9 @@ class Tally:
             moved = np.concatenate([swap @ (b.rows - a.rows) for swap in swaps])
             gaps = a.folded(a.rows.sum(0) + moved) - b.folded(b.rows.sum(0) - moved)
             p = (1 + np.sum(np.abs(gaps) >= abs(gap) - 1e-9)) / (1 + _DRAWS)
-            found[key] = Difference(gap, _middle(ours[key] - theirs[key]), float(p))
+            enough = len(self) >= _FEWEST_ROWS
+            interval = _middle(ours[key] - theirs[key], len(self)) if enough else None
+            found[key] = Difference(gap, interval, float(p))
         return found
 
     def _resampled(self) -> dict[str, Floats]:
@@ -112,5 +119,10 @@ def _draws(rows: int, draw: Callable[[np.random.Generator, tuple[int, int]], Any
         yield draw(rng, (min(at_once, _DRAWS - start), rows))
 
 
-def _middle(values: Floats) -> Interval:
-    return Interval(*np.percentile(values, [2.5, 97.5]).tolist())
+def _middle(values: Floats, rows: int) -> Interval:
+    """Return the expanded percentile interval (Hesterberg 2015), which is wider for few rows."""
+    z, freedom = NormalDist().inv_cdf(0.975), rows - 1
+    # Student's t, by its Cornish-Fisher expansion.
+    t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+    tail = NormalDist().cdf(-t * (rows / freedom) ** 0.5)
+    return Interval(*np.quantile(values, [tail, 1 - tail]).tolist())

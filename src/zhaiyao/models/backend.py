@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import cast
 
 import torch
@@ -26,7 +25,7 @@ from zhaiyao.contract import (
     map_arrays,
 )
 from zhaiyao.data.batches import rows_of
-from zhaiyao.errors import InputError
+from zhaiyao.errors import InputError, unless_out_of_memory
 from zhaiyao.models.devices import upload
 
 _SMALL = 20_000_000  # weights
@@ -37,7 +36,6 @@ class TorchBackend:
     """Fulfils `contract.Backend` for any `contract.Network` in evaluation mode."""
 
     fewest_rows = 32  # with fewer, the lanes mostly wait for the interpreter
-    out_of_memory: type[Exception] = torch.OutOfMemoryError
 
     def __init__(self, network: Network, device: torch.device) -> None:
         self.network, self._device = network, device
@@ -101,7 +99,7 @@ class TorchBackend:
 
     def _loss(self, batch: Batch, state: State) -> Loss:
         """A batch for which there is no room goes in halves. Running text is only one row."""
-        with suppress(torch.OutOfMemoryError):
+        with unless_out_of_memory():
             return self.network.loss(batch, state)
         if len(batch.targets) < 2:
             raise InputError(f"{self._device} has no room for one row. Use the CPU.")

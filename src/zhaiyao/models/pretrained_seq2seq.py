@@ -17,6 +17,7 @@ Layers: TypeAlias = tuple[tuple[Tensor, Tensor], ...]
 """Each decoder layer's keys and values."""
 
 _ATTENTION = "zhaiyao"
+_PROMPT = "decoder_prompt_ids"
 
 
 class Memory(NamedTuple):
@@ -39,11 +40,16 @@ class PretrainedSeq2Seq(nn.Module):
         for part in self.model.modules():  # loading forgets that fixed positions are not learnt
             if "Sinusoidal" in type(part).__name__:
                 part.requires_grad_(False)
-        config, tokenizer = self.model.config, pretrained.tokenizer
-        # BART's texts open with a mark, and its decoder reads one more before that.
+        tokenizer = pretrained.tokenizer
         marks = tokenizer("")["input_ids"]
         opening_marks, end = marks[:-1], marks[-1]
-        first: list[int] = [config.decoder_start_token_id, *opening_marks]
+        if fetch:
+            pretrained.config[_PROMPT] = _decoder_prompt(self.model, opening_marks)
+        # A folder that does not record it was trained with this.
+        first: list[int] = pretrained.config.get(_PROMPT) or [
+            self.model.config.decoder_start_token_id,
+            *opening_marks,
+        ]
         self._before, start = first[:-1], first[-1]
         jobs = pretrained.config.get("task_specific_params") or {}
         prefix = jobs.get("summarization", {}).get("prefix", "") * (settings.task == "summarize")
@@ -126,6 +132,24 @@ def _build(settings: Settings, pretrained: Pretrained, fetch: bool) -> Any:
     if pretrained.config["own_head"]:
         model.lm_head.weight = nn.Parameter(torch.empty_like(model.lm_head.weight))
     return model
+
+
+def _decoder_prompt(model: Any, opening_marks: list[int]) -> list[int]:
+    """Return what the decoder reads before the text, as it does in the library's `generate`.
+
+    BART's texts open with a mark, which comes after the start token unless it is that token.
+    """
+    generation, config = model.generation_config, model.config
+    starts = (
+        generation.decoder_start_token_id,
+        getattr(config, "decoder_start_token_id", None),
+        generation.bos_token_id,
+        config.pad_token_id,
+    )
+    start = next(token for token in starts if token is not None)
+    if generation.forced_bos_token_id is not None:
+        return [start, generation.forced_bos_token_id]
+    return [start, *(mark for mark in opening_marks if mark != start)]
 
 
 def _attend(

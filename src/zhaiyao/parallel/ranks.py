@@ -1,6 +1,7 @@
 """A team on torch.distributed. Gradients on a GPU go by NCCL, and all else by gloo."""
 
 import atexit
+import re
 import signal
 import time
 import uuid
@@ -20,12 +21,28 @@ from zhaiyao.errors import InputError
 from zhaiyao.interrupts import Terminated, uninterrupted
 from zhaiyao.parallel.team import Item, Team
 
+# torch.distributed raises RuntimeError for them all. The first whose signs match is told.
+_FAILURES = {
+    "address already in use|EADDRINUSE": "The port is taken ({}). Give torchrun another.",
+    "unable to find (address|interface)|resolve hostname|name or service not known": (
+        "This machine's address cannot be found ({}). Check --master-addr and GLOO_SOCKET_IFNAME."
+    ),
+    "timed out|timeout": (
+        "Another process of this run did not answer in time ({}). See that all were started, "
+        "and that no firewall is between them."
+    ),
+    "by peer|connection (was likely )?(closed|refused|reset)|broken pipe|failed to recv|"
+    "remote process exited|socket closed": (
+        "Another process of this run has ended, or cannot be reached ({})."
+    ),
+}
+
 
 class Ranks(Team):
     """The processes that torchrun has started."""
 
     def __init__(self) -> None:
-        with _losing():
+        with _explained():
             if not dist.is_initialized():
                 store, rank, size = next(rendezvous("env://"))
                 own = PrefixStore(_fresh_name(store, rank, size), store)
@@ -37,27 +54,27 @@ class Ranks(Team):
 
     def from_leader(self, work: Callable[[], Item]) -> Item:
         box: list[Any] = [work() if self.leads else None]
-        with _losing():
+        with _explained():
             dist.broadcast_object_list(box, 0, self._group)
         result: Item = box[0]
         return result
 
     def deal(self, shares: Sequence[Item] | None) -> Item:
         box: list[Any] = [None]
-        with _losing():
+        with _explained():
             dist.scatter_object_list(box, list(shares) if shares else None, 0, self._group)
         share: Item = box[0]
         return share
 
     def gather(self, value: Item) -> list[Item]:
         values = [value] * self.size
-        with _losing():
+        with _explained():
             dist.all_gather_object(values, value, self._group)
         return values
 
     def add_up(self, values: Tensor) -> Tensor:
         sums = values if values.is_cuda else values.cpu()
-        with _losing(), torch.cuda.device_of(sums):
+        with _explained(), torch.cuda.device_of(sums):
             dist.all_reduce(sums, group=self._nccl if sums.is_cuda else self._group)
         return sums.to(values.device)
 
@@ -67,7 +84,7 @@ class Ranks(Team):
     def tick(self) -> None:
         own = time.perf_counter() * self.leads, max(self._received, default=0)
         news = torch.tensor(own, dtype=torch.float64)
-        with _losing():
+        with _explained():
             dist.all_reduce(news, dist.ReduceOp.MAX, self._group)
         self._now, self._told = float(news[0]), int(news[1])
 
@@ -106,11 +123,13 @@ def _fresh_name(store: Store, rank: int, size: int) -> str:
 
 
 @contextmanager
-def _losing() -> Iterator[None]:
+def _explained() -> Iterator[None]:
+    """Turn the failures that a user can mend into messages, and leave the others as they are."""
     try:
         yield
     except RuntimeError as error:
         reason = str(error).partition("\n")[0].rpartition("] ")[2].partition(". ")[0]
-        raise InputError(
-            f"Another process of this run has ended, or cannot be reached ({reason})."
-        ) from None
+        for signs, message in _FAILURES.items():
+            if re.search(signs, str(error), re.IGNORECASE):
+                raise InputError(message.format(reason)) from None
+        raise

@@ -1,14 +1,14 @@
 """What every model, trained or not, offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from zhaiyao.config import DecodingSettings, Task
-from zhaiyao.data.cells import joined_text
+from zhaiyao.data.cells import source_text
 from zhaiyao.data.table import Columns
 from zhaiyao.errors import InputError
 from zhaiyao.limits import MAX_BEAM, check_lengths
@@ -16,8 +16,8 @@ from zhaiyao.predictors.jobs import Found, Job, Write, Written
 from zhaiyao.predictors.journal import Journal
 from zhaiyao.predictors.shortfalls import Shortfalls
 from zhaiyao.results import OnProgress, Prediction, RowProgress, ignore_progress
-from zhaiyao.text.codes import codes_missing
 from zhaiyao.text.demands import Demands
+from zhaiyao.text.quantities import not_in_source
 
 Texts: TypeAlias = Iterable[str | Sequence[str] | None]
 """For each row a text, or the texts of its source columns."""
@@ -32,7 +32,8 @@ class Predictor(ABC):
         task: what it does, and so how it is scored.
         decoding: the settings that hold where a call does not change them.
         columns: the columns that it was trained on.
-        seen: fingerprints of the sources that it was trained on.
+        seen: fingerprints of the sources that it was trained or validated on.
+        held_out: those among them that it was only validated on.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Predictor(ABC):
     decoding = DecodingSettings()
     columns = Columns()
     seen: NDArray[np.uint64] = np.empty(0, np.uint64)
+    held_out: NDArray[np.uint64] = np.empty(0, np.uint64)
 
     def predict(self, texts: Texts, **decoding: Any) -> list[Prediction]:
         """Return an output for each text. Keywords such as `beam=4` change decoding settings."""
@@ -50,9 +52,10 @@ class Predictor(ABC):
         """Return `n` outputs for each text, best first, and blanks if there are fewer."""
         if isinstance(texts, str | Mapping) or hasattr(texts, "columns"):
             raise InputError("Give a list of texts, or pass a table to zhaiyao.predict.")
-        jobs = [Job(number, joined_text(text)) for number, text in enumerate(texts, 1)]
+        jobs = [Job(number, source_text(text, self.task)) for number, text in enumerate(texts, 1)]
         check_lengths("the list", [job.text for job in jobs], range(1, len(jobs) + 1))
-        return self.ranked(jobs, n, self.settings_for(n, decoding))
+        (found,) = self.in_parts([jobs], len(jobs), n, self.settings_for(n, decoding))
+        return found
 
     def settings_for(self, n_best: int, changes: dict[str, Any]) -> DecodingSettings:
         """Apply a call's changes. The settings that it leaves alone make way for the others."""
@@ -80,10 +83,9 @@ class Predictor(ABC):
                 raise InputError(f"{term} cannot be kept, since it holds a banned term.")
         return settings
 
-    def ranked(self, jobs: Sequence[Job], n: int, settings: DecodingSettings) -> Found:
-        """As `predict_n_best`."""
-        (found,) = self.in_parts([jobs], len(jobs), n, settings)
-        return found
+    def decode(self, jobs: Sequence[Job], n: int, settings: DecodingSettings) -> list[Written]:
+        """Return what is written for each job, in order. The caller counts the `shortfalls`."""
+        return self._decode_part(jobs, n, settings, self.write, {}, lambda _: None)
 
     def in_parts(
         self,
@@ -96,30 +98,35 @@ class Predictor(ABC):
         write: Write | None = None,
         warn: bool = True,
     ) -> Iterator[Found]:
-        """As `ranked`, part by part, for `total` texts. What fell short is told at the end.
+        """Yield `n` outputs for each job, part by part. What fell short is told at the end.
 
         A journal supplies the rows that it has, and takes the others. `write` replaces its own.
         """
-        journal, shortfalls = journal or Journal(), self._shortfalls(settings)
+        journal, shortfalls = journal or Journal(), self.shortfalls(settings)
         start = done = 0
+
+        def record(batch: dict[int, Written]) -> None:
+            nonlocal done
+            journal.add({start + i: written for i, written in batch.items()})
+            on_progress(RowProgress(done := done + len(batch), total))
+
         for jobs in parts:
-            known = journal.take(start, start + len(jobs))
-            rows = [i for i, job in enumerate(jobs) if job.text and start + i not in known]
-            done, asked = done + len(known), [_asking(jobs[i], settings) for i in rows]
-            for batch in (write or self.write)(asked, n, settings):
-                shortfalls.add(asked, batch)
-                new = {start + rows[i]: distinct(each.outputs, n) for i, each in batch.items()}
-                journal.add(new)
-                known |= new
-                on_progress(RowProgress(done := done + len(new), total))
-            yield [_completed(known.get(i, []), job, n) for i, job in enumerate(jobs, start)]
+            known = {i - start: row for i, row in journal.take(start, start + len(jobs)).items()}
+            done += len(known)
+            rows = self._decode_part(jobs, n, settings, write or self.write, known, record)
+            if warn:
+                shortfalls.add(jobs, rows)
+            yield [row.outputs for row in rows]
             start += len(jobs)
-        if warn:
-            shortfalls.warn()
+        shortfalls.warn()
 
     def own_part(self, text: str, output: str) -> str:
         """Return an output without the text that a language model's begins with."""
-        return output[len(text) :] if self.task == "lm" else output
+        return output
+
+    def shortfalls(self, settings: DecodingSettings) -> Shortfalls:
+        """Return what counts the rows that need a warning."""
+        return Shortfalls(None, settings, self.own_part)
 
     @abstractmethod
     def write(
@@ -127,25 +134,30 @@ class Predictor(ABC):
     ) -> Iterator[dict[int, Written]]:
         """Yield, batch by batch, what is written for each job, by its index: `n` if it can."""
 
-    def _shortfalls(self, settings: DecodingSettings) -> Shortfalls:
-        return Shortfalls(None, settings, self.own_part)
+    def _decode_part(
+        self,
+        jobs: Sequence[Job],
+        n: int,
+        settings: DecodingSettings,
+        write: Write,
+        known: dict[int, Written],
+        on_batch: Callable[[dict[int, Written]], None],
+    ) -> list[Written]:
+        """Write for the jobs that have a text and are not `known`, and fill each row up to `n`."""
+        rows = [i for i, job in enumerate(jobs) if job.text and i not in known]
+        for batch in write([jobs[i].with_terms_of(settings) for i in rows], n, settings):
+            new = {rows[i]: Written(distinct(each, n), size) for i, (each, size) in batch.items()}
+            on_batch(new)
+            known |= new
+        written = [known.get(i) or Written([]) for i in range(len(jobs))]
+        for job, (outputs, _) in zip(jobs, written, strict=True):
+            for output in outputs:
+                output.not_in_source = not_in_source(output, job.text, self.task == "translate")
+        return [Written(each + [Prediction()] * (n - len(each)), size) for each, size in written]
 
 
 def distinct(outputs: Iterable[Prediction], n: int) -> list[Prediction]:
     return list(dict.fromkeys(outputs))[:n]
-
-
-def _asking(job: Job, settings: DecodingSettings) -> Job:
-    """Add to a row's own demands those on every row."""
-    if not (settings.keep or settings.ban):
-        return job
-    return job._replace(demands=Demands((*settings.keep, *job.demands.keep), settings.ban))
-
-
-def _completed(outputs: list[Prediction], job: Job, n: int) -> list[Prediction]:
-    for output in outputs:
-        output.not_in_source = codes_missing(output, job.text)
-    return outputs + [Prediction()] * (n - len(outputs))
 
 
 def _temperature(own: DecodingSettings, given: dict[str, Any]) -> float:

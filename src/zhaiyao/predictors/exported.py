@@ -36,7 +36,6 @@ class OnnxBackend:
     """Fulfils `contract.Backend`. A memory and a state are flat tuples."""
 
     fewest_rows = 4
-    out_of_memory: type[Exception] = MemoryError
 
     def __init__(self, start: bytes, step: bytes) -> None:
         self._start, self._step = _session(start), _session(step)
@@ -97,6 +96,7 @@ class OnnxBackend:
 
 def _session(graph: bytes) -> Any:
     runtime = import_extra("onnxruntime", "export")
+    runtime.disable_telemetry_events()  # for the builds that ignore the environment
     options = runtime.SessionOptions()
     options.intra_op_num_threads = max(_cores() // MOST_LANES, 1)
     options.log_severity_level = 4  # errors are raised

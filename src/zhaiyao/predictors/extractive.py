@@ -1,10 +1,9 @@
 """The models that need no training. They take the text's start, or its central sentences."""
 
 import math
-import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 from statistics import median_high
 from typing import Any, ClassVar, Self
 
@@ -16,7 +15,8 @@ from zhaiyao.limits import MAX_TOKENS
 from zhaiyao.predictors.base import Predictor
 from zhaiyao.predictors.jobs import Job, Written
 from zhaiyao.results import Prediction
-from zhaiyao.text.demands import Demands, term_key
+from zhaiyao.text.demands import Demands, find_term, holds_term
+from zhaiyao.text.quantities import quantities_in, unsupported, whole_before
 from zhaiyao.text.sentences import first_sentence, join_sentences, split_sentences
 from zhaiyao.text.textrank import centrality
 from zhaiyao.text.units import Unit, choose_unit, count_units, split_units, unit_pattern
@@ -57,24 +57,22 @@ class Extractive(Predictor):
     def write(
         self, jobs: Sequence[Job], n: int, settings: DecodingSettings
     ) -> Iterator[dict[int, Written]]:
-        if outputs := [Written([Prediction(self._extract(job, settings))]) for job in jobs]:
+        if outputs := [Written([self._extract(job, settings)]) for job in jobs]:
             yield dict(enumerate(outputs))
 
-    def _extract(self, job: Job, settings: DecodingSettings) -> str:
+    def _extract(self, job: Job, settings: DecodingSettings) -> Prediction:
         """Banned terms are cut out, and kept ones that were not picked are added at the end."""
-        text, unit, demands = job.text, self._unit or choose_unit([job.text]), job.demands
-        spelt = (r"\s*".join(map(re.escape, term_key(term))) for term in demands.ban)
-        banned, count = "|".join(spelt), len(demands.ban)
-        while count:
-            text, count = re.subn(banned, "", text, flags=re.IGNORECASE)
-        picked = text.strip() and self._pick(text.strip(), unit, settings, demands)
+        unit, demands = self._unit or choose_unit([job.text]), job.demands
+        text = _without(demands.ban, job.text).strip()
+        picked = text and self._pick(text, unit, settings, demands)
         added: list[str] = []
         while True:
             room = (settings.max_length or len(picked)) - count_units(" ".join(added), unit)
-            start = _first_units(picked, room, unit) if settings.max_length else picked
+            start = first_units(picked, room, unit) if settings.max_length else picked
             output = " ".join(filter(None, [start, *added]))
-            if not (missing := demands.missing(output)):
-                return output
+            missing = [term for term in demands.missing(output) if added.count(term) < 2]
+            if not missing:
+                return Prediction(output, truncated=start != picked)
             added += missing
 
 
@@ -86,8 +84,9 @@ class Lead(Extractive):
     def _pick(self, text: str, unit: Unit, settings: DecodingSettings, demands: Demands) -> str:
         if settings.max_length:
             return text
-        shortest = _first_units(text, settings.min_length, unit) if settings.min_length > 1 else ""
-        return max(first_sentence(text), shortest, key=len)
+        end = _end_of_units(text, settings.min_length, unit) if settings.min_length > 1 else 0
+        end = next((b for a, b, _ in quantities_in(text) if a < end < b), end) if end else 0
+        return max(first_sentence(text), text[:end], key=len)
 
 
 class TextRank(Extractive):
@@ -99,8 +98,8 @@ class TextRank(Extractive):
         sentences = list(dict.fromkeys(split_sentences(text.replace("|", "\n"))))
         units = [split_units(sentence.lower(), unit) for sentence in sentences]
         ranks = centrality([pairwise(part) if unit == "char" else part for part in units])
-        for term in map(term_key, demands.keep):
-            holders = [i for i, sentence in enumerate(sentences) if term in term_key(sentence)]
+        for term in demands.keep:
+            holders = [i for i, sentence in enumerate(sentences) if holds_term(sentence, term)]
             ranks[sorted(holders, key=lambda i: -ranks[i])[:1]] += len(ranks)
 
         count = min(math.ceil(len(sentences) ** 0.5 / 2), _MOST_SENTENCES)
@@ -118,8 +117,26 @@ class TextRank(Extractive):
 EXTRACTIVE = {model.kind: model for model in (Lead, TextRank)}
 
 
-def _first_units(text: str, count: int, unit: Unit) -> str:
+def first_units(text: str, count: int, unit: Unit) -> str:
+    """Return a text's first characters or words, less any quantity that they would cut."""
+    return text[: whole_before(text, _end_of_units(text, count, unit))].rstrip()
+
+
+def _end_of_units(text: str, count: int, unit: Unit) -> int:
     if count < 1:
-        return ""
+        return 0
     units = list(islice(unit_pattern(unit).finditer(text), count))
-    return text[: units[-1].end()] if len(units) == count else text
+    return units[-1].end() if len(units) == count else len(text)
+
+
+def _without(terms: Sequence[str], text: str) -> str:
+    """Cut out some terms, and any quantity that they touch. No two numbers run together."""
+    while spans := [span for term in terms for span in find_term(term, text)]:
+        cut = {i for start, end in spans for i in range(start, end)}
+        for start, end, _ in quantities_in(text):
+            if not cut.isdisjoint(range(start, end)):
+                cut.update(range(start, end))
+        runs = groupby(range(len(text)), cut.__contains__)
+        kept = ["".join(text[i] for i in run) for is_cut, run in runs if not is_cut]
+        text = " ".join(kept) if unsupported("".join(kept), text) else "".join(kept)
+    return text

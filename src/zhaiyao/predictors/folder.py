@@ -50,7 +50,7 @@ def save_model(path: Path, model: Model, files: Mapping[str, bytes], about: dict
     parts = {
         **files,
         TOKENIZER: to_json(describe_codec(model.codec)),
-        SEEN: safetensors.numpy.save({"sources": model.seen}),
+        SEEN: safetensors.numpy.save({"sources": model.seen, "held_out": model.held_out}),
     }
     return checksum(to_json(write_parts(path, describe(model) | about, parts)))
 
@@ -143,5 +143,6 @@ def _load(path: Path, config: dict[str, Any], backend_of: _BackendOf) -> Model:
     if (path / SEEN).exists() or drafts_of(path / SEEN):
         vouched = SEEN in config["sha256"]
         seen = read_part(path, SEEN, config) if vouched else read_inside(path / SEEN)
-        model.seen = safetensors.numpy.load(seen)["sources"]
+        hashes = safetensors.numpy.load(seen)
+        model.seen, model.held_out = hashes["sources"], hashes.get("held_out", model.held_out)
     return model

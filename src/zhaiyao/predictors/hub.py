@@ -9,7 +9,8 @@ from zhaiyao.models.devices import choose_device
 from zhaiyao.models.weights import build_network
 from zhaiyao.predictors.neural import Model
 from zhaiyao.text.cleaning import Cleaner
-from zhaiyao.text.pretrained import OwnTokens, Pretrained
+from zhaiyao.text.pretrained import Pretrained
+from zhaiyao.text.pretrained_tokens import OwnTokens
 
 _LONGEST_OUTPUT = 200
 

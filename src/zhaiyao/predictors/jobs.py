@@ -17,13 +17,18 @@ class Job(NamedTuple):
     text: str
     demands: Demands = Demands()
 
+    def with_terms_of(self, settings: DecodingSettings) -> "Job":
+        """Add to the row's own demands those on every row."""
+        if not (settings.keep or settings.ban):
+            return self
+        return self._replace(demands=Demands((*settings.keep, *self.demands.keep), settings.ban))
+
 
 class Written(NamedTuple):
     """A job's outputs, best first."""
 
     outputs: list[Prediction]
     tokens: int = 0  # of its text, before any cut
-    at_limit: bool = False  # the best output is as long as it may be
 
 
 Found: TypeAlias = list[list[Prediction]]

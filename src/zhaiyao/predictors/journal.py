@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import TypeAlias
 
 from zhaiyao.data.drafts import writing
+from zhaiyao.data.privacy import create
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.interrupts import note_saved
+from zhaiyao.predictors.jobs import Written
 from zhaiyao.results import Prediction
 
 log = logging.getLogger(__name__)
 
-_Rows: TypeAlias = dict[int, list[Prediction]]
+_Rows: TypeAlias = dict[int, Written]
 
 _SECONDS_BETWEEN_WRITES = 1
 
@@ -36,7 +38,10 @@ class Journal:
             with self._path.open("rb") as file:
                 for line in file:
                     with suppress(ValueError, TypeError):  # the line that a kill cut short
-                        yield {i: list(starmap(Prediction, row)) for i, row in json.loads(line)}
+                        yield {
+                            i: Written(list(starmap(Prediction, outputs)), tokens)
+                            for i, outputs, tokens in json.loads(line)
+                        }
 
     def take(self, start: int, stop: int) -> _Rows:
         """Return what it has of the next part's rows."""
@@ -54,9 +59,13 @@ class Journal:
 
     def write(self) -> None:
         if self._path and self._unwritten:
-            rows = [(i, [(p, p.confidence) for p in row]) for i, row in self._unwritten.items()]
+            rows = [
+                (i, [(output, output.confidence, output.truncated) for output in outputs], tokens)
+                for i, (outputs, tokens) in self._unwritten.items()
+            ]
             with writing(self._path):
                 self._path.parent.mkdir(parents=True, exist_ok=True)
+                create(self._path)
                 with self._path.open("a", encoding="ascii") as file:
                     file.write("\n" + json.dumps(rows))
         self._unwritten, self._written_at = {}, time.monotonic()

@@ -4,7 +4,7 @@ import hashlib
 import math
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from zhaiyao.contract import Backend, Ids
 from zhaiyao.data.batches import group_by_length, pad
 from zhaiyao.data.cells import joined_text
 from zhaiyao.data.codec import Codec, Source, Tokens
-from zhaiyao.errors import InputError
+from zhaiyao.errors import InputError, unless_out_of_memory
 from zhaiyao.predictors.base import Predictor, distinct
 from zhaiyao.predictors.guiding import guide_for
 from zhaiyao.predictors.jobs import ROWS_AT_ONCE, Job, Written
@@ -26,8 +26,8 @@ from zhaiyao.search.guided import guided_search
 from zhaiyao.search.hypotheses import Hypothesis
 from zhaiyao.search.rules import Rules
 from zhaiyao.search.sampling import sample
-from zhaiyao.text.codes import copyable_codes
 from zhaiyao.text.demands import Demands
+from zhaiyao.text.quantities import keys_in
 
 # These bound the memory of a batch, whatever the batch size and the beam.
 _MOST_HYPOTHESES = 1024
@@ -70,16 +70,20 @@ class Model(Predictor):
             raise InputError(f"{self.name} is no language model. Use predict, or train --task lm.")
         settings = self.settings_for(n, decoding)
         job = Job(1, joined_text(prompt), Demands(settings.keep, settings.ban))
-        (batch,), shortfalls = self.write([job], n, settings), self._shortfalls(settings)
-        shortfalls.add([job], batch)
+        (batch,), shortfalls = self.write([job], n, settings), self.shortfalls(settings)
+        shortfalls.add([job], [batch[0]])
         shortfalls.warn()
         return distinct(batch[0].outputs, n)
 
     def write(
         self, jobs: Sequence[Job], n: int, settings: DecodingSettings
     ) -> Iterator[dict[int, Written]]:
-        by_length = sorted(range(len(jobs)), key=lambda i: -len(jobs[i].text))
-        for start in range(0, len(jobs), ROWS_AT_ONCE):
+        short = {i for i, job in enumerate(jobs) if self._is_own_summary(job, settings)}
+        if short:
+            yield {i: Written([Prediction(jobs[i].text)]) for i in short}
+        others = (i for i in range(len(jobs)) if i not in short)
+        by_length = sorted(others, key=lambda i: -len(jobs[i].text))
+        for start in range(0, len(by_length), ROWS_AT_ONCE):
             rows = by_length[start : start + ROWS_AT_ONCE]
             split = self.codec.splitter.sources([jobs[row].text for row in rows])
             sources = list(map(self.codec.source, split))
@@ -88,8 +92,23 @@ class Model(Predictor):
             for found in self._find([jobs[row] for row in rows], split, sources, n, settings):
                 yield {rows[i]: written for i, written in found.items()}
 
-    def _shortfalls(self, settings: DecodingSettings) -> Shortfalls:
+    def own_part(self, text: str, output: str) -> str:
+        if self.task != "lm":
+            return output
+        # The output begins with the prompt as its tokens spell it, which may be spaced otherwise.
+        (tokens,) = self.codec.splitter.sources([text])
+        return output[len(self.codec.text([], self.codec.source(tokens))) :]
+
+    def shortfalls(self, settings: DecodingSettings) -> Shortfalls:
         return Shortfalls(self.settings, settings, self.own_part)
+
+    def _is_own_summary(self, job: Job, settings: DecodingSettings) -> bool:
+        """A network makes up words for a text that is shorter than all it has learnt from."""
+        longest = min(self.codec.short_source, settings.max_length or self.codec.short_source)
+        fits = settings.min_length <= len(job.text) <= longest
+        model = self.settings.model  # the classic networks show what they do, whatever it is
+        applies = self.task == "summarize" and bool(model.copying or model.pretrained)
+        return applies and fits and job.demands.met_by(job.text)
 
     def _meeting(
         self,
@@ -101,25 +120,35 @@ class Model(Predictor):
         settings: DecodingSettings,
     ) -> list[Prediction]:
         """Return those outputs that meet the demands, and search for more if there are too few."""
+        usual = self._outputs(found, source, settings)
+        own = self._outputs(found, source._replace(begun=()), settings) if source.begun else usual
         demands = job.demands
         if settings.whole_codes:
-            codes = copyable_codes(" ".join([job.text, *demands.keep]))
-            demands = demands._replace(codes=codes.union(self.codec.usual_codes))
-        usual = self._outputs(found, source)
-        own = self._outputs(found, source._replace(begun=())) if source.begun else usual
+            also = set(self.codec.usual_codes).union(*map(keys_in, demands.keep))
+            demands = demands._replace(source=job.text, also=also)
         good = [out for out, text in zip(usual, own, strict=True) if demands.met_by(text)]
         if len(good) == len(usual) or len(set(good)) >= n:
             return good
+        without_terms = partial(self._meeting, Job(job.number, job.text), tokens, source, found)
         source, guide = guide_for(self.codec, tokens, demands)
         if guide:
             if settings.consensus:
                 settings = settings.changed(beam=min(settings.beam, _GUIDED_BEAM))
             given = self.backend, source.ids, source.prompt, self._rules(settings), settings
-            good += self._outputs(guided_search(*given, guide, _key(source)), source)
-        return good or usual
+            guided = self._outputs(guided_search(*given, guide, _key(source)), source, settings)
+            for output in guided:  # it may have ended early, before a quantity that has no room
+                output.truncated |= usual[0].truncated
+            good += guided
+        return good or (usual if job.demands == Demands() else without_terms(n, settings))
 
-    def _outputs(self, found: list[Hypothesis], source: Source) -> list[Prediction]:
-        return [Prediction(self.codec.text(h.ids, source), math.exp(h.mean)) for h in found]
+    def _outputs(
+        self, found: list[Hypothesis], source: Source, settings: DecodingSettings
+    ) -> list[Prediction]:
+        longest = self._longest(settings)
+        return [
+            Prediction(self.codec.text(ids, source), math.exp(mean), len(ids) == longest)
+            for ids, _, mean in found
+        ]
 
     def _find(
         self,
@@ -138,7 +167,6 @@ class Model(Predictor):
                 i: Written(
                     self._meeting(jobs[i], split[i], sources[i], hypotheses, n, settings),
                     len(split[i]),
-                    len(hypotheses[0].ids) == settings.max_length,
                 )
                 for i, hypotheses in zip(rows.tolist(), found, strict=True)
             }
@@ -158,7 +186,7 @@ class Model(Predictor):
         self, batch: Sequence[Source], rules: Rules, settings: DecodingSettings
     ) -> list[list[Hypothesis]]:
         """A batch for which the device has no room is searched in halves."""
-        with suppress(self.backend.out_of_memory):
+        with unless_out_of_memory():
             return self._search_at_once(batch, rules, settings)
         if not (half := len(batch) // 2):
             raise InputError("The device has no room for one row. Narrow --beam, or use the CPU.")
@@ -177,19 +205,19 @@ class Model(Predictor):
     def _rules(self, settings: DecodingSettings) -> Rules:
         vocabulary, copying = self.codec.vocabulary, self.settings.model.copying
         blank = [i for i in vocabulary.blank_ids if copying or i < vocabulary.writable]
-        longest, pretrained = (
-            settings.max_length or self.settings.text.max_target or 1,
-            self.codec.splitter.pretrained,
-        )
         return Rules(
-            max_length=min(longest, pretrained.positions)
-            if pretrained and pretrained.writes
-            else longest,
+            max_length=self._longest(settings),
             min_length=settings.min_length,
             no_repeat_ngram=settings.no_repeat_ngram or 0,
             blank_ids=[] if self.task == "lm" else blank,  # a continuation may begin with a space
             ends=self.settings.text.marks,
+            placeholder_ids=self.codec.placeholder_ids,
         )
+
+    def _longest(self, settings: DecodingSettings) -> int:
+        longest = settings.max_length or self.settings.text.max_target or 1
+        pretrained = self.codec.splitter.pretrained
+        return min(longest, pretrained.positions) if pretrained and pretrained.writes else longest
 
 
 def _batches(sources: Sequence[Source], size: int, beam: int) -> Iterator[Ids]:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from zhaiyao.data.drafts import draft_for, drafts_of, flush, new_file, publish, writing
+from zhaiyao.data.privacy import create
 from zhaiyao.interrupts import uninterrupted
 
 CONFIG = "config.json"
@@ -26,6 +27,7 @@ def write_parts(path: Path, config: dict[str, Any], parts: Mapping[str, bytes]) 
     with uninterrupted(), writing(path):
         try:
             for name, draft in drafts.items():
+                create(draft, replaces=path / name)
                 draft.write_bytes(parts[name])
                 flush(draft)
             with new_file(path / CONFIG) as draft:

@@ -1,13 +1,15 @@
-"""The rows that did not get all that was asked, counted through a whole table and told once."""
+"""The rows that need a warning, counted through a whole table and told once."""
 
 import logging
 from array import array
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 from zhaiyao.config import DecodingSettings, Settings
 from zhaiyao.data.cuts import Cuts
-from zhaiyao.errors import name_rows
 from zhaiyao.predictors.jobs import Job, Written
+from zhaiyao.results import Finding
+from zhaiyao.text.garbling import is_garbled
 
 log = logging.getLogger(__name__)
 
@@ -22,31 +24,50 @@ class Shortfalls:
         own_part: Callable[[str, str], str],
     ) -> None:
         self._cuts, self._own_part = Cuts(settings.text, "source") if settings else None, own_part
-        self._translates = bool(settings and settings.task == "translate")
-        self._longest, self._unmet, self._stopped = decoding.max_length, array("q"), array("q")
+        self._task, self._decoding = settings.task if settings else "summarize", decoding
+        self._rows = defaultdict[str, "array[int]"](lambda: array("q"))
 
-    def add(self, jobs: Sequence[Job], batch: Mapping[int, Written]) -> None:
-        """Count what was written for some of the jobs, by their places."""
-        if self._cuts:
-            self._cuts.add(
-                [each.tokens for each in batch.values()], [jobs[i].number for i in batch]
-            )
-        for i, (outputs, _, at_limit) in batch.items():
-            number, text, demands = jobs[i]
-            if not demands.met_by(self._own_part(text, outputs[0])):
-                self._unmet.append(number)
-            if at_limit and self._translates:
-                self._stopped.append(number)
+    def add(self, jobs: Sequence[Job], rows: Sequence[Written]) -> None:
+        """Count what was written for some jobs."""
+        done = [(job, row) for job, row in zip(jobs, rows, strict=True) if job.text]
+        if self._cuts and done:
+            self._cuts.add([row.tokens for _, row in done], [job.number for job, _ in done])
+        for job, row in done:
+            number, text, demands = job.with_terms_of(self._decoding)
+            best = row.outputs[0]
+            if is_garbled(text):
+                self._rows["garbled"].append(number)
+            if best.truncated and self._task == "translate":
+                self._rows["truncated"].append(number)
+            if best.not_in_source and self._task == "summarize":
+                self._rows["not in source"].append(number)
+            if (demands.keep or demands.ban) and not demands.met_by(self._own_part(text, best)):
+                self._rows["unmet"].append(number)
+
+    def findings(self) -> list[Finding]:
+        """Return the warnings, each with its rows' numbers."""
+        wording = {
+            "garbled": (
+                "The source is garbled",
+                "Export it again from where it came, or name its encoding with --encoding.",
+            ),
+            "truncated": (
+                f"Translations stop at {self._decoding.max_length} tokens",
+                "Raise --max-length.",
+            ),
+            "not in source": (
+                "The summary has a quantity or a code that its source lacks",
+                "Check it: --confidence lists them.",
+            ),
+            "unmet": (
+                "The terms to keep or ban could not be honoured",
+                "A kept term must fit in --max-length, hold no banned one, and be made of tokens "
+                "that the model can write.",
+            ),
+        }
+        found = [Finding(kind, *wording[kind], list(rows)) for kind, rows in self._rows.items()]
+        return [*(self._cuts.findings() if self._cuts else ()), *found]
 
     def warn(self) -> None:
-        for finding in self._cuts.findings() if self._cuts else ():
+        for finding in self.findings():
             log.warning("%s", finding)
-        if self._stopped:
-            named = name_rows(sorted(self._stopped))
-            log.warning("Translations stop at %s tokens (--max-length): %s.", self._longest, named)
-        if self._unmet:
-            log.warning(
-                "The terms to keep or ban could not be honoured in %s. A kept term must fit in "
-                "--max-length, hold no banned one, and be made of tokens that the model can write.",
-                name_rows(sorted(self._unmet)),
-            )

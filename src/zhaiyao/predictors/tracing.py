@@ -10,7 +10,7 @@ from zhaiyao.data.codec import Tokens, kept_of_source
 from zhaiyao.predictors.base import Predictor
 from zhaiyao.predictors.neural import Model
 from zhaiyao.results import Link, Part
-from zhaiyao.text.codes import missing_spans
+from zhaiyao.text.quantities import unsupported
 from zhaiyao.text.units import LETTER
 
 _UNIT = re.compile(rf"{LETTER}+|\S")
@@ -31,11 +31,11 @@ def trace(model: Predictor, source: str, output: str) -> list[Part]:
         found = _attended(model, source, output)
     else:
         found = _matched(source, output)
-    missing, parts, at = missing_spans(output, source), [], 0
+    missing, parts, at = unsupported(output, source, model.task == "translate"), [], 0
     for token, copied, links in found:
         if token.start < token.end:
             parts += [Part(output[at : token.start])] * (at < token.start)
-            new = any(start < token.end and token.start < end for start, end in missing)
+            new = any(start < token.end and token.start < end for start, end, _ in missing)
             parts.append(Part(output[token.start : token.end], copied, new, links))
             at = token.end
     return parts + [Part(output[at:])] * (at < len(output))

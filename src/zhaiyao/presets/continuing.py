@@ -37,6 +37,8 @@ def inherited_settings(earlier: Settings, resolve: Resolve) -> Settings:
         values[section] |= dict.fromkeys(values[section].keys() & {*_BUDGET[:3], *_FITTED})
     if earlier.decoding.no_repeat_ngram == 0:
         values["decoding"]["no_repeat_ngram"] = 0
+    if earlier.task == "summarize" and (earlier.model.copying or earlier.model.pretrained):
+        values["decoding"]["whole_codes"] = None
     if earlier.decoding.tune:
         values["decoding"] |= {"consensus": 0, "length_penalty": 1}
     values["model"] |= {"vectors": None, "freeze_vectors": False}

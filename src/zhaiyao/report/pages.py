@@ -1,6 +1,7 @@
 """Results as HTML: a report in one file, and the same parts for a notebook."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ from zhaiyao.results import (
 from zhaiyao.text.units import UNSPACED
 
 REPORT = "report.html"
+GENERATOR = '<meta name="generator" content="zhaiyao">'
 
 _LONGEST_SHOWN = 1500  # characters of a text
 _MOST_MAPPED = 40  # parts of an output
@@ -47,8 +49,17 @@ def report_html(
     history: Sequence[Validation],
     findings: Sequence[Finding],
     training: Training | None = None,
+    rows_in: str | None = None,
 ) -> str:
-    """Return a page that needs nothing outside itself. Its size does not grow with the rows."""
+    """Return a page that needs nothing outside itself. Its size does not grow with the rows.
+
+    With `rows_in`, it holds none of the rows' text, and says that the file of that name does.
+    """
+    if rows_in:
+        evaluation = replace(evaluation, samples={})
+        findings = [finding.without_quote() for finding in findings]
+        if training:
+            training = replace(training, diagnosis=[f.without_quote() for f in training.diagnosis])
     samples = {name: [_shown(model, e) for e in rows] for name, rows in evaluation.samples.items()}
     settings = model.settings if isinstance(model, Model) else None
     candidates = [shown for rows in reversed(samples.values()) for shown in rows]
@@ -63,6 +74,7 @@ def report_html(
         copies=bool(settings and settings.model.copying),
         settings=flatten(settings.model_dump()) if settings else {},
         command=command,
+        rows_in=rows_in if model.task != "lm" else None,
     )  # fmt: skip
 
 
@@ -113,7 +125,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"NAMES": SCORE_NAMES, "STOPPED": STOPPED}
+    environment.globals |= {"NAMES": SCORE_NAMES, "STOPPED": STOPPED, "GENERATOR": GENERATOR}
     environment.globals |= {"loss_chart": loss_chart, "score_chart": score_chart}
     environment.filters |= {"clipped": _clipped, "setting": setting_text, "count": "{:,}".format}
     environment.tests["unspaced"] = UNSPACED.search

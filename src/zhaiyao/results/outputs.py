@@ -5,19 +5,24 @@ from typing import NamedTuple, Self
 
 
 class Prediction(str):
-    """An output: a text, with two signs of whether to read it closely.
+    """An output: a text, with signs of whether to read it closely.
 
     Attributes:
         confidence: the geometric mean of its tokens' probabilities, if a network wrote it.
-        not_in_source: its numbers and codes that the source lacks, in lowercase.
+        not_in_source: its quantities and codes that the source lacks.
+        truncated: whether the limit on length ended it.
     """
 
     confidence: float | None
     not_in_source: list[str]
+    truncated: bool
 
-    def __new__(cls, text: str = "", confidence: float | None = None) -> Self:
+    def __new__(
+        cls, text: str = "", confidence: float | None = None, truncated: bool = False
+    ) -> Self:
         prediction = super().__new__(cls, text)
         prediction.confidence, prediction.not_in_source = confidence, []
+        prediction.truncated = truncated
         return prediction
 
 

@@ -23,7 +23,8 @@ class Training(Displayed):
 
     `stopped` is "time", "epochs", "steps", "no gain" or "not finite". The rates leave validation
     out, and count target tokens. `losses` has the loss of each step, `validation` scores the
-    weights that were kept, and `diagnosis` is empty if the run was healthy.
+    weights that were kept, and `diagnosis` is empty if the run was healthy. `examples` is the
+    report that shows rows, if one was written.
     """
 
     steps: int
@@ -36,6 +37,7 @@ class Training(Displayed):
     history: list[Validation]
     validation: Evaluation
     diagnosis: list[Finding]
+    examples: Path | None = None
 
 
 @dataclass(frozen=True)

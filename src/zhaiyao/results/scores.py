@@ -38,10 +38,13 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Difference:
-    """One model's score less another's. `p` is the chance of so large a gap between equals."""
+    """One model's score less another's. `p` is the chance of so large a gap between equals.
+
+    Too few rows give no interval.
+    """
 
     gap: float
-    interval: Interval
+    interval: Interval | None
     p: float
 
 
@@ -148,8 +151,9 @@ class Evaluation(Scores):
         """For each model that it was tested against, whether the gap is real."""
         gaps = ((name, other.differences[self.main]) for name, other in self.against.items())
         return [
-            f"Against {name}: {SCORE_NAMES[self.main]} {found.gap:+.2f} "
-            f"({found.interval.low:+.2f} to {found.interval.high:+.2f}), p = {found.p:.3f}, which "
+            f"Against {name}: {SCORE_NAMES[self.main]} {found.gap:+.2f}"
+            + (" ({:+.2f} to {:+.2f})".format(*found.interval) if found.interval else "")
+            + f", p = {found.p:.3f}, which "
             + ("may be chance." if found.p >= _SIGNIFICANT else "is unlikely by chance.")
             for name, found in gaps
         ]

@@ -1,7 +1,8 @@
 """What is found in a table, and where its rows have gone."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from zhaiyao.errors import name_rows
 from zhaiyao.results.scores import Displayed, Scores
@@ -12,6 +13,7 @@ class Finding:
     """Something wrong with the data or with a run, and what to do about it.
 
     `rows` are numbers in the user's file. `table` names that file if it is the validation one.
+    `quote` is the part of the message or the remedy that is the user's text.
     """
 
     kind: str
@@ -20,6 +22,14 @@ class Finding:
     rows: list[int] = field(default_factory=list, repr=False)
     serious: bool = True
     table: str | None = None
+    quote: str | None = None
+
+    def without_quote(self) -> Self:
+        """Return it with none of the user's text."""
+        if not self.quote:
+            return self
+        message, remedy = (text.replace(self.quote, '"…"') for text in (self.message, self.remedy))
+        return replace(self, message=message, remedy=remedy, quote=None)
 
     def __str__(self) -> str:
         rows = f": {name_rows(self.rows)}." if self.rows else "."

@@ -18,11 +18,12 @@ class Rules:
     no_repeat_ngram: int = 0
     blank_ids: Sequence[int] = ()
     ends: bool = True  # a model that never learnt EOS writes up to the limit
+    placeholder_ids: Sequence[int] = ()  # such as T5's sentinels, which stand for no text
 
     def banned(self, written: Ids) -> Ids:
         """Return the tokens [B, K, any] that may not follow each hypothesis [B, K, T]."""
         rows, beams, length = written.shape
-        always = [PAD, UNK, BOS]
+        always = [PAD, UNK, BOS, *self.placeholder_ids]
         if length < max(self.min_length, 1) or not self.ends:
             always.append(EOS)
         if length in (0, self.min_length - 1, self.max_length - 1):

@@ -16,7 +16,7 @@ import zhaiyao
 from zhaiyao.errors import InputError
 from zhaiyao.predictors.loading import ModelLike, load
 from zhaiyao.server.batching import Batcher
-from zhaiyao.server.chat import chat_routes
+from zhaiyao.server.chat import ROUTES, chat_routes
 from zhaiyao.server.guard import Guard, refusal
 from zhaiyao.server.monitoring import Metrics, Monitor
 from zhaiyao.server.tables import table_routes
@@ -35,7 +35,7 @@ def create_app(
     named: ModelLike, key: str | None = None, hosts: Collection[str] = (), device: str = "cpu"
 ) -> FastAPI:
     """Return the ASGI application for a model. See `Guard` for the key and the hosts."""
-    # One thread does all of the model's work: torch is slower once a second one has used it.
+    # The thread that loads the model also decodes: torch is slower once a second one has used it.
     thread = ThreadPoolExecutor(1, "model")
     model = thread.submit(load, named, device).result()
     metrics, name = Metrics(), PureWindowsPath(model.name).name or "model"  # never a whole path
@@ -93,9 +93,11 @@ async def _page_file(request: Request) -> Response:
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return refusal(error.status_code, error.detail, error.headers)
+    status = 400 if request.url.path.startswith(ROUTES) else 422
     if not isinstance(error, RequestValidationError):
-        return refusal(422, str(error))
+        return refusal(status, str(error))
     problem = error.errors()[0]
     if len(problem["loc"]) == 1 or problem["type"] == "json_invalid":
-        return refusal(422, "Send a JSON object, with Content-Type: application/json.")
-    return refusal(422, f"{'.'.join(map(str, problem['loc'][1:]))}: {problem['msg']}.")
+        return refusal(status, "Send a JSON object, with Content-Type: application/json.")
+    field = ".".join(map(str, problem["loc"][1:]))
+    return refusal(status, f"{field}: {problem['msg']}.", param=field)

@@ -1,5 +1,6 @@
-"""What every request must pass before it is read: its host, its origin, its key and its size."""
+"""What every request must pass before it is read: its host, its origin, its key, size and pace."""
 
+import asyncio
 import ipaddress
 import secrets
 import socket
@@ -12,9 +13,12 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from zhaiyao.server.schemas import MAX_BODY, MAX_UPLOAD
+from zhaiyao.server.batching import busy
+from zhaiyao.server.schemas import MAX_ARRIVING, MAX_BODY, MAX_UPLOAD, READ_TIMEOUT, SLOWEST
 
 _POLICY = b"default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'"
+_CODES = {401: "invalid_api_key", 429: "rate_limit_exceeded"}
+_CLOSE = {"Connection": "close"}
 _HEADERS = [
     (b"content-security-policy", _POLICY),
     (b"x-content-type-options", b"nosniff"),
@@ -34,16 +38,29 @@ class Guard:
     def __post_init__(self) -> None:
         own = [socket.gethostname()] if self.key else []
         self._names = {name.lower() for name in ("localhost", *own, *self.hosts)}
+        self._held = 0  # bytes of bodies
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         limit, size = MAX_UPLOAD if scope["path"].startswith("/v1/tables") else MAX_BODY, 0
+        clock = asyncio.get_running_loop().time
+        began, arriving = clock(), True
 
         async def counted() -> Message:
-            nonlocal size
-            message = await receive()
-            _check_size(size := size + len(message.get("body", b"")), limit)
+            nonlocal size, arriving
+            if not arriving:  # what comes now is the news that the client has gone
+                return await receive()
+            try:
+                async with asyncio.timeout_at(min(clock(), began + size / SLOWEST) + READ_TIMEOUT):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, "The body came too slowly.", _CLOSE) from None
+            more, arriving = len(message.get("body", b"")), message.get("more_body", False)
+            size, self._held = size + more, self._held + more
+            _check_size(size, limit)
+            if self._held > MAX_ARRIVING and size > MAX_BODY:
+                raise busy("Many large uploads are arriving already.")
             return message
 
         async def with_headers(message: Message) -> None:
@@ -57,7 +74,10 @@ class Guard:
             _check_size(int(headers.get("content-length", 0)), limit)
         except HTTPException as error:
             app = refusal(error.status_code, error.detail, error.headers)
-        return await app(scope, counted, with_headers)
+        try:
+            return await app(scope, counted, with_headers)
+        finally:
+            self._held -= size
 
     def _check_caller(self, headers: Headers, path: str) -> None:
         """A page elsewhere can point a name of its own at this computer, but not an address."""
@@ -75,11 +95,14 @@ class Guard:
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
 
-def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+def refusal(
+    status: int, message: str, headers: Mapping[str, str] | None = None, param: str | None = None
+) -> JSONResponse:
     """Return an error in the form that OpenAI's clients read too."""
     kind = "invalid_request_error" if status < 500 else "server_error"
     text = message.encode(errors="replace").decode()
-    return JSONResponse({"error": {"message": text, "type": kind}}, status, headers)
+    error = {"message": text, "type": kind, "param": param, "code": _CODES.get(status)}
+    return JSONResponse({"error": error}, status, headers)
 
 
 def _check_size(size: int, limit: int) -> None:

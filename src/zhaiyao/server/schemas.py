@@ -1,19 +1,30 @@
 """What requests and responses hold, and the most that a request may ask for."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from zhaiyao.config import DecodingSettings, Term
 from zhaiyao.data.cells import joined_text
-from zhaiyao.results import Part
+from zhaiyao.results import Finding, Part
 
 MAX_BODY = 2 * 2**20  # bytes
 MAX_UPLOAD = 20 * 2**20
 MAX_TEXTS, MAX_TRACED, MAX_TABLE_ROWS = 256, 4, 100_000
 MAX_CHARACTERS = 100_000
 MAX_WIDTH, MAX_LENGTH, MAX_TERMS = 16, 1024, 8
-MAX_QUEUED, MAX_TABLES = 2048, 2  # rows that wait, and tables that are worked on
+MAX_UNPACKED, MAX_TABLE_CELLS = 128 * 10**6, 5 * 10**6  # bytes, and cells
+MAX_QUEUED = 2048  # rows that wait
+MAX_TABLES, MAX_SMALL_TABLES, SMALL_TABLE = (
+    2,
+    16,
+    2000,
+)  # that are worked on, and a small one's rows
+MAX_ARRIVING = 16 * MAX_UPLOAD  # bytes of the bodies of all open requests
+READ_TIMEOUT, SLOWEST = (
+    10,
+    16_000,
+)  # seconds of silence within a body, and bytes a second after those
 
 
 def _as_read(value: object) -> object:
@@ -70,18 +81,32 @@ class Details(BaseModel):
     source: str | None = Field(None, description="The text as it was read. Links point into it.")
 
 
+class RowWarning(BaseModel):
+    """What the command would warn of."""
+
+    kind: str
+    message: str
+    rows: list[int] = Field(description="From 1: the texts' places, or the rows of a table's file.")
+
+    @classmethod
+    def of(cls, finding: Finding) -> Self:
+        return cls(kind=finding.kind, message=str(finding), rows=finding.rows)
+
+
 class PredictResponse(BaseModel):
     predictions: list[str]
     unmet: list[int] | None = Field(None, description="Texts, from 0, that break keep or ban.")
+    warnings: list[RowWarning] | None = None
     details: list[Details] | None = None
 
 
 class TableQuery(Options):
     name: str = Field(max_length=255, description="The upload's name, which gives its format.")
-    source: list[str] = Field([], max_length=32, description="Columns, by name or number.")
+    source: list[str] = Field([], max_length=32, description="Columns, by number or else name.")
     sheet: str | None = None
     encoding: str | None = None
     header: bool | None = None
+    header_row: int | None = Field(None, ge=1, le=MAX_TABLE_ROWS)
     confidence: bool = Field(False, description="Add the columns of `predict --confidence`.")
 
 

@@ -3,74 +3,100 @@
 import asyncio
 import base64
 import json
+import re
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path, PureWindowsPath
-from typing import Annotated
+from typing import Annotated, TypeVar
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
 
 from zhaiyao.config import DecodingSettings
 from zhaiyao.data.cells import joined_text
-from zhaiyao.data.columns import choose_columns
+from zhaiyao.data.columns import check_has_text, choose_columns
 from zhaiyao.data.files import Content
 from zhaiyao.data.reading import read_table
 from zhaiyao.data.table import Columns, Layout, Table
-from zhaiyao.data.workbooks import SeveralSheets, sheet_names
+from zhaiyao.data.workbooks.reading import SeveralSheets
+from zhaiyao.data.workbooks.writing import check_fits
 from zhaiyao.data.writing import TABLE_SUFFIXES, write_predictions
-from zhaiyao.data.xlsx.writing import check_fits
 from zhaiyao.errors import InputError
+from zhaiyao.limits import at_most
 from zhaiyao.predictors.base import Predictor
-from zhaiyao.predictors.jobs import Found, Job
+from zhaiyao.predictors.jobs import Job, Written
 from zhaiyao.server.batching import Batcher, busy
 from zhaiyao.server.monitoring import FAILED, log_failure
-from zhaiyao.server.schemas import MAX_TABLE_ROWS, MAX_TABLES, TablePreview, TableQuery
+from zhaiyao.server.schemas import (
+    MAX_BODY,
+    MAX_SMALL_TABLES,
+    MAX_TABLE_CELLS,
+    MAX_TABLE_ROWS,
+    MAX_TABLES,
+    MAX_UNPACKED,
+    SMALL_TABLE,
+    RowWarning,
+    TablePreview,
+    TableQuery,
+)
+from zhaiyao.workflows.table_work import jobs_of
 
 _ROWS_AT_ONCE = 128  # other requests take their turn in between
 _SHOWN_ROWS, _SHOWN_CHARACTERS = 4, 80
 _BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 
+Result = TypeVar("Result")
 Asked = Annotated[TableQuery, Query()]
 
 
 def table_routes(model: Predictor, batcher: Batcher) -> APIRouter:
-    places = asyncio.Semaphore(MAX_TABLES)
+    router = APIRouter()
+    # Small tables and large ones have their own places, by whether they are large.
+    reading = {False: asyncio.Semaphore(2), True: asyncio.Semaphore(1)}
+    working = {False: asyncio.Semaphore(MAX_SMALL_TABLES), True: asyncio.Semaphore(MAX_TABLES)}
 
-    async def place() -> AsyncIterator[None]:
-        if places.locked():
-            raise busy(f"{MAX_TABLES} tables are being worked on already.")
-        async with places:
-            yield
-
-    router = APIRouter(dependencies=[Depends(place)])
+    async def read(
+        work: Callable[[Predictor, bytes, TableQuery], Result], request: Request, asked: TableQuery
+    ) -> Result:
+        data = await request.body()  # first, so that a slow client holds no place
+        async with reading[len(data) > MAX_BODY]:
+            return await asyncio.to_thread(work, model, data, asked)
 
     @router.post("/v1/tables/preview", openapi_extra=_BODY)
     async def preview(request: Request, asked: Asked) -> TablePreview:
         """List a table's sheets, columns and first rows."""
-        return await asyncio.to_thread(_preview, model, await request.body(), asked)
+        return await read(_preview, request, asked)
 
     @router.post("/v1/tables/predict", openapi_extra=_BODY)
     async def predict(request: Request, asked: Asked) -> StreamingResponse:
         """Stream JSON lines: `done` and `total` rows, and last a `name` and a `file` in base64."""
         settings = model.settings_for(1, asked.decoding)
-        table, jobs = await asyncio.to_thread(_work, model, await request.body(), asked)
-        lines = (f"{json.dumps(event)}\n" async for event in events(table, jobs, settings, asked))
+        table, jobs = await read(_work, request, asked)
+        large = len(jobs) > SMALL_TABLE or sum(len(job.text) for job in jobs) > MAX_BODY
+        if (places := working[large]).locked():
+            raise busy("Too many tables are being worked on already.")
+        made = events(places, table, jobs, settings, asked)
+        lines = (f"{json.dumps(event)}\n" async for event in made)
         return StreamingResponse(lines, media_type="application/x-ndjson")
 
     async def events(
-        table: Table, jobs: list[Job], settings: DecodingSettings, asked: TableQuery
+        places: asyncio.Semaphore,
+        table: Table,
+        jobs: list[Job],
+        settings: DecodingSettings,
+        asked: TableQuery,
     ) -> AsyncIterator[dict[str, object]]:
-        found: Found = []
+        rows: list[Written] = []
         try:
-            while len(found) < len(jobs):
-                yield {"done": len(found), "total": len(jobs)}
-                some = jobs[len(found) : len(found) + _ROWS_AT_ONCE]
-                found += await batcher.ranked(some, 1, settings, patient=True)
-            file = await asyncio.to_thread(_written, table, found, asked)
-            yield {"done": len(found), "total": len(jobs), "name": _new_name(asked), "file": file}
+            async with places:  # given up before the file is sent, which may be read slowly
+                while len(rows) < len(jobs):
+                    yield {"done": len(rows), "total": len(jobs)}
+                    some = jobs[len(rows) : len(rows) + _ROWS_AT_ONCE]
+                    rows += await batcher.decode(None, some, 1, settings, list)
+                last = await asyncio.to_thread(_result, model, table, jobs, rows, settings, asked)
+            yield {"done": len(rows), "total": len(jobs), **last}
         except InputError as error:
             yield {"error": {"message": str(error)}}
         except Exception as error:
@@ -81,9 +107,13 @@ def table_routes(model: Predictor, batcher: Batcher) -> APIRouter:
 
 
 def _read(model: Predictor, data: bytes, asked: TableQuery) -> tuple[Table, Layout]:
-    given = Columns.of(asked.source), model.columns, asked.sheet, asked.encoding, asked.header
+    source = Columns.of(
+        [int(name) if re.fullmatch(r"[1-9]\d{0,3}", name) else name for name in asked.source]
+    )
+    given = source, model.columns, asked.sheet, asked.encoding, asked.header, asked.header_row
     layout = Layout(*given, translation=model.task == "translate")
-    table = read_table(Content(Path(PureWindowsPath(asked.name).name), data), layout)
+    with at_most(MAX_UNPACKED, MAX_TABLE_CELLS):
+        table = read_table(Content(Path(PureWindowsPath(asked.name).name), data), layout)
     if len(table.rows) > MAX_TABLE_ROWS:
         raise InputError(f"A table may have {MAX_TABLE_ROWS:,} rows here. Use zhaiyao predict.")
     return table.in_memory(), layout
@@ -92,19 +122,22 @@ def _read(model: Predictor, data: bytes, asked: TableQuery) -> tuple[Table, Layo
 def _preview(model: Predictor, data: bytes, asked: TableQuery) -> TablePreview:
     try:
         table, layout = _read(model, data, asked)
-    except SeveralSheets:
-        return TablePreview(sheets=sheet_names(data))
+    except SeveralSheets as several:
+        return TablePreview(sheets=several.names)
     source: list[int] = []
     with suppress(InputError):
         source = choose_columns(table, layout, with_target=False)[0]
     return TablePreview(
-        sheets=sheet_names(data),
+        sheets=table.worksheet.visible if table.worksheet else [],
         sheet=table.worksheet.name if table.worksheet else asked.sheet,
-        columns=table.keys,
+        columns=table.keys + table.names[table.width :],
         source=[column + 1 for column in source],
         rows=len(table.rows),
         first_rows=[
-            [joined_text(cell)[:_SHOWN_CHARACTERS] for cell in row]
+            [
+                joined_text(cell)[:_SHOWN_CHARACTERS]
+                for cell in (table.cell(row, i) for i in range(len(table.names)))
+            ]
             for row in islice(table.rows, _SHOWN_ROWS)
         ],
     )
@@ -112,10 +145,10 @@ def _preview(model: Predictor, data: bytes, asked: TableQuery) -> TablePreview:
 
 def _work(model: Predictor, data: bytes, asked: TableQuery) -> tuple[Table, list[Job]]:
     table, layout = _read(model, data, asked)
-    texts = table.texts(choose_columns(table, layout, with_target=False)[0])
+    check_has_text(table, columns := choose_columns(table, layout, with_target=False)[0])
     if _new_name(asked).endswith((".xlsx", ".xlsm")):
         check_fits(table)
-    return table, list(map(Job, table.numbers, texts))
+    return table, jobs_of(table, table.texts(columns), model.task)
 
 
 def _new_name(asked: TableQuery) -> str:
@@ -125,8 +158,20 @@ def _new_name(asked: TableQuery) -> str:
     return f"{name.stem}-done{suffix}"
 
 
-def _written(table: Table, found: Found, asked: TableQuery) -> str:
-    with tempfile.TemporaryDirectory() as folder:
+def _result(
+    model: Predictor,
+    table: Table,
+    jobs: list[Job],
+    rows: list[Written],
+    settings: DecodingSettings,
+    asked: TableQuery,
+) -> dict[str, object]:
+    """Return the new file's name, the file in base64, and any warnings."""
+    with tempfile.TemporaryDirectory() as folder, at_most(MAX_UNPACKED, MAX_TABLE_CELLS):
         path = Path(folder, f"table.{_new_name(asked).rpartition('.')[2]}")
-        write_predictions(table, found, path, asked.confidence)
-        return base64.b64encode(path.read_bytes()).decode()
+        lost = write_predictions(table, [row.outputs for row in rows], path, asked.confidence)
+        file = base64.b64encode(path.read_bytes()).decode()
+    (shortfalls := model.shortfalls(settings)).add(jobs, rows)
+    findings = *table.findings, *shortfalls.findings(), *lost
+    warnings = [RowWarning.of(finding).model_dump() for finding in findings]
+    return {"name": _new_name(asked), "file": file} | ({"warnings": warnings} if warnings else {})

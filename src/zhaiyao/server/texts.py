@@ -1,28 +1,34 @@
 """`/v1/predict`."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 
+from zhaiyao.data.cells import source_text
 from zhaiyao.errors import InputError
 from zhaiyao.predictors.base import Predictor
-from zhaiyao.predictors.jobs import Found, Job
+from zhaiyao.predictors.jobs import Job, Written
 from zhaiyao.predictors.tracing import trace
 from zhaiyao.results import Prediction
 from zhaiyao.server.batching import Batcher
-from zhaiyao.server.schemas import MAX_TRACED, Details, Output, PredictRequest, PredictResponse
-from zhaiyao.text.demands import Demands
+from zhaiyao.server.schemas import (
+    MAX_TRACED,
+    Details,
+    Output,
+    PredictRequest,
+    PredictResponse,
+    RowWarning,
+)
 
 
 def text_routes(model: Predictor, batcher: Batcher) -> APIRouter:
     router = APIRouter()
 
     @router.post("/v1/predict", response_model_exclude_none=True)
-    async def predict(request: PredictRequest) -> PredictResponse:
+    async def predict(request: PredictRequest, http: Request) -> PredictResponse:
         """Give an output for each text, in order, and a blank one for a blank text."""
         if request.trace and len(request.texts) > MAX_TRACED:
             raise InputError(f"At most {MAX_TRACED} texts can be traced at once.")
         settings = model.settings_for(request.n_best, request.decoding)
-        jobs = [Job(number, text) for number, text in enumerate(request.texts, 1)]
-        demands = Demands(settings.keep, settings.ban)
+        jobs = [Job(i, source_text(text, model.task)) for i, text in enumerate(request.texts, 1)]
 
         def output(source: str, found: Prediction) -> Output:
             parts = trace(model, source, found) if request.trace else None
@@ -32,15 +38,18 @@ def text_routes(model: Predictor, batcher: Batcher) -> APIRouter:
             outputs = [output(job.text, each) for each in found if each]
             return Details(outputs=outputs, source=job.text if request.trace else None)
 
-        def respond(found: Found) -> PredictResponse:
-            best = [row[0] for row in found]
-            own = map(model.own_part, (job.text for job in jobs), best)
-            unmet = [i for i, text in enumerate(own) if jobs[i].text and not demands.met_by(text)]
+        def respond(rows: list[Written]) -> PredictResponse:
+            (shortfalls := model.shortfalls(settings)).add(jobs, rows)
+            findings, found = shortfalls.findings(), [row.outputs for row in rows]
+            unmet = [row - 1 for each in findings if each.kind == "unmet" for row in each.rows]
             wanted = request.details or request.trace or request.n_best > 1
-            more = list(map(details, jobs, found)) if wanted else None
-            return PredictResponse(predictions=list(best), unmet=unmet or None, details=more)
+            return PredictResponse(
+                predictions=[best for best, *_ in found],
+                unmet=unmet or None,
+                warnings=list(map(RowWarning.of, findings)) or None,
+                details=list(map(details, jobs, found)) if wanted else None,
+            )
 
-        response: PredictResponse = await batcher.ranked(jobs, request.n_best, settings, respond)
-        return response
+        return await batcher.decode(http, jobs, request.n_best, settings, respond)
 
     return router

@@ -1,33 +1,64 @@
 """What an output must and must not say. Letter case, width and spacing do not count."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from zhaiyao.text.codes import only_codes
+from zhaiyao.text.folding import plain_form
+from zhaiyao.text.quantities import only_quantities, quantities_in
 
 
 class Demands(NamedTuple):
-    """Terms to keep and to ban, and if they are restricted, the numbers and codes allowed."""
+    """Terms to keep and to ban, and any `source` that quantities must come from.
+
+    Those whose keys are among `also` may be written too.
+    """
 
     keep: Sequence[str] = ()
     ban: Sequence[str] = ()
-    codes: Collection[str] | None = None
+    source: str | None = None
+    also: Collection[str] = ()
 
     def allow(self, text: str, finished: bool = True) -> bool:
         """Say whether a text, or the beginning of one, holds nothing that it must not."""
-        if self.ban and any(map(term_key(text).__contains__, map(term_key, self.ban))):
-            return False
-        return self.codes is None or only_codes(text, self.codes, finished)
+        for term in self.ban:
+            growing = not finished and quantities_in(term)  # a banned 2 may yet become 25
+            if any(not (growing and end == len(text)) for _, end in find_term(term, text)):
+                return False
+        return self.source is None or only_quantities(text, self.source, self.also, finished)
 
     def missing(self, text: str) -> list[str]:
-        return [term for term in self.keep if term_key(term) not in term_key(text)]
+        return [term for term in self.keep if not holds_term(text, term)]
 
     def met_by(self, text: str) -> bool:
         return not self.missing(text) and self.allow(text)
 
 
-@lru_cache(1024)
-def term_key(text: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+def holds_term(text: str, term: str) -> bool:
+    return any(find_term(term, text))
+
+
+def find_term(term: str, text: str) -> Iterator[tuple[int, int]]:
+    """Yield the spans of a term in a text. Its quantities must be whole there: 25mg has no 5mg."""
+    wanted, folded = _folded(term), _folded(text)
+    if not wanted or (at := folded.find(wanted)) < 0:
+        return
+    places = [i for i, character in enumerate(text) for _ in _folded_character(character)]
+    own = [quantity.key for quantity in quantities_in(term)]
+    while at >= 0:
+        start, end = places[at], places[at + len(wanted) - 1] + 1
+        if not own or own == [key for a, b, key in quantities_in(text) if a < end and start < b]:
+            yield start, end
+        at = folded.find(wanted, at + 1)
+
+
+@lru_cache(256)
+def _folded(text: str) -> str:
+    return "".join(map(_folded_character, text))
+
+
+@lru_cache(2**14)
+def _folded_character(character: str) -> str:
+    plain = unicodedata.normalize("NFC", plain_form(character)).casefold()
+    return "".join(plain.split())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import fmean
 
-from zhaiyao.text.units import Unit, split_units
+from zhaiyao.text.units import Unit, choose_unit, split_units
 
 _FEWEST_ROWS = 20
 _LONGEST = 20_000  # characters compared
@@ -30,6 +30,18 @@ def unrelated(texts: Sequence[str], others: Sequence[str], unit: Unit) -> bool:
         return fmean(2 * len(a & b) / max(len(a) + len(b), 1) for a, b in rows)
 
     return shared(0) <= 1.2 * fmean(shared(len(texts) * i // 6) for i in range(1, 6))
+
+
+def own_overlap(pairs: Sequence[tuple[str, str]]) -> float:
+    """Return the share of a target's grams that its source holds, less what another row's does."""
+    unit = choose_unit([target for target, _ in pairs])
+    grams = [(_grams(target, unit), _grams(source, unit)) for target, source in pairs]
+
+    def held(shift: int) -> float:
+        rows = zip(grams, grams[shift:] + grams[:shift], strict=True)
+        return fmean([len(own & other) / max(len(own), 1) for (own, _), (_, other) in rows] or [0])
+
+    return held(0) - (held(len(grams) // 2) if len(grams) > 1 else 0)
 
 
 def _grams(text: str, unit: Unit) -> set[object]:

@@ -13,7 +13,7 @@ from zhaiyao.text.textrank import centrality
 
 Tokens: TypeAlias = Sequence[str]
 
-_ENDS = tuple("。！？；.!?;|\n")
+_ENDS = tuple("。！？；.．!?;|\n")
 _SHORTEST, _LONGEST = 8, 96  # tokens in a passage
 LEARNT_ROWS, _LEARNT_TOKENS = 2000, 4096  # at most
 _PLACES = 8

@@ -5,15 +5,14 @@ import json
 import re
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
 
 from zhaiyao.errors import InputError, MissingExtra, import_extra
-from zhaiyao.text.units import UNSPACED
 
 ENCODER_DECODERS = "t5", "mt5", "bart", "pegasus", "marian"
 ENCODERS = "bert", "roberta", "xlm-roberta", "electra", "distilbert"
@@ -22,9 +21,7 @@ KIND = "pretrained"
 # These keys could name code to fetch or files to read.
 _UNSAFE_KEY = re.compile(r"_.*|auto_map|.*_implementation|.*_(file|files|spm|path)|vocab|merges")
 _UNUSED = re.compile("pooler|embed_positions|final_logits_bias")  # or else fixed
-_CHINESE = rf"(?:{UNSPACED.pattern}|[\u3000-\u303f\uff00-\uffef])"
 _quiet = partial(warnings.catch_warnings, action="ignore")  # of packages that are not needed
-_STRAY_SPACE = re.compile(rf"(?<={_CHINESE}) +| +(?={_CHINESE})")
 
 
 def transformers() -> ModuleType:
@@ -85,8 +82,7 @@ class Pretrained:
             if "format_version" in config:
                 raise InputError(f"{name} is one of zhaiyao's own. Name it with --start-from.")
             cls(config, {})  # refuses an unknown type before more is fetched
-            tokenizer = library.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            tokenizer.save_pretrained(folder)
+            _own_tokenizer(name, config).save_pretrained(folder)
             files = {
                 f.name: base64.b64encode(f.read_bytes()).decode() for f in Path(folder).iterdir()
             }
@@ -126,80 +122,26 @@ class Pretrained:
         return {"kind": KIND, "config": self.config, "files": self._files}
 
 
-class OwnTokens:
-    """An encoder-decoder's tokens, as it spells them."""
-
-    kind = KIND
-
-    def __init__(self, pretrained: Pretrained) -> None:
-        self.pretrained = pretrained
-
-    def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
-        tokenizer = self.pretrained.tokenizer
-        return [tokenizer.tokenize(text, split_special_tokens=True) for text in texts]
-
-    def join(self, tokens: Sequence[str]) -> str:
-        return _STRAY_SPACE.sub(
-            "", self.pretrained.tokenizer.convert_tokens_to_string(list(tokens))
+def _own_tokenizer(name: str, config: dict[str, Any]) -> Any:
+    """Where a model has no tokenizer that it can read, the library makes up an empty one."""
+    library, kind = transformers(), config["model_type"]
+    try:
+        tokenizer = library.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        ordinary = len(tokenizer) - len(set(tokenizer.all_special_ids))
+        if ordinary > 1 and 2 * len(tokenizer) > config.get("vocab_size", 0):
+            return tokenizer
+        reason = "its files are missing"
+    except (TypeError, ValueError, AttributeError) as error:
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+    if kind == "pegasus" and library.utils.has_file(name, "vocab.txt"):
+        raise InputError(
+            f"{name} has a tokenizer with code of its own, as Randeng-Pegasus does, and no code "
+            "that comes with a model is run. Take a Chinese BART or T5."
         )
-
-    def to_json(self) -> dict[str, Any]:
-        return self.pretrained.to_json()
-
-
-class Piece(str):
-    """A slice of a text, and the id that a pretrained encoder reads it by."""
-
-    id: int
-
-
-class Slices:
-    """A text cut where an encoder's tokenizer cuts it. Nothing is lost, so all can be copied.
-
-    If `spaced`, a space goes before the text, as for `Subwords`.
-    """
-
-    kind = KIND
-
-    def __init__(self, pretrained: Pretrained, spaced: bool) -> None:
-        self.pretrained, self._spaced = pretrained, spaced
-
-    def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
-        return [self._pieces(" " * self._spaced + text) if text else [] for text in texts]
-
-    def join(self, tokens: Sequence[str]) -> str:
-        return "".join(tokens).removeprefix(" " * self._spaced)
-
-    def to_json(self) -> dict[str, Any]:
-        return self.pretrained.to_json() | {"spaced": self._spaced}
-
-    def _pieces(self, text: str) -> list[Piece]:
-        tokenizer = self.pretrained.tokenizer
-        # bert-base-chinese knows no capitals, and yet does not lowercase.
-        blind = "A" not in self.pretrained.ids and len(text.lower()) == len(text)
-        found = tokenizer(
-            text.lower() if blind else text,
-            add_special_tokens=False,
-            return_offsets_mapping=True,
-            split_special_tokens=True,
-        )
-        pieces, start = [], 0
-        for number, (_, end) in zip(found["input_ids"], found["offset_mapping"], strict=True):
-            if text[start:end].strip():
-                pieces.append(_piece(text[start:end], number))
-                start = end
-        return pieces + [_piece(text[start:], tokenizer.unk_token_id)] * (start < len(text))
-
-
-def tokenizer_of(pretrained: Pretrained, spaced: bool) -> OwnTokens | Slices:
-    return OwnTokens(pretrained) if pretrained.writes else Slices(pretrained, spaced)
-
-
-@lru_cache(2**16)
-def _piece(text: str, number: int) -> Piece:
-    piece = Piece(text)
-    piece.id = number
-    return piece
+    raise InputError(
+        f"{name} has no tokenizer that can be read ({reason}). Save the model's tokenizer beside "
+        "its weights."
+    )
 
 
 def _safe(config: dict[str, Any]) -> dict[str, Any]:

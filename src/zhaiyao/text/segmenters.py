@@ -66,8 +66,10 @@ class Pkuseg:
         try:
             loaded = library.pkuseg(model)
         except (OSError, ValueError, LookupError, RuntimeError) as error:
+            remedy = _download_advice(library.config, model) if model in names else "Copy it again."
             raise InputError(
-                f"Cannot get pkuseg's model {model} ({error}). Name a folder that holds it."
+                f"Cannot get pkuseg's model {model} ({error}). {remedy} Or --set tokens=jieba, "
+                "which needs no model."
             ) from None
         with tempfile.TemporaryDirectory() as folder:
             loaded.feature_extractor.save(folder)
@@ -82,3 +84,12 @@ class Pkuseg:
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": self.kind, **self._saved}
+
+
+def _download_advice(config: Any, model: str) -> str:
+    """pkuseg takes a model as downloaded if its zip file is there, and then unpacks nothing."""
+    home = Path(config.pkuseg_home)
+    return (
+        f"Download {config.model_urls[model]} on any computer, put it in {home}, and unpack it "
+        f"into {home / model}."
+    )

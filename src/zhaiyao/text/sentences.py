@@ -2,15 +2,27 @@
 
 import re
 
+from zhaiyao.text.units import UNSPACED
+
 _CLOSERS = "\"'”’」』）)"
 _TITLES = "".join(
     rf"(?<!\b{title}\.)" for title in ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "[A-Z]")
 )
-_END = re.compile(
-    rf"[。！？]+[{_CLOSERS}]*"
-    rf"|(?<![!?])[!?]++[{_CLOSERS}]*(?![!-~])"
-    rf"|\.{_TITLES}[{_CLOSERS}]*(?=\s+[^\sa-z])"
+_HAN = UNSPACED.pattern
+# Some Chinese ends its sentences with a point. That of 1.水泵, 2.5 or 报告.docx ends none.
+_POINT = (
+    rf"[.．](?:(?<={_HAN}.)|(?<=[{_CLOSERS}%％℃。].))(?![.．a-z]|NET)[{_CLOSERS}]*"
+    rf"|[.．](?:(?<=[a-zA-Z]{{2}}.)|(?<=\d[a-zA-Z].)|(?<=\d{{3}}.)|(?<=[.为是达至于]\d.)"
+    rf"|(?<=[.为是达至于]\d\d.))[{_CLOSERS}]*(?={_HAN})"
+    r"|．(?<=[a-z].)(?![a-z\d])"
 )
+_END = re.compile(
+    rf"(?=[。！？!?.．])(?:[。！？]+[{_CLOSERS}]*"
+    rf"|(?<![!?])[!?]++[{_CLOSERS}]*(?![!-~])"
+    rf"|\.(?<!^\d\.)(?<![\s:：;；。]\d\.){_TITLES}[{_CLOSERS}]*(?=\s+[^\sa-z])"
+    rf"|\.{_TITLES}(?<= \d\.)(?<=[a-z] \d\.)(?=\s+[^\sa-z])|{_POINT})"
+)
+_NEEDS_NO_SPACE = re.compile(rf"(?:[。！？．]|{_HAN}\.)[{_CLOSERS}]*$")
 
 
 def split_sentences(text: str) -> list[str]:
@@ -31,6 +43,4 @@ def split_lines(text: str) -> list[str]:
 
 def join_sentences(sentences: list[str]) -> str:
     """Join with spaces, but for none after Chinese punctuation."""
-    return "".join(
-        s if s.rstrip(_CLOSERS).endswith(tuple("。！？")) else f"{s} " for s in sentences
-    ).strip()
+    return "".join(s if _NEEDS_NO_SPACE.search(s) else f"{s} " for s in sentences).strip()

@@ -11,7 +11,8 @@ from typing import Any, Protocol, Self
 import tokenizers
 
 from zhaiyao.config import Settings
-from zhaiyao.text.pretrained import OwnTokens, Pretrained, tokenizer_of
+from zhaiyao.text.pretrained import Pretrained
+from zhaiyao.text.pretrained_tokens import OwnTokens, tokenizer_of
 from zhaiyao.text.segmenters import Jieba, Pkuseg
 from zhaiyao.text.units import UNSPACED, choose_unit
 from zhaiyao.text.words import Segmented, Spaces, Words, already_split

@@ -8,10 +8,10 @@ from typing import Literal, TypeAlias
 
 Unit: TypeAlias = Literal["char", "word"]
 
-# Han and kana, and Thai, Lao, Burmese and Khmer, which are also written without spaces.
+# Han and kana, and Thai, Lao, Tibetan, Burmese and Khmer, which are also written without spaces.
 _UNSPACED_RANGES = (
-    "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+    "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af\uff66-\uff9f"
+    "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
 )
 UNSPACED = re.compile(f"[{_UNSPACED_RANGES}]")
 # `\w` leaves out combining marks, which would break up the words of Hindi or Arabic.

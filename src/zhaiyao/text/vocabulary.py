@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice, repeat
+from itertools import filterfalse, islice, repeat
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from zhaiyao.config import TextSettings
 from zhaiyao.contract import RESERVED, UNK, Ids
+from zhaiyao.text.personal import is_personal
 
 # Always known, so that the search can tell a blank token by its id in every row.
 _WHITESPACE = [c for c in map(chr, range(0x3001)) if c.isspace()]
@@ -47,13 +48,16 @@ class Vocabulary:
         """Keep the tokens that are common enough, and all those of an earlier vocabulary.
 
         Counting rows leaves a name that fills one row unknown, which teaches the model to copy.
+        A phone or ID number is never kept.
         """
         common = (
             token
             for token, uses in counts.uses.most_common()
             if uses >= settings.min_count and counts.rows[token] >= settings.min_rows
+            if not is_personal(token)
         )
-        known = {*islice(common, settings.max_vocabulary), *(earlier.learnt if earlier else ())}
+        inherited = filterfalse(is_personal, earlier.learnt if earlier else ())
+        known = {*islice(common, settings.max_vocabulary), *inherited}
         writable = known & counts.in_targets.union(earlier.writable_tokens if earlier else ())
         writable = known if settings.write_any else writable
         others = known.union(_WHITESPACE) - writable

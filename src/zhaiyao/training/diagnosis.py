@@ -35,7 +35,8 @@ def diagnose(case: Case) -> list[Finding]:
     found = list(case.verdict.symptoms) if case.verdict else []
     found += [*_below_baseline(case), *_not_learning(case)]
     if cause := next(_causes(case), None):
-        found = [replace(finding, remedy=cause) for finding in found]
+        quote = next((f.quote for f in case.rows.findings if f.quote and f.quote in cause), None)
+        found = [replace(finding, remedy=cause, quote=quote) for finding in found]
     return [*_not_finite(case), *found, *_overfitting(case)]
 
 

@@ -5,7 +5,6 @@ They are divided among batches that accumulate, among processes, and into pieces
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from operator import itemgetter
 from typing import cast
 
@@ -16,7 +15,7 @@ from torch import Tensor, nn
 from zhaiyao.config import TrainingSettings
 from zhaiyao.contract import PAD, Batch, Network, State, arrays_of, map_arrays, with_arrays
 from zhaiyao.data.batches import rows_of
-from zhaiyao.errors import InputError
+from zhaiyao.errors import InputError, unless_out_of_memory
 from zhaiyao.models.precision import in_precision
 from zhaiyao.parallel.team import Team
 
@@ -41,7 +40,7 @@ class Gradients:
         tokens, team = sum(int(np.sum(batch.targets != PAD)) for batch in batches), self._team
         own = [rows_of(batch, slice(team.rank, None, team.size)) for batch in batches]
         while True:
-            with suppress(torch.OutOfMemoryError):
+            with unless_out_of_memory():
                 mean, self.carried = self._backward(own, tokens, forcing)
                 break
             self._make_room(max(len(batch.targets) for batch in own))

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -10,15 +9,13 @@ from typing import Any
 
 import torch
 
-from zhaiyao.config import DecodingSettings
 from zhaiyao.contract import Network
 from zhaiyao.data.codec import describe_codec
+from zhaiyao.data.findings import hidden_rows
+from zhaiyao.data.pairs import Pairs
 from zhaiyao.data.preparation import Prepared
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.errors import InputError
-from zhaiyao.evaluation.assessing import assess, assess_language_model
-from zhaiyao.evaluation.exam import Exam
-from zhaiyao.metrics.scoring import Scorer
 from zhaiyao.models.backend import TorchBackend
 from zhaiyao.models.network import Seq2Seq
 from zhaiyao.models.weights import build_network
@@ -29,7 +26,7 @@ from zhaiyao.training import tuning
 from zhaiyao.training.diagnosis import Case, diagnose, lasting
 from zhaiyao.training.loop import Trainer, Verdict
 from zhaiyao.training.start import take_vectors, take_weights
-from zhaiyao.training.symptoms import symptoms_of
+from zhaiyao.training.validator import Validator
 
 log = logging.getLogger(__name__)
 
@@ -49,17 +46,15 @@ class Run:
     ) -> None:
         codec, settings = prepared.codec, prepared.codec.settings
         self._rows, self._prepared, self._device, self._team = rows, prepared, device, team
-        # A model that writes only lowercase is not marked down for that while it trains.
-        scorer = Scorer.of(None, settings.task, lowercase=settings.text.lowercase)
-        self._exam = Exam(rows.valid, scorer)
-        self._baselines = {} if settings.task == "lm" else self._exam.baselines(settings.task)
+        self._validator, self.cuts = self._validator_of(rows.watched), prepared.cuts
         if team.size > 1:
             made_of = rows.checksum, settings, describe_codec(codec)
             team.require_same(json.dumps(made_of, default=str), "rows or settings")
         torch.manual_seed(settings.training.seed)
         network = build_network(codec, fetch=not (earlier or state)).to(device)
         self.model = Model(name, TorchBackend(network, device), codec)
-        self.model.columns, self.model.seen = rows.columns, rows.seen
+        self.model.columns = rows.columns
+        self.model.seen, self.model.held_out = rows.known_after
 
         if earlier:
             take_weights(network, codec, earlier)
@@ -75,7 +70,7 @@ class Run:
         frozen: dict[torch.Tensor, torch.Tensor] = {
             e.tokens: ids.to(device) for e, ids in covered if settings.model.freeze_vectors
         }
-        self._tunes = settings.decoding.tune and len(rows.valid) >= tuning.FEWEST_ROWS
+        self._tunes = settings.decoding.tune and len(rows.watched) >= tuning.FEWEST_ROWS
         given = prepared.train, self._judge, settings.training, frozen, team
         self.trainer = Trainer(network, *given, afterwards=tuning.COST * self._tunes)
         if state:
@@ -100,14 +95,18 @@ class Run:
         if not trainer.verdict:
             raise InputError(f"Training gave no usable weights. {diagnose(self._case())[0]}")
         assert trainer.stopped
-        if self._tunes and schedule.affordable:
+        if tuned := self._tunes and schedule.affordable:
             trainer.verdict = self._tune(trainer.verdict.loss)
         self._team.tick()
         self.model.backend = TorchBackend(trainer.finished_network(), self._device)
+        seconds = schedule.seconds
+        if len(self._rows.watched) < len(self._rows.valid):
+            verdict = self._team.from_leader(partial(self._last_verdict, tuned))
+            trainer.verdict = verdict or trainer.verdict
         self.model.training = Training(
             steps=schedule.step,
             epochs=schedule.epoch,
-            seconds=schedule.seconds,
+            seconds=seconds,
             rows_per_second=schedule.epoch * self._prepared.train.rows / trainer.working,
             tokens_per_second=schedule.tokens / trainer.working,
             stopped=trainer.stopped,
@@ -132,27 +131,28 @@ class Run:
         return self._team.from_leader(partial(self._judge_alone, network))
 
     def _judge_alone(self, network: Network) -> Verdict | None:
-        prepared, pairs, seen = self._prepared, self._rows.valid, self._rows.overlap
-        model = Model(self.model.name, TorchBackend(network, self._device), prepared.codec)
-        measure = model.backend.measure(prepared.valid.batches())
-        if not math.isfinite(loss := measure.total / measure.tokens):
-            return None
-        if model.task == "lm":
-            scores = assess_language_model(model, prepared.valid, len(pairs), seen, measure)
-            return Verdict(loss, scores, [])
-        # Early on, most outputs would need the slow search for whole codes.
-        return self._verdict(model, loss, model.decoding.changed(whole_codes=False))
+        model = Model(self.model.name, TorchBackend(network, self._device), self._prepared.codec)
+        # Early on, most outputs would need the slow search for whole quantities.
+        return self._validator.validate(model, model.decoding.changed(whole_codes=False))
 
-    def _verdict(self, model: Model, loss: float, decoding: DecodingSettings) -> Verdict:
-        system, pairs = self._exam.sit(model, decoding, warn=False), self._exam.sample
-        scores = assess(model.name, system, pairs, self._rows.overlap, self._baselines)
-        return Verdict(loss, scores, symptoms_of(system.outputs, pairs))
+    def _last_verdict(self, tuned: bool) -> Verdict | None:
+        """Score all the validation rows, so that runs of any budget can be compared."""
+        own = self.model.decoding
+        decoding = own if tuned else own.changed(whole_codes=False)
+        return self._validator_of(self._rows.valid).validate(self.model, decoding)
+
+    def _validator_of(self, pairs: Pairs) -> Validator:
+        rows = self._rows
+        hidden = hidden_rows(f for f in rows.findings if rows.held_out != bool(f.table))
+        return Validator(pairs, self._prepared.codec, rows.learnt, hidden)
 
     def _tune(self, loss: float) -> Verdict:
         codec = self.model.codec
         with self.trainer.kept_network() as network:
             model = Model(self.model.name, TorchBackend(network, self._device), codec)
-            tune = partial(tuning.tuned, model.decoding, partial(self._verdict, model, loss))
+            tune = partial(
+                tuning.tuned, model.decoding, partial(self._validator.score, model, loss)
+            )
             decoding, verdict = self._team.from_leader(tune)
         self.model.use(replace(codec, settings=codec.settings.changed(decoding=decoding)))
         if changed := [f"{k}={v}" for k, v in decoding if v != getattr(codec.settings.decoding, k)]:

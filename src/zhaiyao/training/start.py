@@ -40,6 +40,8 @@ def take_weights(network: AnyNetwork, codec: Codec, earlier: Model) -> None:
         if name == "output.bias":  # a new token starts as unlikely as the rarest
             weight.fill_(known.min())
         weight[by_token[name][: len(known)] if name in by_token else ...] = known
+        if name in by_token:  # a token that was dropped has landed on UNK
+            weight[:RESERVED] = known[:RESERVED]
 
 
 def _new_ids(old: Vocabulary, new: Vocabulary) -> list[int]:

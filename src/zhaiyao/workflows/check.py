@@ -34,6 +34,7 @@ def check(
     valid_target_file: str | Path | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    header_row: int | None = None,
     separator: str | None = None,
     task: Task | None = None,
     preset: str | None = None,
@@ -44,7 +45,7 @@ def check(
     """Describe the rows as `train` would read them with these arguments, and say what is wrong."""
     chosen = resolve(preset, config, with_flags(settings, task=task))
     columns = Columns.of(source, target), Columns()
-    layout = Layout(*columns, sheet, encoding, header, separator, target_file)
+    layout = Layout(*columns, sheet, encoding, header, header_row, separator, target_file)
     inputs = Inputs(data, layout, None, valid, valid_sheet, valid_target_file)
     with reporting(on_progress):
         rows, other, *_ = inputs.read(chosen.task, keep=False)

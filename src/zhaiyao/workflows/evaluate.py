@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from zhaiyao.data.drafts import check_output_file, new_file
-from zhaiyao.data.findings import examine
+from zhaiyao.data.findings import examine, hidden_rows
 from zhaiyao.data.pairs import Pairs
 from zhaiyao.data.preparation import dataset_of
+from zhaiyao.data.privacy import as_private_as
 from zhaiyao.data.reading import Data, files_of, read_table
 from zhaiyao.data.rows import read_rows
 from zhaiyao.data.table import ColumnNames, Columns, Layout
@@ -44,6 +45,7 @@ def evaluate(
     target_file: str | Path | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    header_row: int | None = None,
     separator: str | None = None,
     metric: MetricNames = None,
     unit: RougeUnit | None = None,
@@ -70,6 +72,7 @@ def evaluate(
         sheet,
         encoding,
         header,
+        header_row,
         separator,
         target_file,
     )
@@ -100,9 +103,11 @@ def evaluate(
     else:
         named = [against] if isinstance(against, str | Predictor | os.PathLike) else against
         rivals = [load(other, device) for other in named]
-        found = _compare(predictor, rivals, Exam(rows.pairs, scorer), changes, on_progress)
+        exam, hidden = Exam(rows.pairs, scorer), hidden_rows(rows.findings)
+        found = _compare(predictor, rivals, exam, changes, hidden, on_progress)
     if report is not None:
-        _write_report(Path(report), predictor, found, command, findings)
+        with as_private_as(files_of(data, layout)):
+            _write_report(Path(report), predictor, found, command, findings)
     return found
 
 
@@ -129,6 +134,7 @@ def _compare(
     rivals: list[Predictor],
     exam: Exam,
     changes: dict[str, Any],
+    hidden: set[int],
     on_progress: OnProgress,
 ) -> Evaluation:
     def run(each: Predictor, changes: dict[str, Any]) -> tuple[Predictor, System]:
@@ -148,4 +154,4 @@ def _compare(
     with reporting(on_progress):
         baselines = exam.baselines(predictor.task)
     seen = exam.pairs.count_among(predictor.seen)
-    return assess(predictor.name, system, exam.sample, seen, baselines, others)
+    return assess(predictor, system, exam.sample, seen, baselines, others, hidden)

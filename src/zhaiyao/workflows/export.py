@@ -7,12 +7,14 @@ from pathlib import Path
 import torch
 
 from zhaiyao.data.drafts import holds_more_than, new_file, own_folder
+from zhaiyao.data.privacy import as_private_as
 from zhaiyao.errors import InputError, import_extra
 from zhaiyao.models.network import Seq2Seq
 from zhaiyao.predictors.exported import START, STEP
 from zhaiyao.predictors.folder import EXPORTED, config_in, load_model, save_model
 from zhaiyao.predictors.loading import ModelLike, load_trained
 from zhaiyao.predictors.neural import Model
+from zhaiyao.predictors.parts import WEIGHTS
 from zhaiyao.predictors.weights import network_of
 
 REQUIREMENTS = "requirements.txt"
@@ -35,7 +37,7 @@ def export(
     if not isinstance(network, Seq2Seq) or network.reader:
         raise InputError(f"{trained.name} is built on a pretrained model, and cannot be exported.")
     _check_free(path, overwrite)
-    with own_folder(path), torch.no_grad():
+    with as_private_as([Path(trained.name, WEIGHTS)]), own_folder(path), torch.no_grad():
         graphs = export_graphs(copy.deepcopy(network).cpu())
         for graph in graphs if int8 else ():
             quantize(graph)

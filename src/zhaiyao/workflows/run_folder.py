@@ -5,13 +5,13 @@ import math
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from zhaiyao.config import Settings
-from zhaiyao.data.drafts import holds_more_than, new_file, own_folder
-from zhaiyao.data.training_rows import TrainingRows
+from zhaiyao.data.drafts import holds_more_than, new_file, own_folder, writing
+from zhaiyao.data.training_rows import ROWS_VERSION, TrainingRows
 from zhaiyao.errors import InputError
 from zhaiyao.interrupts import note_saved, uninterrupted
 from zhaiyao.models.weights import all_finite
@@ -26,7 +26,7 @@ from zhaiyao.predictors.neural import Model
 from zhaiyao.predictors.parts import to_json
 from zhaiyao.predictors.weights import weights_part
 from zhaiyao.report.chart import loss_chart
-from zhaiyao.report.pages import REPORT, report_html
+from zhaiyao.report.pages import GENERATOR, REPORT, report_html
 from zhaiyao.report.tensorboard import LOGS, live_log, remove_other_logs
 from zhaiyao.results import OnProgress
 from zhaiyao.training.checkpoint import CHECKPOINT, read_checkpoint, write_checkpoint
@@ -36,6 +36,7 @@ from zhaiyao.training.saved import Saved, describe_run
 log = logging.getLogger(__name__)
 
 CHART = "loss.svg"
+EXAMPLES = ".examples.html"  # after the folder's name
 
 
 class RunFolder:
@@ -72,7 +73,9 @@ class RunFolder:
         self, run: Run, asked: Settings, rows: TrainingRows, command: str, on_progress: OnProgress
     ) -> None:
         """Train, and save by the clock, on an interrupt, and at the end, with a report."""
-        about = describe_run(run.model, self.saved.asked if self.saved else asked, rows)
+        asked = self.saved.asked if self.saved else asked
+        version = self.saved.rows_version if self.saved else ROWS_VERSION
+        about = describe_run(run.model, asked, rows, run.cuts, version)
         about |= {"run": self._run, "replaces": self._config.get("sha256"), "launch": launch_name()}
 
         def checkpoint() -> None:
@@ -117,10 +120,24 @@ class RunFolder:
         self._write(CHART, chart.encode())
 
     def _report(self, model: Model, rows: TrainingRows, command: str) -> None:
-        training = model.training
+        """The folder may be handed on, so the report that shows rows lies beside it."""
+        training, folder = (
+            model.training,
+            self.path if self.path.name.strip(".") else self.path.resolve(),
+        )
         assert training
         given = training.validation, command, training.history, rows.findings, training
-        self._write(REPORT, report_html(model, *given).encode(errors="replace"))
+        examples = folder.parent / f"{folder.name}{EXAMPLES}"
+        self._write(REPORT, report_html(model, *given, examples.name).encode(errors="replace"))
+        if not training.validation.samples:
+            return
+        with _only_warning():
+            with writing(examples):
+                if examples.exists() and GENERATOR.encode() not in examples.read_bytes():
+                    raise InputError(f"{examples} exists and is no report, so none is written.")
+            with new_file(examples) as draft:
+                draft.write_text(report_html(model, *given), "utf-8", "replace")
+            model.training = replace(training, examples=examples)
 
     def _write(self, name: str, data: bytes) -> None:
         with _only_warning(), new_file(self.path / name) as draft:

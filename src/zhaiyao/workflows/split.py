@@ -1,18 +1,22 @@
 """From one table to a training file and a test file."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
 
 from zhaiyao.data.files import format_of
+from zhaiyao.data.privacy import as_private_as
 from zhaiyao.data.reading import Data, files_of, read_table
 from zhaiyao.data.rows import read_rows
 from zhaiyao.data.splitting import hold_out
 from zhaiyao.data.table import ColumnNames, Columns, Layout
-from zhaiyao.data.writing import TABLE_SUFFIXES, check_output, write_table
+from zhaiyao.data.writing import TABLE_SUFFIXES, check_output, sheets_left_out, write_table
 from zhaiyao.errors import InputError
 from zhaiyao.progress import reporting
 from zhaiyao.results import OnProgress, Split, ignore_progress
+
+log = logging.getLogger(__name__)
 
 _NEAREST_FORMAT = {".xls": ".xlsx", ".xlsm": ".xlsx", ".ods": ".xlsx", ".json": ".jsonl"}
 
@@ -31,6 +35,7 @@ def split(
     target_file: str | Path | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    header_row: int | None = None,
     separator: str | None = None,
     overwrite: bool = False,
     on_progress: OnProgress = ignore_progress,
@@ -43,7 +48,14 @@ def split(
     if not 0 < ratio < 1:
         raise InputError(f"The ratio cannot be {ratio}: it is the share to train on, such as 0.8.")
     layout = Layout(
-        Columns.of(source, target), Columns(), sheet, encoding, header, separator, target_file
+        Columns.of(source, target),
+        Columns(),
+        sheet,
+        encoding,
+        header,
+        header_row,
+        separator,
+        target_file,
     )
     with reporting(on_progress):
         table, inputs = read_table(data, layout), files_of(data, layout)
@@ -57,8 +69,11 @@ def split(
     parts = {train: table.select((~in_test).tolist()), test: table.select(in_test.tolist())}
     for path in parts:
         check_output(table, path, overwrite, inputs)
-    for path, part in parts.items():
-        write_table(part, path)
+    for finding in sheets_left_out(table):
+        log.warning("%s", finding)
+    with as_private_as(inputs):
+        for path, part in parts.items():
+            write_table(part, path)
     return Split(train, len(table.rows) - len(held), test, len(held))
 
 

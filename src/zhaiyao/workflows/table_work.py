@@ -1,16 +1,16 @@
 """A table's rows through a model, a part at a time, and into a file."""
 
 import hashlib
-import re
+import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from zhaiyao.config import DecodingSettings
-from zhaiyao.data.cells import cell_text, filled
-from zhaiyao.data.columns import find_column
+from zhaiyao.config import DecodingSettings, Task, split_terms
+from zhaiyao.data.cells import cell_text, filled, parsed
+from zhaiyao.data.privacy import as_private_as
 from zhaiyao.data.table import Table
 from zhaiyao.data.writing import write_predictions
 from zhaiyao.interrupts import endings_interrupt
@@ -22,8 +22,9 @@ from zhaiyao.predictors.sharing import leading
 from zhaiyao.progress import reporting
 from zhaiyao.results import OnProgress, Prediction
 from zhaiyao.text.demands import Demands
+from zhaiyao.text.tidying import tidy
 
-_BETWEEN_TERMS = re.compile(r"[;；、，|\n]|,(?!\d{3})")
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,10 @@ class Work:
         with endings_interrupt(), leading(team, predictor) as write, ExitStack() as stack:
             with reporting(on_progress):
                 total, key = self._look_over(predictor)
-            journal = None if out is None else stack.enter_context(journal_for(Path(out), key))
+            journal = None
+            if out is not None:
+                stack.enter_context(as_private_as([Path(out)]))  # the file that it replaces
+                journal = stack.enter_context(journal_for(Path(out), key))
             given = self.parts(), total, self.n_best, self.settings
 
             def rows() -> Iterator[list[Prediction]]:
@@ -58,8 +62,9 @@ class Work:
 
             if out is None:
                 deque(rows(), 0)
-            else:
-                write_predictions(self.table, rows(), Path(out), confidence, self.n_best)
+                return
+            for lost in write_predictions(self.table, rows(), Path(out), confidence, self.n_best):
+                log.warning("%s", lost)
 
     def _look_over(self, predictor: Predictor) -> tuple[int, str]:
         """Meet any fault in a row. Return how many have a text, and a key for all of the work."""
@@ -72,10 +77,13 @@ class Work:
         return total, key.hexdigest()
 
 
-def jobs_of(table: Table, texts: Sequence[str], keep_column: str | int | None) -> list[Job]:
-    """Return the work for each row, with the terms that a column says to keep in it."""
+def jobs_of(
+    table: Table, texts: Sequence[str], task: Task, keep_column: int | None = None
+) -> list[Job]:
+    """Return the work for each row, with the terms that the column of some index says to keep."""
+    texts = texts if task == "lm" else list(map(tidy, texts))
     if keep_column is None:
         return list(map(Job, table.numbers, texts))
-    cells = table.cells(find_column(table, str(keep_column)))
-    terms = (c if isinstance(c, list) else _BETWEEN_TERMS.split(cell_text(c)) for c in cells)
+    cells = map(parsed, table.cells(keep_column))
+    terms = (cell if isinstance(cell, list) else split_terms(cell_text(cell)) for cell in cells)
     return list(map(Job, table.numbers, texts, (Demands(filled(row)) for row in terms)))

@@ -11,9 +11,10 @@ import torch
 from zhaiyao.config import Settings, Task
 from zhaiyao.data.inputs import Inputs
 from zhaiyao.data.preparation import prepare, prepare_again
+from zhaiyao.data.privacy import as_private_as
 from zhaiyao.data.reading import Data
 from zhaiyao.data.table import ColumnNames, Columns, Layout
-from zhaiyao.data.training_rows import TrainingRows, choose_rows
+from zhaiyao.data.training_rows import Known, TrainingRows, choose_rows
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.interrupts import endings_interrupt
 from zhaiyao.models.devices import choose_device
@@ -21,6 +22,7 @@ from zhaiyao.parallel.launch import join, restarted
 from zhaiyao.parallel.team import Team
 from zhaiyao.predictors.loading import ModelLike, load_trained
 from zhaiyao.predictors.neural import Model
+from zhaiyao.predictors.parts import WEIGHTS
 from zhaiyao.predictors.weights import network_of
 from zhaiyao.presets.continuing import inherited_settings, resumed_settings
 from zhaiyao.presets.fitting import for_gpus, for_pretrained, for_rows
@@ -50,6 +52,7 @@ def train(
     valid_target_file: str | Path | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    header_row: int | None = None,
     separator: str | None = None,
     time: str | float | None = None,
     epochs: int | None = None,
@@ -90,14 +93,22 @@ def train(
             network_of(earlier := load_trained(start_from))  # refuses an exported model
             wanted = inherited_settings(earlier.settings, chosen)
         else:
-            wanted = _fresh_settings(preset, config, given)
+            wanted = fresh_settings(preset, config, given)
 
         before = saved or earlier or Model
         columns = Columns.of(source, target), before.columns
-        layout = Layout(*columns, sheet, encoding, header, separator, target_file)
+        layout = Layout(*columns, sheet, encoding, header, header_row, separator, target_file)
         inputs = Inputs(data, layout, group, valid, valid_sheet, valid_target_file)
+        # Weights can give away what they were trained on.
+        models = [Path(name, WEIGHTS) for name in (out, earlier and earlier.name) if name]
+        stack.enter_context(as_private_as([*inputs.files, *models]))
         with reporting(on_progress):
-            rows = choose_rows(inputs, saved.asked if saved else wanted, before.seen)
+            if saved:
+                rows = choose_rows(inputs, saved.asked, saved.known, saved.rows_version)
+            else:
+                rows = choose_rows(
+                    inputs, wanted, Known((earlier or Model).seen, (earlier or Model).held_out)
+                )
             if saved and not saved.began_with(rows):
                 raise InputError(
                     f"These are not the rows that the run in {out} began with. Give the same data, "
@@ -107,9 +118,11 @@ def train(
                 wanted = team.from_leader(partial(_fitted, chosen, rows, hardware, team))
             _say_training(rows, hardware, team)
             if saved:
-                prepared = prepare_again(rows, saved.codec, wanted)
+                prepared = prepare_again(rows, saved.codec, wanted, saved.cuts)
             else:
                 prepared = prepare(rows, wanted, earlier.codec if earlier else None)
+        for finding in prepared.cuts:
+            log.warning("%s", finding)
 
         name = "model" if out is None else str(out)
         state = _state_for(saved, wanted) if saved else None
@@ -155,10 +168,10 @@ def _say_training(rows: TrainingRows, device: torch.device, team: Team) -> None:
         log.info("There is a GPU, and --device cuda would use it. That is still untested.")
 
 
-def _fresh_settings(
+def fresh_settings(
     preset: str | None, config: str | Path | None, given: dict[str, object]
 ) -> Settings:
-    """A pretrained model's kind chooses the preset."""
+    """Return the settings of a run that starts afresh. A pretrained model chooses the preset."""
     named = given_settings(config, given)
     if not (name := named.get("model.pretrained")):
         return resolve(preset, config, given)

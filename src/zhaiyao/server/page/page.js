@@ -1,6 +1,9 @@
 // Users' text reaches the page only as text nodes, never as markup.
 import { word } from "./words.js";
 
+// The comma of 1,000 separates no terms.
+const TERM = /(?:(?<![A-Za-z\d.])\d{1,3}(?:,\d{3})+(?!\d)|[^;；、，|,])+/g;
+
 const $ = (id) => document.getElementById(id);
 let chinese = (localStorage.getItem("language") ?? navigator.language).startsWith("zh");
 let task = "summarize";
@@ -44,7 +47,7 @@ async function attempt(notice, button, work) {
 
 function options() {
   const given = ["min_length", "max_length"].filter((key) => $(key).value);
-  const keep = $("keep").value.split(/[;；、，]|,(?!\d{3})/).map((term) => term.trim()).filter(Boolean);
+  const keep = $("keep").value.match(TERM)?.map((term) => term.trim()).filter(Boolean) ?? [];
   return { ...Object.fromEntries(given.map((key) => [key, Number($(key).value)])), ...(keep.length && { keep }) };
 }
 
@@ -63,7 +66,7 @@ async function predict() {
   const seed = task === "lm" ? { seed: Math.floor(Math.random() * 2 ** 31) } : {};
   const body = JSON.stringify({ texts: [$("text").value], n_best: 3, trace: true, ...seed, ...options() });
   const headers = { "Content-Type": "application/json" };
-  const { details, unmet } = await (await call("v1/predict", { method: "POST", headers, body })).json();
+  const { details, unmet, warnings = [] } = await (await call("v1/predict", { method: "POST", headers, body })).json();
   const { source, outputs } = details[0];
   const buttons = outputs.map((output) => {
     const button = element("button", { className: "plain text" }, output.text);
@@ -78,6 +81,7 @@ async function predict() {
   $("others").hidden = outputs.length < 2;
   $("origin").hidden = task === "lm";
   $("unmet").hidden = !unmet;
+  $("cut").hidden = !warnings.some(({ kind }) => kind === "cut source");
   $("result").hidden = !outputs.length;
   $("empty").hidden = outputs.length > 0;
 }
@@ -123,6 +127,7 @@ function upload(route, fields) {
   const given = Object.entries({ name: file.name, ...sheet, ...fields });
   const query = new URLSearchParams(given.flatMap(([key, values]) => [values].flat().map((v) => [key, v])));
   $("download").hidden = $("progress").hidden = true;
+  $("warnings").replaceChildren();
   return call(`v1/tables/${route}?${query}`, { method: "POST", body: file, signal: tableWork.signal });
 }
 
@@ -170,6 +175,8 @@ async function fill() {
       URL.revokeObjectURL($("download").href);
       const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
       Object.assign($("download"), { href, download: event.name, hidden: false });
+      const notices = (event.warnings ?? []).map(({ message }) => element("p", { className: "caution" }, message));
+      $("warnings").replaceChildren(...notices);
     }
   }
 }

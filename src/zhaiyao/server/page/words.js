@@ -17,6 +17,7 @@ const COMMON = {
   confidence: ["Confidence", "置信度"],
   lacking: ["Not in the source, so check:", "原文中没有，请核对："],
   unmet: ["Not every term could be kept. Try a greater length.", "未能保留全部词语，请放宽长度再试。"],
+  cut: ["The text is long, so only a part of it was read.", "原文过长，只读取了其中一部分。"],
   alternatives: ["Alternatives", "候选结果"],
   point: ["Point at the result to see where it came from", "指向结果中的字词，查看它在原文中的出处"],
   table: ["A whole spreadsheet", "批量处理表格"],

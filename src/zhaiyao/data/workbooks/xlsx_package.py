@@ -35,7 +35,18 @@ class Package(zipfile.ZipFile):
         (sheet,) = (s for s in self.tree(WORKBOOK).iter("{*}sheet") if s.get("name") == name)
         (key,) = (value for field, value in sheet.items() if field.endswith("}id"))
         (target,) = (link.get("Target") for link in self.tree(RELATIONS) if link.get("Id") == key)
-        return self._names[posixpath.normpath(posixpath.join("/xl", target))[1:].lower()]
+        return self._resolved("xl", target)
+
+    def related(self, part: str, kind: str) -> list[str]:
+        """Return the names of the parts of some kind, such as "table", that a part links to."""
+        folder, name = posixpath.split(part)
+        relations = f"{folder}/_rels/{name}.rels"
+        links = self.tree(relations) if self.part(relations) else []
+        targets = (link.get("Target") for link in links if link.get("Type").endswith(f"/{kind}"))
+        return [self._resolved(folder, target) for target in targets]
+
+    def _resolved(self, folder: str, target: str) -> str:
+        return self._names[posixpath.normpath(posixpath.join("/", folder, target))[1:].lower()]
 
 
 def place_of(reference: str) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Columns added to the user's workbook. Only that sheet's XML is changed; the rest is copied.
+"""Columns added to the user's workbook. Only what describes that sheet is changed.
 
 A library that loads and saves a workbook drops what it does not know: shapes, macros, WPS's
 pictures in cells, and the stored results of formulas.
@@ -12,10 +12,17 @@ from typing import Any, TypeAlias
 
 from lxml import etree
 
-from zhaiyao.data.table import Worksheet
-from zhaiyao.data.xlsx.package import RELATIONS, WORKBOOK, Package, column_letters, place_of
+from zhaiyao.data.workbooks.xlsx_filters import widen_filters
+from zhaiyao.data.workbooks.xlsx_package import (
+    RELATIONS,
+    WORKBOOK,
+    Package,
+    column_letters,
+    place_of,
+)
 from zhaiyao.errors import InputError
 from zhaiyao.limits import MAX_COLUMNS
+from zhaiyao.results import Finding
 
 _Added: TypeAlias = Mapping[int, Sequence[str | float]]
 
@@ -28,13 +35,19 @@ _KINDS = {
 _MACROS = "vbaProject"
 
 
-def add_columns(origin: Worksheet, texts: _Added, path: Path, macros: bool) -> None:
-    """Copy a workbook, with `texts` for some row numbers to the right of all that a sheet holds."""
-    package = Package(origin.workbook)
-    name = package.sheet_path(origin.name)
+def add_columns(
+    workbook: bytes, sheet: str, texts: _Added, path: Path, macros: bool
+) -> list[Finding]:
+    """Copy a workbook, with `texts` to the right of the rows of those numbers. Return warnings."""
+    package = Package(workbook)
+    name = package.sheet_path(sheet)
     trees = {part: package.tree(part) for part in (name, _TYPES, RELATIONS)}
-    _extend(trees[name], texts)
+    more, findings = widen_filters(package, trees[name], sheet, texts, _extend(trees[name], texts))
+    trees |= more
     _set_kind(trees[_TYPES], trees[RELATIONS], macros)
+    if not macros and any(_MACROS in part for part in package.namelist()):
+        message = "An xlsx file cannot hold the workbook's macros."
+        findings.append(Finding("left out", message, "To keep them, write .xlsm."))
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as written:
         for part in dict.fromkeys(package.namelist()):
             if part in trees:
@@ -42,13 +55,18 @@ def add_columns(origin: Worksheet, texts: _Added, path: Path, macros: bool) -> N
                 written.writestr(part, xml)
             elif macros or _MACROS not in part:
                 written.writestr(part, package.read(part))
+    return findings
 
 
-def _extend(sheet: Any, texts: _Added) -> None:
+def _extend(sheet: Any, texts: _Added) -> range:
+    """Write the new columns, and return their numbers. A wider title leaves no gap before them."""
     space, data = sheet.tag.removesuffix("worksheet"), sheet.find("{*}sheetData")
-    rows, last = _numbered_rows(data)
+    rows, last = _numbered_rows(data, first := min(texts))
     merged = (cells.get("ref").split(":")[-1] for cells in sheet.iterfind("{*}mergeCells/*"))
-    last = max([last, *(place_of(corner)[1] for corner in merged)])
+    last = max([last, *(column for row, column in map(place_of, merged) if row >= first)])
+    if absent := [number for number, added in texts.items() if any(added) and number not in rows]:
+        rows |= {number: data.makeelement(f"{space}row", r=str(number)) for number in absent}
+        data[:] = [rows[number] for number in sorted(rows)]
     columns = range(last + 1, last + 1 + max(map(len, texts.values())))
     if columns[-1] > MAX_COLUMNS:
         raise InputError("The sheet is in use up to its last column. Write .csv instead.")
@@ -67,21 +85,24 @@ def _extend(sheet: Any, texts: _Added) -> None:
                 cell.attrib.update({"t": "n", "s": "0"})
                 etree.SubElement(cell, f"{space}v").text = str(text)
     if (dimension := sheet.find("{*}dimension")) is not None:
-        dimension.set("ref", f"A1:{column_letters(columns[-1])}{max(rows)}")
+        widest = max(place_of(dimension.get("ref").split(":")[-1])[1], columns[-1])
+        dimension.set("ref", f"A1:{column_letters(widest)}{max(rows)}")
     _widen(sheet, columns, space)
+    return columns
 
 
-def _numbered_rows(data: Any) -> tuple[dict[int, Any], int]:
-    """Return the rows by number, and the last column in use. Every cell is left with its name."""
+def _numbered_rows(data: Any, first: int) -> tuple[dict[int, Any], int]:
+    """Return the rows by number, and the last column in use from row `first` on. All get names."""
     rows, number, last = {}, 0, 0
     for row in data:
         number = int(row.get("r", number + 1))
         rows[number], column = row, 0
+        row.set("r", str(number))
         for cell in row.iterchildren("{*}c"):
             column = place_of(cell.get("r"))[1] if "r" in cell.attrib else column + 1
             if "r" not in cell.attrib:
                 cell.set("r", f"{column_letters(column)}{number}")
-            last = max(last, column) if len(cell) else last
+            last = max(last, column) if len(cell) and number >= first else last
     return rows, last
 
 

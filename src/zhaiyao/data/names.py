@@ -1,0 +1,82 @@
+"""The names that people give their columns."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from zhaiyao.text.units import UNSPACED
+
+SOURCE_NAMES = frozenset(
+    "source src text content document doc article body input dialogue dialog conversation "
+    "messages turns utterances conversations shorttext "
+    "transcript sourcetext fulltext inputtext 正文 内容 文本 原文 全文 文章 文档 对话 输入 源文本 "
+    "正文内容 文章内容 文本内容 新闻内容 对话内容 內容 內文 對話".split()
+)
+TARGET_NAMES = frozenset(
+    "target tgt title headline highlights reference output report targettext outputtext "
+    "references summaries summarization articletitle ti "
+    "标题 题目 题名 篇名 小结 总结 概要 输出 目标 报告 文章标题 论文标题 论文题目 新闻标题 "
+    "標題 題目 總結".split()
+)
+# The target beside a full text, and the source beside a title. AB and TI are Web of Science's.
+ABSTRACT_NAMES = frozenset("summary abstract ab 摘要 论文摘要 内容摘要 文章摘要".split())
+TRANSLATION_NAMES = frozenset("translation 译文 翻译 譯文 翻譯".split())
+USUAL_NAMES = SOURCE_NAMES | TARGET_NAMES | ABSTRACT_NAMES | TRANSLATION_NAMES
+OUTPUT_NAME = re.compile(r"(?:prediction|confidence|notinsource)\d*")
+"""The keys of the columns that zhaiyao adds."""
+
+# The last word of a name says what kind of thing its column holds.
+_CHINESE_ENDINGS = tuple(
+    "号 號 码 名 名称 名稱 称 题 类 类型 类别 類型 级 别 率 量 数 额 值 文 语 词 人 员 者 方 项 "
+    "时间 時間 日期 年份 年度 月份 年龄 地址 地点 地区 区域 位置 单位 部门 科室 机构 来源 库 渠道 "
+    "电话 方式 状态 属性 备注 備註 说明 內容 内容 描述 详情 详细 情况 经过 过程 事项 事由 原因 "
+    "记录 記錄 纪要 结论 結論 结果 意见 建议 措施 办法 方案 答复 回复 回答 答案 提问 留言 评论 "
+    "评价 反馈 诉求 投诉 陈述 要点 概述 概况 简介 简述 综述 摘要 小结 总结 概要 报告 信息 现象 "
+    "症状 主诉 病史 诊断 医嘱 案情 案由 事实 理由 术语 标签 品牌 项目 比例 剂量 对话 文本 句子 "
+    "段落 列 栏 字段".split()
+)
+_ENGLISH_WORDS = frozenset(
+    "id no number num index idx code key name date time year type kind category class label tag "
+    "status author user customer department unit address phone email url link note remark comment "
+    "description detail question answer query response reply prompt completion instruction subject "
+    "topic issue problem complaint request resolution outcome conclusion result finding impression "
+    "review feedback narrative story message sentence paragraph passage gist brief score amount "
+    "count price brand model format language column col field keyword value item ask english "
+    "chinese german french japanese spanish en zh de fr ja es ko ru".split()
+)
+_REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|【[^【】]*】|[*★]|:$")
+_BILINGUAL = re.compile(r"[a-z .]+[-/|\n]+(\W*[^\x00-\x7f].*)|([^\x00-\x7f]+)[-/|\n ]+[a-z .]+")
+_LONGEST = 200
+
+
+def name_key(name: str) -> str:
+    """Return what stays of a name when letter case, width and spacing don't count."""
+    return re.sub(r"[\s_\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+@lru_cache(4096)
+def role_key(name: str) -> str:
+    """Return the key of a name without its remarks. Of two languages, the Chinese decides.
+
+    So 正文（必填） is 正文, and Source-文献来源, which is a journal, is no source.
+    """
+    return name_key(_bare(name)) if len(name) <= _LONGEST else ""
+
+
+def is_label(name: str) -> bool:
+    """Say whether a text ends as the name of a column does."""
+    if len(name) > _LONGEST:
+        return False
+    bare = _bare(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).rstrip("0123456789_ ")
+    if UNSPACED.search(bare):
+        return bare.endswith((*_CHINESE_ENDINGS, "id"))
+    words = re.findall("[a-z]+", bare)
+    known = _ENGLISH_WORDS | USUAL_NAMES
+    return 0 < len(words) <= 5 and bool({words[-1], words[-1].removesuffix("s")} & known)
+
+
+def _bare(name: str) -> str:
+    whole = unicodedata.normalize("NFKC", name).casefold().strip()
+    bare = _REMARK.sub("", whole).strip() or whole.strip("[]【】()")
+    found = _BILINGUAL.fullmatch(bare)
+    return (found[1] or found[2]) if found else bare

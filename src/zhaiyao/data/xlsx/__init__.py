@@ -1,1 +1,0 @@
-"""The xlsx format: what its XML says beyond the values, and writing it."""

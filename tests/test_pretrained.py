@@ -13,10 +13,11 @@ import sentencepiece
 import tokenizers
 import torch
 import transformers as hf
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.contract import BOS, EOS, Batch
+from zhaiyao.contract import BOS, EOS, UNK, Batch
 from zhaiyao.data.batches import pad
 from zhaiyao.data.sample import sample_table
 
@@ -214,3 +215,57 @@ def test_what_does_not_fit_is_refused(hub, rows):
     ]:
         with pytest.raises(InputError, match=message):
             zhaiyao.train(rows, pretrained=name, **options)
+
+
+def own_tokens(folder, tokenizer, kind="t5", **config):
+    sizes = T5 if "t5" in kind else BART
+    config = hf.AutoConfig.for_model(kind, vocab_size=len(tokenizer), **sizes, **config)
+    hf.AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return zhaiyao.load(f"hf:{folder}")
+
+
+def test_wordpiece_puts_no_space_into_a_quantity():
+    text = "降至-2.5%，用1/4片，共1,200元，10:30测得<0.3mm，3-5天"
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(set(text))]
+    tokens += [f"##{c}" for c in "0123456789m"]
+    tokenizer = hf.BertTokenizer({token: i for i, token in enumerate(tokens)})
+    model = own_tokens("m", tokenizer, "bart", pad_token_id=0, decoder_start_token_id=2)
+    own = model.codec.splitter.tokenizer
+    assert own.join(own.split([text])[0]) == text
+    # Its start token is the mark that opens a text, and the library's generate reads it once.
+    network = model.backend.network
+    assert network._given(*torch.tensor([[[EOS]], [[BOS]]]))["decoder_input_ids"].tolist() == [[2]]
+
+
+def test_sentencepiece_keeps_chinese_punctuation_and_bytes_and_writes_no_sentinel():
+    text, sentinels = (
+        "灯坏了，鼎（北门）也坏了？共1,200元",
+        [f"▁<extra_id_{i}>" for i in range(400)],
+    )
+    pieces = ["<pad>", "</s>", "<unk>", "▁", *sentinels, *"灯坏了北门也共元,()?012"]
+    pieces += [f"<0x{byte:02X}>" for byte in range(256)]
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(TEXTS), model_writer=model, model_type="char", minloglevel=3
+    )
+    table = ModelProto.FromString(model.getvalue()).normalizer_spec.precompiled_charsmap
+    tokenizer = hf.T5Tokenizer([(p, -1.0) for p in pieces], extra_ids=0)
+    tokenizer.backend_tokenizer.normalizer = tokenizers.normalizers.Precompiled(table)
+    model = own_tokens("m", tokenizer, "mt5")
+    own = model.codec.splitter.tokenizer
+    (tokens,) = own.split([text])
+    assert (own.join(tokens), UNK in model.codec.vocabulary.encode(tokens, [])) == (text, False)
+    assert "extra_id" not in model.predict([text], temperature=100, min_length=30, max_length=30)[0]
+
+
+def test_a_folder_with_no_tokenizer_that_can_be_read_is_refused(hub):
+    for name in "t5", "bart", "pegasus", "marian":
+        Path(name).mkdir()
+        for file in "config.json", "model.safetensors":
+            shutil.copy(hub / name / file, name)
+        with pytest.raises(InputError, match="has no tokenizer"):
+            zhaiyao.load(f"hf:{name}")
+    Path("pegasus/vocab.txt").write_text("[PAD]\n灯\n", "utf-8")
+    with pytest.raises(InputError, match="Randeng-Pegasus"):
+        zhaiyao.load("hf:pegasus")

@@ -1,4 +1,5 @@
 import base64
+import gzip
 import io
 import json
 import logging
@@ -9,7 +10,9 @@ import subprocess
 import sys
 import threading
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
@@ -20,7 +23,7 @@ from test_reading import save_xlsx
 
 import zhaiyao
 from zhaiyao.predictors.extractive import Lead
-from zhaiyao.server.schemas import MAX_BODY, MAX_QUEUED, MAX_TEXTS
+from zhaiyao.server.schemas import MAX_BODY, MAX_QUEUED, MAX_TEXTS, MAX_UNPACKED
 
 KEY = "a-key-for-the-tests"
 
@@ -268,3 +271,106 @@ def test_sigterm_finishes_the_work_in_flight_and_no_text_is_logged(folder, new_p
             assert (server.wait(30), server.stderr.read()) == (143, "Interrupted.\n")
         finally:
             server.kill()
+
+
+def chat(address, text="北门的路灯不亮。请来修理。", **fields):
+    body = {"messages": [{"role": "user", "content": text}]} | fields
+    return post(address, body, "/v1/chat/completions")
+
+
+def upload(address, data, route="predict", **params):
+    return post(address, None, f"/v1/tables/{route}", content=data, params=params)
+
+
+def test_a_chat_follows_openais_specification(serving):
+    def answers(**fields):
+        choices = chat(address, **fields).json()["choices"]
+        return [(choice["message"]["content"], choice["finish_reason"]) for choice in choices]
+
+    with serving("lead") as address:
+        assert answers(max_tokens=4) == [("北门的路", "length")]
+        assert answers(max_tokens=99, n=2) == [("北门的路灯不亮。", "stop")] * 2
+        assert answers(stop=["不亮"]) == [("北门的路灯", "stop")]
+        for wrong in {"max_tokens": 0}, {"messages": []}, {"n": "two"}:
+            refused = chat(address, **wrong)
+            assert (refused.status_code, refused.json()["error"]["param"]) == (400, *wrong)
+        client = openai.OpenAI(base_url=f"{address}/v1", api_key="none", max_retries=0)
+        assert client.models.retrieve("lead").id == "lead"
+        assert get(address, "/v1/models/other").status_code == 404
+        asked = {
+            "model": "lead",
+            "messages": [{"role": "user", "content": "灯不亮。"}],
+            "stream": True,
+        }
+        (plain,) = client.chat.completions.create(**asked)
+        first, last = client.chat.completions.create(
+            **asked, stream_options={"include_usage": True}
+        )
+    assert (plain.usage, first.usage, first.choices[0].delta.content) == (None, None, "灯不亮。")
+    assert (last.choices, last.usage.total_tokens) == ([], 8)
+
+
+def test_a_network_that_reaches_the_limit_says_so(address, new_pairs):
+    ends = [chat(address, new_pairs[0][0], max_tokens=n).json()["choices"][0] for n in (2, 500)]
+    assert [choice["finish_reason"] for choice in ends] == ["length", "stop"]
+
+
+def test_a_continuation_is_whole_however_its_prompt_is_spaced(serving):
+    model = zhaiyao.train(["the lamp is out ."] * 9, preset="lstm-lm", steps=1, valid=["the lamp"])
+    with serving(model) as address:
+        found = [chat(address, text, seed=1, max_tokens=4) for text in ("the lamp", "the     lamp")]
+    usual, spaced = (each.json()["choices"][0]["message"]["content"] for each in found)
+    assert (spaced, len(spaced.split())) == (usual, 4)
+
+
+def test_warnings_reach_the_caller_by_every_route(address, new_pairs):
+    short, long = new_pairs[0][0], "".join(source for source, _ in new_pairs[:30])
+    options = {"keep": ["一个放不下的词"], "max_length": 3}
+    texts = post(address, {"texts": [short, long]} | options).json()
+    table = upload(address, f"记录\n{short}\n{long}\n".encode(), name="a.csv", **options)
+    for response, first in (texts, 1), (json.loads(table.text.splitlines()[-1]), 2):
+        rows = {warning["kind"]: warning["rows"] for warning in response["warnings"]}
+        assert rows == {"cut source": [first + 1], "unmet": [first, first + 1]}
+    assert chat(address, long).json()["warnings"][0]["kind"] == "cut source"
+
+
+def test_a_number_is_a_columns_place_and_the_header_row_can_be_named(serving):
+    with serving("lead") as address:
+        data = "说明,无\n2,1\n甲句。,乙句。\n".encode()
+        last = upload(address, data, name="a.csv", source=2, header_row=2).text.splitlines()[-1]
+    assert base64.b64decode(json.loads(last)["file"]).decode().split()[-1] == "甲句。,乙句。,乙句。"
+
+
+def test_stalled_uploads_keep_nobody_out_and_time_out(serving, monkeypatch):
+    monkeypatch.setattr("zhaiyao.server.guard.READ_TIMEOUT", 1)
+    start = b"POST /v1/tables/predict?name=a.csv HTTP/1.1\r\n"
+    start += b"Host: localhost\r\nContent-Length: 99\r\n\r\n"
+    with serving("lead") as address, ExitStack() as stack:
+        place = "127.0.0.1", httpx.URL(address).port
+        stalled = [stack.enter_context(socket.create_connection(place, 30)) for _ in range(20)]
+        for connection in stalled:
+            connection.sendall(start)
+        assert '"file"' in upload(address, b"text\nOne. Two.", name="a.csv").text
+        assert {connection.recv(12) for connection in stalled} == {b"HTTP/1.1 408"}
+
+
+def test_an_upload_that_unpacks_too_far_is_refused(address):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as file:
+        file.writestr("xl/workbook.xml", bytes(MAX_UNPACKED + 1))
+    for name, data in ("a.xlsx", packed.getvalue()), ("a.csv", gzip.compress(bytes(10**7)) * 14):
+        assert "more than 128 MB" in upload(address, data, "preview", name=name).text
+
+
+def test_a_small_request_passes_a_heavy_one(serving):
+    class SlowAtWideBeams(Held):
+        def write(self, jobs, n, settings):
+            return (Held if settings.beam > 1 else Lead).write(self, jobs, n, settings)
+
+    held = SlowAtWideBeams()
+    with serving(held) as address, ThreadPoolExecutor(1) as pool:
+        heavy = pool.submit(post, address, {"texts": ["Slow."] * 40, "beam": 16})
+        assert held.entered.wait(30)
+        assert post(address, {"texts": ["Quick. Yes."]}).json()["predictions"] == ["Quick."]
+        held.go.set()
+        assert heavy.result().json()["predictions"] == ["Slow."] * 40
+    assert held.sizes == [16, 16, 8]

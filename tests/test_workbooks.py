@@ -1,17 +1,26 @@
 """What an xlsx file holds besides its values, and that writing leaves all of it alone."""
 
 import datetime
+import re
 import zipfile
+from decimal import Decimal
 from pathlib import Path
 
 import openpyxl
 import pytest
+import xlwt
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Font
+from openpyxl.worksheet.table import Table
 
 import zhaiyao
 from zhaiyao import InputError
 from zhaiyao.data.reading import read_table
 from zhaiyao.data.table import Layout
+from zhaiyao.data.workbooks.number_formats import formatted
 
 SHEET = "xl/worksheets/sheet1.xml"
 MOMENT = datetime.datetime(2024, 3, 1, 9, 5)
@@ -127,3 +136,132 @@ def test_a_prediction_that_excel_would_cut_is_refused_and_not_lost():
 def test_more_rows_than_a_sheet_holds_are_refused():
     with pytest.raises(InputError, match="at most 1,048,576 rows"):
         zhaiyao.predict("lead", ["a"] * 1_048_576, "a.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("value", "code", "text"),
+    [
+        (0.00032, "0.0E+00", "3.2E-04"),
+        (1.75, "# ?/?", "1 3/4"),
+        (0.3, "?/8", "2/8"),
+        (25000, '0\\.0,"万"', "2.5万"),
+        (1234567, '#,##0.0,,"M"', "1.2M"),
+        (12, 'General"毫克"', "12毫克"),
+        (0.5, "+0%;-0%", "+50%"),
+        (-0.5, "+0%;-0%", "-50%"),
+        (-4, '0"℃"', "-4℃"),
+        (150, '[>100]">"0;0', ">150"),
+        (0, '0;-0;"无"', "无"),
+        ("每日", '@"一次"', "每日一次"),
+        (1.5, "[h]:mm", "36:00"),
+        (45352.75, "yyyy/m/d h:mm AM/PM", "2024/3/1 6:00 PM"),
+        (45352, 'm"月"d"日" aaaa', "3月1日 星期五"),
+    ],
+)
+@pytest.mark.parametrize("kind", ["xlsx", "xls"])
+def test_a_format_is_read_alike_in_new_and_old_workbooks(kind, value, code, text):
+    if kind == "xls":
+        sheet = (book := xlwt.Workbook()).add_sheet("one")
+        sheet.write(0, 0, "正文")
+        sheet.write(1, 0, value, xlwt.easyxf(num_format_str=code))
+    else:
+        (book := book_of(["正文"], [value])).active["A2"].number_format = code
+    book.save(f"a.{kind}")
+    zhaiyao.predict("lead", f"a.{kind}", "b.xlsx")
+    for name in f"a.{kind}", "b.xlsx":
+        assert read_table(name, Layout()).texts([0]) == [text]
+
+
+@given(st.decimals(-(10**7), 10**7, places=2), st.sampled_from(["0.00", "#,##0.00", "0%", "0.0#"]))
+def test_a_format_with_room_for_a_number_shows_that_number(number, code):
+    text = formatted(float(number), code).replace(",", "")
+    assert Decimal(text.removesuffix("%")) == number * (100 if "%" in code else 1)
+
+
+def ods(rows, styles=""):
+    names = "office", "table", "text", "style"
+    spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in names)
+    table = f'<table:table table:name="一">{rows}</table:table>'
+    with zipfile.ZipFile("a.ods", "w") as file:
+        file.writestr("content.xml", f"<office:document {spaces}>{styles}{table}</office:document>")
+    return "a.ods"
+
+
+def test_an_ods_cell_is_read_as_it_is_shown():
+    def cell(text, more=""):
+        return f"<table:table-cell {more}><text:p>{text}</text:p></table:table-cell>"
+
+    share = cell("12.5%", 'office:value="0.125"')
+    rows = (
+        f"<table:table-row>{cell('正文')}{cell('比例')}</table:table-row><table:table-row>"
+        + cell('10<text:span text:style-name="T">6</text:span>', 'table:number-rows-spanned="2"')
+        + f'{share}</table:table-row><table:table-row table:visibility="filter">'
+        + f"<table:covered-table-cell/>{share}</table:table-row>"
+        + '<table:table-row table:number-rows-repeated="9999"><table:table-cell/></table:table-row>'
+    )
+    raised = '<style:style style:name="T"><style:x style:text-position="super 58%"/></style:style>'
+    table = read_table(ods(rows, raised), Layout())
+    assert (table.texts([0, 1]), table.findings[0].rows) == (["10⁶ 12.5%"] * 2, [3])
+    zhaiyao.predict("lead", "a.ods", "b.xlsx")
+    written = openpyxl.load_workbook("b.xlsx")["一"]["B2"]
+    assert (written.value, written.number_format) == (0.125, "0.0%")
+
+
+def test_raised_digits_stay_an_exponent():
+    raised = TextBlock(InlineFont(vertAlign="superscript"), "-3")
+    book_of(["正文"], [CellRichText("浓度10", raised, "克")]).save("a.xlsx")
+    sheet = (book := xlwt.Workbook()).add_sheet("one")
+    sheet.write(0, 0, "正文")
+    sheet.write_rich_text(1, 0, ["浓度10", ("-3", xlwt.easyfont("escapement superscript")), "克"])
+    book.save("a.xls")
+    assert [zhaiyao.predict("lead", name) for name in ("a.xlsx", "a.xls")] == [[["浓度10⁻³克"]]] * 2
+
+
+def test_new_columns_join_the_filter_under_a_wider_title():
+    book = book_of(["六月记录"], ["编号", "正文"], [1, "甲。乙。"], [2, "丙。"])
+    book.active.merge_cells("A1:F1")
+    book.active.auto_filter.ref = "A2:B4"
+    zhaiyao.predict("lead", save(book, "a.xlsx"), "b.xlsx", confidence=True)
+    sheet = openpyxl.load_workbook("b.xlsx").active
+    assert (sheet.auto_filter.ref, sheet["C3"].value) == ("A2:E4", "甲。")
+    assert b"$A$2:$E$4" in parts_of("b.xlsx")["xl/workbook.xml"]
+
+
+def test_new_columns_join_an_excel_table_or_a_warning_says_so(caplog):
+    book = book_of(["编号", "正文"], [1, "甲。乙。"], [2, "丙。"])
+    book.active.add_table(Table(displayName="Calls", ref="A1:B3"))
+    zhaiyao.predict("lead", save(book, "a.xlsx"), "b.xlsx", n_best=2)
+    table = openpyxl.load_workbook("b.xlsx").active.tables["Calls"]
+    assert (table.ref, table.autoFilter.ref, caplog.text) == ("A1:D3", "A1:D3", "")
+    assert table.column_names == ["编号", "正文", "prediction", "prediction_2"]
+    book.active["D2"] = "旁注"
+    zhaiyao.predict("lead", save(book, "a.xlsx"), "c.xlsx")
+    assert "cannot join the table Calls" in caplog.text
+
+
+def test_a_merged_row_that_the_xml_leaves_out_gets_its_prediction():
+    book = book_of(["正文"], ["甲。乙。"], [], ["丙。"])
+    book.active.merge_cells("A2:A3")
+    book.save("a.xlsx")
+    row = re.search(r'<row r="3".*?</row>', parts_of("a.xlsx")[SHEET].decode())[0]
+    zhaiyao.predict("lead", save(book, "a.xlsx", (SHEET, row, "")), "b.xlsx")
+    assert [c.value for c in openpyxl.load_workbook("b.xlsx").active["B"][1:]] == [
+        "甲。",
+        "甲。",
+        "丙。",
+    ]
+
+
+def test_no_sheet_is_lost_silently(caplog):
+    book = xlwt.Workbook()
+    for name, rows in {"须知": ["勿删"], "记录": ["正文", "甲。乙。"], "空表": []}.items():
+        sheet = book.add_sheet(name)
+        for number, text in enumerate(rows):
+            sheet.write(number, 0, text)
+    book.save("a.xls")
+    zhaiyao.predict("lead", "a.xls", "b.xlsx")
+    written = openpyxl.load_workbook("b.xlsx")
+    assert (written.sheetnames, written["须知"]["A1"].value) == (["须知", "记录", "空表"], "勿删")
+    assert (written["记录"]["B2"].value, "not with its fonts" in caplog.text) == ("甲。", True)
+    zhaiyao.predict("lead", "a.xls", "b.csv")
+    assert "is written, and not 须知." in caplog.text

@@ -167,3 +167,34 @@ def test_an_output_that_is_open_in_excel_is_found_before_the_work(model, monkeyp
     monkeypatch.setattr(Path, "open", Mock(side_effect=PermissionError(13, "Permission denied")))
     with pytest.raises(InputError, match="close it"):
         zhaiyao.predict(model, ["甲"], "a.xlsx", overwrite=True, on_progress=pytest.fail)
+
+
+def test_the_users_own_cells_come_back_as_they_were(save_csv):
+    cells = [
+        "-",
+        "+2℃",
+        "@值班室",
+        "  缩进",
+        "尾随 ",
+        "- 已办（复查）",
+        "'-",
+        "-0.50",
+        "==",
+        "'=A1",
+    ]
+    rows = [["正文", "备注"], *([" 甲。乙。", cell] for cell in cells)]
+    zhaiyao.predict("lead", save_csv("a.csv", rows), "b.csv")
+    written = csv.reader(Path("b.csv").read_text("utf-8-sig").splitlines())
+    assert [row[:2] for row in written] == rows
+
+
+def test_quotes_after_a_comma_and_a_space_still_enclose_a_field():
+    Path("a.csv").write_text('id, text\n1, "One, two. Three."\n')
+    assert zhaiyao.predict("lead", "a.csv") == [["One, two."]]
+
+
+@pytest.mark.parametrize("control", ["\r\n", "\x0b"])
+def test_a_long_cell_of_control_characters_is_not_cut(control):
+    text = f"line{control}" * 5000 + "END"
+    write_table(Table("rows", ["正文"], [[text]]), Path("a.xlsx"))
+    assert read_table("a.xlsx", Layout()).rows == [[text]]

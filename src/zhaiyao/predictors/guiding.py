@@ -1,7 +1,7 @@
 """From demands on a text to a guide for the search, which knows only ids."""
 
 import math
-from functools import cache
+from functools import lru_cache
 
 from zhaiyao.contract import UNK
 from zhaiyao.data.codec import Codec, Source, Tokens, kept_of_source
@@ -26,11 +26,12 @@ def guide_for(codec: Codec, tokens: Tokens, demands: Demands) -> tuple[Source, G
     if not all(ids and UNK not in ids and max(ids) < writable for ids in spellings.values()):
         return source, None
 
-    @cache
+    @lru_cache(4096)
     def text(ids: Written) -> str:
         return codec.text(ids, source._replace(begun=()))
 
-    return source, Guide(
-        lambda ids: [spellings[term] for term in demands.missing(text(ids))],
-        lambda ids, finished: demands.allow(text(ids), finished),
-    )
+    @lru_cache(4096)
+    def missing(ids: Written) -> list[Written]:
+        return [spellings[term] for term in demands.missing(text(ids))]
+
+    return source, Guide(missing, lambda ids, finished: demands.allow(text(ids), finished))

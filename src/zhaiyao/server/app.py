@@ -1,6 +1,7 @@
 """The application: its routes, its page, and what becomes of errors."""
 
 import asyncio
+import sys
 from collections.abc import AsyncIterator, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -21,6 +22,9 @@ from zhaiyao.server.guard import Guard, refusal
 from zhaiyao.server.monitoring import Metrics, Monitor
 from zhaiyao.server.tables import table_routes
 from zhaiyao.server.texts import text_routes
+
+# Seconds. After each of its operations, a small request waits so long for a large one's thread.
+_SWITCH_INTERVAL = 0.0002
 
 _PAGE = {
     "/": ("server/page/index.html", "text/html"),
@@ -44,8 +48,10 @@ def create_app(
 
     @asynccontextmanager
     async def working(app: FastAPI) -> AsyncIterator[None]:
-        task = asyncio.create_task(batcher.run())
+        task, usual = asyncio.create_task(batcher.run()), sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_INTERVAL)
         yield
+        sys.setswitchinterval(usual)
         task.cancel()
 
     # The stock documentation pages load from a CDN.

@@ -36,7 +36,7 @@ class Demands(NamedTuple):
 
 
 def holds_term(text: str, term: str) -> bool:
-    return any(find_term(term, text))
+    return any(find_term(term, text)) if quantities_in(term) else _folded(term) in _folded(text)
 
 
 def find_term(term: str, text: str) -> Iterator[tuple[int, int]]:
@@ -44,8 +44,8 @@ def find_term(term: str, text: str) -> Iterator[tuple[int, int]]:
     wanted, folded = _folded(term), _folded(text)
     if not wanted or (at := folded.find(wanted)) < 0:
         return
-    places = [i for i, character in enumerate(text) for _ in _folded_character(character)]
     own = [quantity.key for quantity in quantities_in(term)]
+    places = [i for i, character in enumerate(text) for _ in _FOLDS[ord(character)]]
     while at >= 0:
         start, end = places[at], places[at + len(wanted) - 1] + 1
         if not own or own == [key for a, b, key in quantities_in(text) if a < end and start < b]:
@@ -53,12 +53,17 @@ def find_term(term: str, text: str) -> Iterator[tuple[int, int]]:
         at = folded.find(wanted, at + 1)
 
 
+class _Folds(dict[int, str]):
+    """A table for `str.translate` that works out each character when it first meets it."""
+
+    def __missing__(self, code: int) -> str:
+        plain = unicodedata.normalize("NFC", plain_form(chr(code))).casefold()
+        return self.setdefault(code, "".join(plain.split()))
+
+
+_FOLDS = _Folds()
+
+
 @lru_cache(256)
 def _folded(text: str) -> str:
-    return "".join(map(_folded_character, text))
-
-
-@lru_cache(2**14)
-def _folded_character(character: str) -> str:
-    plain = unicodedata.normalize("NFC", plain_form(character)).casefold()
-    return "".join(plain.split())
+    return text.translate(_FOLDS)

@@ -19,6 +19,8 @@ def composed(text: str) -> str:
     if text.isascii():
         return text
     text = unicodedata.normalize("NFC", text)
+    if "\u0e4d" not in text and "\u0ecd" not in text:
+        return text
     return _SPLIT_VOWEL.sub(lambda found: found[2] + _WHOLE_VOWEL[found[1]], text)
 
 

@@ -17,7 +17,7 @@ _CHINESE = rf"(?:{UNSPACED.pattern}|[\u3000-\u303f\uff00-\uffef])"
 _STRAY_SPACE = re.compile(rf"(?<={_CHINESE}) +| +(?={_CHINESE})")
 # WordPiece sets every punctuation mark apart, within a number too.
 _WORDPIECE_SPACE = re.compile(
-    r"(?<=\d[.:]) (?=\d)|(?<=\d,) (?=\d{3}(?!\d))|(?<=\d) (?=[.:,] ?\d)"
+    r"(?:(?<=\d[.:])|(?<=\d [.:])) (?=\d)|(?<=\d,) (?=\d{3}(?!\d))|(?<=\d) (?=[.:,] ?\d)"
     r"|(?<=[/~×*^(\[<>≤≥±$¥+-]) | (?=[/~×*^)\]%‰℃°])|(?<=[A-Za-z\d%]) (?=-)"
     r"|(?<=[A-Za-z]) (?=' ?(?:s|t|d|m|re|ve|ll)\b)|(?<=[A-Za-z ]') (?=(?:s|t|d|m|re|ve|ll)\b)"
 )

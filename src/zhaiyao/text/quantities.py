@@ -106,6 +106,7 @@ _KEY_OMITS = re.compile(r"(?<=\d)-(?=[a-z])|(?<=[a-z]{3})s$")  # 5-year is 5 yea
 _NAME = re.compile(r"[a-z]+-?\d{1,3}[a-z]*|\d[sgdk]")
 _BEFORE_ITEM, _AFTER_ITEM = re.compile(r"(?<![^\s,，。;:!?|(])"), re.compile(r"[.、),，:](?!\d)")
 _REACH = 64  # characters. No quantity is longer
+_RECENT = 12  # characters at the end of an unfinished text, which its last token may bear on
 _CONTEXT = 2  # characters after a unit, by which it is found in the source
 _FEWEST_ROWS = 5
 _MOST_NEW = 0.25
@@ -155,9 +156,14 @@ def not_in_source(text: str, source: str, translated: bool = False) -> list[str]
 
 
 def only_quantities(text: str, source: str, others: Collection[str], finished: bool) -> bool:
-    """Say whether a text's quantities are its source's or have `others` as keys, or may yet."""
+    """Say whether a text's quantities are its source's or have `others` as keys, or may yet.
+
+    A text that is not `finished` is taken to have passed with each of its tokens before the last.
+    """
     if any(_stranded(text, source, finished)):
         return False
+    if not (finished or _HAS_NUMBER.search(text, max(len(text) - _RECENT, 0))):
+        return True
     for start, _, key in _stated(text, finished):
         if key not in (allowed := keys_in(source).union(others)):
             begun = _key(text[start:].translate(_NARROW)).rstrip("-")
@@ -212,7 +218,7 @@ def _stranded(text: str, source: str, finished: bool = True) -> Iterator[Quantit
     """Yield the units that were copied without their numbers, as dB条件 is from -5dB条件."""
     if source.startswith(text):
         return
-    for unit in _lone_unit().finditer(text):
+    for unit in _lone_unit().finditer(text, 0 if finished else max(len(text) - _RECENT, 0)):
         run = text[unit.start() : unit.end() + _CONTEXT]
         if not finished and len(run) < len(unit[0]) + _CONTEXT:
             continue
@@ -230,6 +236,7 @@ def _lone_unit() -> re.Pattern[str]:
     return re.compile(rf"(?<![{_NUMERIC}a-z'’每数多])(?:(?P<known>{known})|[a-z]+)", re.IGNORECASE)
 
 
+@lru_cache(4096)
 def _key(spelling: str) -> str:
     plain = "".join("".join(map(plain_form, spelling)).translate(_KEY_FORMS).split())
     parts = _CASE_MATTERS.split(plain)

@@ -4,7 +4,7 @@ import html
 import re
 from itertools import pairwise
 
-from zhaiyao.text.folding import subscript, superscript
+from zhaiyao.text.folding import composed, subscript, superscript
 from zhaiyao.text.units import UNSPACED
 
 _BLOCKS = "p|div|br|hr|li|ul|ol|dl|dt|dd|tr|table|h[1-6]|section|article|blockquote|pre|center"
@@ -35,7 +35,8 @@ _NARROWEST, _FULL = 20, 0.85  # columns, and the share of them that a wrapped li
 
 
 def tidy(text: str) -> str:
-    """Return a text without its HTML, and with its wrapped lines joined."""
+    """Return a text without its HTML, with its wrapped lines joined and its accents composed."""
+    text = composed(text)
     unwrapped = _unwrapped(text) if "\n" in text else text
     return (has_html(text) and _without_html(unwrapped)) or unwrapped
 

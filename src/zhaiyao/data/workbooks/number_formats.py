@@ -62,13 +62,25 @@ def formatted(value: Cell, code: str, epoch: datetime.datetime = EPOCHS[False]) 
     """Return a value as its format shows it, or as it is if that shows nothing else."""
     with suppress(ArithmeticError, ValueError):
         if (text := _shown(value, _sections(code), epoch).strip()) and text != value:
-            is_serial = isinstance(value, int | float) and "T" in _sections(code)[0].kinds
-            return Formatted.of(text, _moment(value, epoch) if is_serial else value, code)
+            return Formatted.of(text, _typed(value, code, epoch), code)
     return value
+
+
+def _typed(value: Cell, code: str, epoch: datetime.datetime) -> Cell:
+    """Return a number of days as the date, time or duration that its format makes of it."""
+    if not (isinstance(value, int | float) and "T" in _sections(code)[0].kinds):
+        return value
+    moment = _moment(value, epoch)
+    if re.search(r"\[[hms]+\]", code, re.IGNORECASE):
+        return moment - epoch
+    return moment.time() if value < 1 else moment
 
 
 @lru_cache(1024)
 def _sections(code: str) -> list[_Section]:
+    code = (
+        BUILT_IN[14] if re.match(r"\[\$-(?:F800|x-sysdate)", code) else code
+    )  # the computer's own
     sections, tokens, kinds, condition = [], list[str](), "", ""
     for found in _TOKEN.finditer(f"{code};"):
         name, text = found.lastgroup, found[found.lastgroup] if found.lastgroup else ""

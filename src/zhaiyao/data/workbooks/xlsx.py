@@ -75,6 +75,7 @@ def _with_shifts_spelt(package: Package) -> io.BytesIO | None:
         for name in dict.fromkeys(package.namelist()):
             part = package.read(name)
             written.writestr(name, _SHIFTED_RUN.sub(spelt, part) if name in texts else part)
+    copy.seek(0)
     return copy
 
 

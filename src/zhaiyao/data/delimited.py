@@ -19,7 +19,6 @@ from zhaiyao.data.text_files import Text
 from zhaiyao.errors import InputError
 from zhaiyao.limits import MAX_COLUMNS, MAX_LINE, check_shape
 from zhaiyao.text.lines import lines_of
-from zhaiyao.text.units import LETTER
 
 Records: TypeAlias = Callable[[], Iterator[list[Cell]]]
 _Blocks: TypeAlias = Callable[[], Iterator[str]]
@@ -34,7 +33,7 @@ _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 # A spreadsheet could run such a text. An apostrophe before it stops that, and reading removes it.
 _FORMULA = re.compile(
     r"'*\s*(?:[=＝](?![=＝\s]*$)|[-+@－＋＠](?:"
-    rf".*?(?:(?:{LETTER}(?<!\d)|[a-z]\d|[a-z]\d\d)\s*[(（]"  # a function
+    r".*?(?:[a-zà-žа-я][\d._]{0,4}\s*[(（]"  # a function
     r"|\|.*!|![$a-z]|://|\\\\|\[.*\.\w+\])"  # a command, or a link
     r"|(?=[ -~]*$).*?(?:\b[a-z]{1,3}\$?\d+\b|\d\s*[-+*/^&]\s*\(?\d[\d.\s)%]*$)))",  # A1, or 1+2
     re.IGNORECASE | re.DOTALL,

@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from zhaiyao.config import Task
@@ -14,7 +14,7 @@ from zhaiyao.data.table import Columns, Layout, Table
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.limits import check_lengths
 from zhaiyao.results import Finding
-from zhaiyao.text.tidying import has_html, tidy
+from zhaiyao.text.tidying import has_html, is_tidy, tidy
 
 log = logging.getLogger(__name__)
 
@@ -67,10 +67,11 @@ def read_rows(
     grouping = [] if group is None else [find_column(table, group)]
     noted = defaultdict[str, list[int]](list)
     for part in table.parts():
-        usable, found = [], map(Pair, part.numbers, part.texts(source), targets_of(part, target))
-        for row, (number, text, targets) in zip(part.rows, found, strict=True):
-            if paired and tidied:
-                if has_html(text) or any(map(has_html, targets)):
+        usable, sides = [], (part.texts(source), targets_of(part, target))
+        untidy = paired and tidied and not is_tidy(chain(sides[0], *sides[1]))
+        for row, number, text, targets in zip(part.rows, part.numbers, *sides, strict=True):
+            if untidy:
+                if has_html(" ".join([text, *targets])):
                     noted["html"].append(number)
                 text, targets = tidy(text), list(filter(None, map(tidy, targets)))
             if text and len(targets) > 1 and for_training is not None:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, chain, compress, islice, zip_longest
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, Self, TypeAlias
 
@@ -187,7 +188,8 @@ class Table:
 
     def cells(self, column: int) -> list[Cell]:
         """Return a column whose values are needed, and so must be known."""
-        cells = [self.cell(row, column) for row in self.rows]
+        take = itemgetter(column) if column < self.width else partial(self.cell, column=column)
+        cells = list(map(take, self.rows))
         if Uncomputed in map(type, cells):
             place = next(cell.place for cell in cells if isinstance(cell, Uncomputed))
             raise InputError(

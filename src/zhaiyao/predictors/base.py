@@ -85,7 +85,9 @@ class Predictor(ABC):
 
     def decode(self, jobs: Sequence[Job], n: int, settings: DecodingSettings) -> list[Written]:
         """Return what is written for each job, in order. The caller counts the `shortfalls`."""
-        return self._decode_part(jobs, n, settings, self.write, {}, lambda _: None)
+        rows = self._decode_part(jobs, n, settings, self.write, {}, lambda _: None)
+        self._flag(jobs, rows)
+        return rows
 
     def in_parts(
         self,
@@ -101,6 +103,7 @@ class Predictor(ABC):
         """Yield `n` outputs for each job, part by part. What fell short is told at the end.
 
         A journal supplies the rows that it has, and takes the others. `write` replaces its own.
+        Unless it is to `warn`, the outputs are not compared with their sources.
         """
         journal, shortfalls = journal or Journal(), self.shortfalls(settings)
         start = done = 0
@@ -115,6 +118,7 @@ class Predictor(ABC):
             done += len(known)
             rows = self._decode_part(jobs, n, settings, write or self.write, known, record)
             if warn:
+                self._flag(jobs, rows)
                 shortfalls.add(jobs, rows)
             yield [row.outputs for row in rows]
             start += len(jobs)
@@ -150,10 +154,12 @@ class Predictor(ABC):
             on_batch(new)
             known |= new
         written = [known.get(i) or Written([]) for i in range(len(jobs))]
-        for job, (outputs, _) in zip(jobs, written, strict=True):
-            for output in outputs:
-                output.not_in_source = not_in_source(output, job.text, self.task == "translate")
         return [Written(each + [Prediction()] * (n - len(each)), size) for each, size in written]
+
+    def _flag(self, jobs: Sequence[Job], rows: Sequence[Written]) -> None:
+        for job, (outputs, _) in zip(jobs, rows, strict=True):
+            for output in filter(None, outputs):
+                output.not_in_source = not_in_source(output, job.text, self.task == "translate")
 
 
 def distinct(outputs: Iterable[Prediction], n: int) -> list[Prediction]:

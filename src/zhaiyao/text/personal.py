@@ -10,7 +10,7 @@ _PERSONAL = re.compile(
     r"|(?<![a-z\d_.+-])[a-z\d][a-z\d_.+-]{0,63}+(?=@[a-z\d-]+\.)",
     re.IGNORECASE | re.ASCII,
 )
-_HINT = re.compile(r"[0-9][0-9 -]{6}|@")  # much quicker to look for
+_HINT = re.compile(r"[0-9@](?:(?<=@)|[0-9 -]{6})")  # much quicker to look for
 
 
 def is_personal(token: str) -> bool:

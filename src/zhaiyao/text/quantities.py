@@ -105,7 +105,8 @@ _CASE_MATTERS = re.compile(r"((?<=\d)M(?=[WwVvJjΩ]|[Pp]a|[Hh]z)|(?<=\d[kKMGT])B
 _KEY_OMITS = re.compile(r"(?<=\d)-(?=[a-z])|(?<=[a-z]{3})s$")  # 5-year is 5 years
 _NAME = re.compile(r"[a-z]+-?\d{1,3}[a-z]*|\d[sgdk]")
 _BEFORE_ITEM, _AFTER_ITEM = re.compile(r"(?<![^\s,，。;:!?|(])"), re.compile(r"[.、),，:](?!\d)")
-_REACH = 64  # characters. No quantity is longer
+_STOPS = tuple("。！？!?")
+_REACH, _LEAD = 64, 20  # characters that a quantity may have in all, and before its first digit
 _RECENT = 12  # characters at the end of an unfinished text, which its last token may bear on
 _CONTEXT = 2  # characters after a unit, by which it is found in the source
 _FEWEST_ROWS = 5
@@ -123,10 +124,13 @@ class Quantity(NamedTuple):
 @lru_cache(256)
 def quantities_in(text: str) -> tuple[Quantity, ...]:
     """Return a text's quantities and codes, in order."""
-    if not _HAS_NUMBER.search(text):
-        return ()
-    found = _pattern().finditer(text.translate(_NARROW))
-    return tuple(Quantity(*each.span(), _key(each[0])) for each in found)
+    found, narrow, at = list[Quantity](), "", 0
+    while number := _HAS_NUMBER.search(text, at):  # far quicker than the whole pattern
+        narrow = narrow or text.translate(_NARROW)
+        if not (match := _pattern().search(narrow, max(at, number.start() - _LEAD))):
+            break
+        found.append(Quantity(match.start(), at := match.end(), _key(match[0])))
+    return tuple(found)
 
 
 def keys_in(text: str) -> set[str]:
@@ -139,6 +143,9 @@ def unsupported(text: str, source: str, translated: bool = False) -> list[Quanti
 
     A `translated` text has its own units and numerals, so only its digits and signs are compared.
     """
+    end = len(text)
+    if source.startswith(text) and (text.endswith(_STOPS) or whole_before(source, end) == end):
+        return []
     found = list(_stated(text))
     if translated:
         known = {"", *map(_digits, keys_in(source) if found else ())}
@@ -173,7 +180,9 @@ def only_quantities(text: str, source: str, others: Collection[str], finished: b
 
 def whole_before(text: str, end: int) -> int:
     """Return the last place up to `end` at which cutting a text cuts no quantity."""
-    return next((a for a, b, _ in quantities_in(text[: end + _REACH]) if a < end < b), end)
+    start = max(end - _REACH, 0)
+    near = quantities_in(text[start : end + _REACH]) if end < len(text) else ()
+    return next((start + a for a, b, _ in near if a < end - start < b), end)
 
 
 def is_name(key: str) -> bool:

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 
 from zhaiyao.text.folding import composed, subscript, superscript
@@ -39,6 +40,12 @@ def tidy(text: str) -> str:
     text = composed(text)
     unwrapped = _unwrapped(text) if "\n" in text else text
     return (has_html(text) and _without_html(unwrapped)) or unwrapped
+
+
+def is_tidy(texts: Iterable[str]) -> bool:
+    """Say whether it is plain at a glance that `tidy` would change none of many texts."""
+    whole = " ".join(texts)
+    return not any(map(whole.__contains__, "\n<&")) and composed(whole) == whole
 
 
 def has_html(text: str) -> bool:

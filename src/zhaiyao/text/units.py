@@ -14,6 +14,7 @@ _UNSPACED_RANGES = (
     "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
 )
 UNSPACED = re.compile(f"[{_UNSPACED_RANGES}]")
+_UNSPACED_RUN = re.compile(f"{UNSPACED.pattern}+")
 # `\w` leaves out combining marks, which would break up the words of Hindi or Arabic.
 _MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
 LETTER = rf"(?:(?![{_UNSPACED_RANGES}])(?:[^\W_]|[{_MARKS}]))"
@@ -25,8 +26,11 @@ _ASCII_WORDS = bytes(ord(c.lower()) if c.isalnum() else 32 for c in map(chr, ran
 def choose_unit(texts: Sequence[str]) -> Unit:
     """Return "char" if the texts are mostly Chinese, however many Latin terms they hold."""
     sample = " ".join(text[:1000] for text in texts[:: len(texts) // _SAMPLE + 1])
-    others, characters = UNSPACED.subn(" ", sample)
-    words = characters and sum(not word.isdigit() for word in split_units(others, "word"))
+    others = _UNSPACED_RUN.split(sample)
+    characters = len(sample) - sum(map(len, others))
+    if not characters or 3 * characters > len(sample):  # then the words need no counting
+        return "char" if characters else "word"
+    words = sum(not word.isdigit() for word in split_units(" ".join(others), "word"))
     return "char" if 2 * characters > words else "word"
 
 

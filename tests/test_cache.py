@@ -1,6 +1,7 @@
 """The cache of large corpora. Here a file counts as large from its first byte."""
 
 import os
+import re
 import stat
 import sys
 from pathlib import Path
@@ -70,6 +71,15 @@ def test_a_second_run_takes_the_same_batches_and_warnings_from_it(
     assert train(settings=cut) == (expected, {"Tokenizing", "Encoding"})
     assert train(settings=cut) == (expected, set())
     assert caplog.messages == 3 * warnings
+
+
+def test_it_says_that_it_keeps_the_text_and_how_to_clear_it(train, large, cache_folder, caplog):
+    caplog.set_level("INFO")
+    train()
+    assert "--clear" not in caplog.text
+    large()
+    train()
+    assert re.search(rf"cache in {re.escape(str(cache_folder))}.*cache --clear", caplog.text)
 
 
 def test_the_data_and_the_settings_are_its_key(train, table, large, cache_folder):

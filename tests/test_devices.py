@@ -114,8 +114,10 @@ def test_accumulating_takes_fewer_steps_over_the_same_rows(pairs, tiny):
     assert (run.steps, run.epochs) == (4, 1)
 
 
-@pytest.fixture
-def room_for(monkeypatch):
+@pytest.fixture(
+    params=[torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory")], ids=repr
+)
+def room_for(monkeypatch, request):
     """Have the device run out of memory at more than so many rows."""
 
     def room_for(rows):
@@ -123,7 +125,7 @@ def room_for(monkeypatch):
 
         def cramped(network, sources):
             if len(sources) > rows:
-                raise torch.OutOfMemoryError
+                raise request.param
             return start(network, sources)
 
         monkeypatch.setattr(Seq2Seq, "start", cramped)

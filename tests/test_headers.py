@@ -61,6 +61,16 @@ def test_a_short_first_row_is_data(save, first):
     assert read(save([first, *PAIRS])) == [first, *PAIRS]
 
 
+def test_a_title_above_a_table_whose_targets_are_mostly_blank(save):
+    rows = [
+        ["来电记录"],
+        ["不满意的情况", "处理结论"],
+        PAIRS[0],
+        *([source] for source, _ in PAIRS),
+    ]
+    assert read_table(save(rows), Layout()).first_row == 3
+
+
 def test_usual_names_in_a_data_row_make_no_header(save):
     kinds = [("信件", "附件"), ("报告", "正文"), ("摘要", "标题"), ("信件", "附件")]
     rows = [(*kind, source) for kind, (source, _) in zip(kinds, PAIRS, strict=True)]

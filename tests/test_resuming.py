@@ -4,12 +4,14 @@ import json
 import shlex
 import shutil
 import signal
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import zhaiyao
 from zhaiyao import InputError
+from zhaiyao.data.training_rows import choose_rows
 from zhaiyao.training.optimizer import Optimizer
 
 SMALL = {"embedding": 8, "decoder": 8, "valid_rows": 8, "training.batch_size": 8}
@@ -187,6 +189,17 @@ def test_a_released_checkpoint_still_resumes():
     run = zhaiyao.train(saved / "rows.csv", saved, resume=True, device="cpu").training
     unbroken = json.loads((saved / "unbroken_losses.json").read_text())
     assert run.losses == pytest.approx(unbroken, abs=0.01)
+
+
+def test_a_run_goes_on_with_the_rows_of_the_version_that_began_it(pairs, tiny, monkeypatch):
+    rows = [(f"<p>{source}</p>", target) for source, target in pairs[:300]]
+    with monkeypatch.context() as older:
+        older.setattr("zhaiyao.workflows.train.choose_rows", partial(choose_rows, version=1))
+        older.setattr("zhaiyao.workflows.run_folder.ROWS_VERSION", 1)
+        zhaiyao.train(rows, "m", time=2, steps=1, settings=tiny | {"valid_rows": 99})
+    for steps in 2, 3:
+        run = zhaiyao.train(rows, "m", resume=True, time=99, steps=steps).training
+        assert (run.steps, run.validation.rows) == (steps, 16)
 
 
 def test_a_model_learns_new_rows_without_losing_the_old(folder, model, new_pairs):

@@ -85,7 +85,7 @@ def test_a_pkuseg_model_by_name(domain, monkeypatch):
     monkeypatch.setattr(spacy_pkuseg.config, "pkuseg_home", "cache")
     monkeypatch.setattr(spacy_pkuseg, "download_model", download)
     train("m", tokens="pkuseg", pkuseg_model="web")
-    with pytest.raises(InputError, match="Cannot get pkuseg's model web"):
+    with pytest.raises(InputError, match=r"model web.*Download https://\S+web\.zip.*unpack it"):
         train(tokens="pkuseg", pkuseg_model="web")  # this time the download fails
     shutil.rmtree("cache")
     assert "锁异" in texts("m", "更换门锁异响")

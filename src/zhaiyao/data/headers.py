@@ -64,6 +64,10 @@ def find_header(grid: Grid, layout: Layout) -> Header | None:
             is_data = readings[i].weight < 0 and (usual > 1 or len(full) > 1)
             if is_data or len(full) == _MOST_FULL_ROWS:
                 break
+    # Where most rows have one cell, a title is as full as they are.
+    wide = [i for i in full if len(filled(rows[i])) > 1 and not readings[i].values]
+    if wide and not familiarity(rows[full[0]], layout):
+        full = [i for i in full if i >= wide[0] or len(filled(rows[i])) > 1]
     first = full[0] if full else next(iter(rows))
 
     def is_sure(i: int) -> bool:
@@ -72,7 +76,7 @@ def find_header(grid: Grid, layout: Layout) -> Header | None:
         return readings[i].weight >= needed or (i < first and familiarity(rows[i], layout) > 1)
 
     if sure := list(filter(is_sure, readings)):
-        best = max(sure, key=lambda i: (i in full, readings[i].weight))
+        best = max(sure, key=lambda i: (i in full, readings[i].weight, i))
         lower = best + 1 in sure and _is_upper(rows[best], rows[best + 1])
         return _with_upper(best + lower, rows)
     reading = readings.get(first, _Reading(0, 1, False))
@@ -146,7 +150,7 @@ def _weight(
     if usual:
         return 3 + longer
     if _CLAUSE.search(text):
-        return -1
+        return 0 if is_label(text) else -1  # 不良事件经过 could be either
     identifier = re.fullmatch(r"[A-Za-z_][A-Za-z_.]*\d?", text) and (chinese or longer)
     return (1 + longer) * bool(is_label(text) or identifier)
 

@@ -121,12 +121,17 @@ class Pairs:
         """Count the pairs whose source is among some fingerprints."""
         ordered, spans = np.sort(seen), self._texts.spans("Checking") if len(seen) else ()
         parts = (self._sources.read(span.start, span.stop) for span in spans)
-        return sum(
-            int(np.sum(ordered.take(ordered.searchsorted(p), mode="clip") == p)) for p in parts
-        )
+        return sum(int(is_among(part, ordered).sum()) for part in parts)
 
     def _own(self, values: Array) -> Array:
         return values if self._kept is None else values[self._kept]
+
+
+def is_among(hashes: Hashes, ordered: Hashes) -> NDArray[np.bool_]:
+    """As `np.isin` for sorted hashes, of which that would take seconds over millions."""
+    if not len(ordered):
+        return np.zeros(len(hashes), bool)
+    return np.asarray(ordered.take(ordered.searchsorted(hashes), mode="clip") == hashes)
 
 
 def evenly_spaced(size: int, most: int) -> list[int]:

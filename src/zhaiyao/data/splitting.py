@@ -6,7 +6,7 @@ from array import array
 import numpy as np
 
 from zhaiyao.contract import Ids
-from zhaiyao.data.pairs import Hashes, Pairs
+from zhaiyao.data.pairs import Hashes, Pairs, is_among
 from zhaiyao.errors import InputError
 
 _NONE: Hashes = np.empty(0, np.uint64)
@@ -29,7 +29,7 @@ def hold_out(
     order = array("q", range(len(sizes)))
     random.Random(seed).shuffle(order)
     spoilt, preferred = (
-        np.bincount(cluster_of, np.isin(pairs.fingerprints, each)) > 0 if len(each) else sizes < 0
+        np.bincount(cluster_of, is_among(pairs.fingerprints, np.sort(each))) > 0
         for each in (learnt, held_before)
     )
     if spoilt.any() and not spoilt.all():

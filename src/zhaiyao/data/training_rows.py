@@ -10,7 +10,7 @@ import numpy as np
 from zhaiyao.config import Settings
 from zhaiyao.data.cache import cached, key_of
 from zhaiyao.data.inputs import Inputs
-from zhaiyao.data.pairs import Hashes, Pairs, evenly_spaced
+from zhaiyao.data.pairs import Hashes, Pairs, evenly_spaced, is_among
 from zhaiyao.data.splitting import hold_out, hold_out_end
 from zhaiyao.data.store import Store
 from zhaiyao.data.table import Columns
@@ -33,7 +33,7 @@ class Known(NamedTuple):
 
     @property
     def learnt(self) -> Hashes:
-        return self.seen[~np.isin(self.seen, self.held_out)]
+        return self.seen[~is_among(self.seen, np.sort(self.held_out))]
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ class TrainingRows:
 
     @cached_property
     def learnt(self) -> Hashes:
-        """The sources that this run or an earlier one trains on."""
-        return np.concatenate([self.known.learnt, self.train.fingerprints])
+        """The sources that this run or an earlier one trains on, sorted."""
+        return np.sort(np.concatenate([self.known.learnt, self.train.fingerprints]))
 
     @cached_property
     def known_after(self) -> Known:
@@ -68,7 +68,7 @@ class TrainingRows:
         held = np.concatenate([self.known.held_out] + [self.valid.fingerprints] * self.held_out)
         ordered = np.sort(np.concatenate([self.learnt, held]))  # np.unique would hash them first
         seen = np.extract(np.append(True, ordered[1:] != ordered[:-1]), ordered)
-        return Known(seen, np.unique(held[~np.isin(held, self.learnt)]))
+        return Known(seen, np.unique(held[~is_among(held, self.learnt)]))
 
     @property
     def tokens(self) -> int:

@@ -18,7 +18,6 @@ from zhaiyao.parallel.launch import join
 from zhaiyao.predictors.folder import config_in
 from zhaiyao.predictors.jobs import Found
 from zhaiyao.predictors.loading import ModelLike, load_trained
-from zhaiyao.predictors.neural import Model
 from zhaiyao.predictors.sharing import help_with
 from zhaiyao.presets.resolving import given_settings, with_flags
 from zhaiyao.results import Filled, OnProgress, ignore_progress
@@ -68,7 +67,6 @@ def fill(
     out, folder = Path(out), Path(model or Path(out).with_suffix(".model"))
     flags = {"time": time, "epochs": epochs, "steps": steps, "pretrained": pretrained}
     given = with_flags(settings, task=task, **flags)
-    start_from = start_from if start_from is None else load_trained(start_from)
     planned, known = _task_and_columns(folder if resume else None, start_from, preset, given)
     if planned == "lm":
         raise InputError("A language model has no targets to fill in. Use train and predict.")
@@ -131,11 +129,12 @@ def fill(
 
 
 def _task_and_columns(
-    resumed: Path | None, earlier: Model | None, preset: str | None, given: dict[str, object]
+    resumed: Path | None, start_from: ModelLike | None, preset: str | None, given: dict[str, object]
 ) -> tuple[Task, Columns]:
     """Return what `train` is going to learn, and any columns that its model remembers."""
     if resumed and (config := config_in(resumed)):
         return config["settings"].get("task", "summarize"), Columns.of(**config["columns"])
-    if earlier:
+    if start_from is not None:
+        earlier = load_trained(start_from)
         return earlier.task, earlier.columns
     return fresh_settings(preset, None, given).task, Columns()

@@ -136,7 +136,8 @@ def test_a_name_that_is_a_number_too(save, run):
     assert zhaiyao.predict("lead", path, source=2) == [["乙句。"]]
 
 
-def test_a_template_sheet_is_passed_over_and_an_empty_column_is_refused(save):
-    assert read(save_xlsx("b.xlsx", 样表=[("内容", "标题")], 六月=[NAMES, *NUMBERED])) == PAIRS
+def test_a_template_and_notes_are_passed_over_and_an_empty_column_is_refused(save):
+    others = {"样表": [("内容", "标题")], "须知": [["请勿删除此表。"], ["每月一交。"]]}
+    assert read(save_xlsx("b.xlsx", **others, 六月=[NAMES, *NUMBERED])) == PAIRS
     with pytest.raises(InputError, match=r"内容 .* is empty in every row.*2 详情"):
         zhaiyao.predict("lead", save([("内容", "详情"), *(("", source) for source, _ in PAIRS)]))

@@ -22,9 +22,8 @@ def usual_umask():
     os.umask(before)
 
 
-def modes(*but):
-    files = (path for path in Path().rglob("*") if path.is_file() and path.name not in but)
-    return {stat.S_IMODE(path.stat().st_mode) for path in files if "tfevents" not in path.name}
+def modes():
+    return {stat.S_IMODE(path.stat().st_mode) for path in Path().rglob("*") if path.is_file()}
 
 
 @posix

@@ -36,6 +36,13 @@ def test_the_split_and_the_scored_rows_do_not_move_with_the_budget(pairs, tiny):
     assert [model.training.validation.rows for model in models] == [30] * 3
 
 
+def test_the_last_score_and_examples_are_those_of_the_model_as_it_is_saved(pairs, tiny):
+    valid = [(f"型号AB{i}907每次{i}2.75mg，共{i}8600元，三天后复查", "复查") for i in range(1, 9)]
+    model = zhaiyao.train(pairs[:100], valid=valid, steps=1, settings=tiny)
+    last, again = model.training.validation, zhaiyao.evaluate(model, valid)
+    assert (last.rougeL, last.examples) == (again.rougeL, again.examples)
+
+
 def test_a_model_that_is_started_from_is_validated_on_rows_it_never_learnt(pairs, tiny):
     first = zhaiyao.train(pairs[:100], "a", steps=1, settings=tiny | {"valid_rows": 99})
     second = zhaiyao.train(pairs[:120][::-1], "b", steps=1, start_from="a")

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from zhaiyao.data.drafts import writing
+from zhaiyao.data.privacy import create
 from zhaiyao.results import Event, OnProgress, TrainingProgress, Validation
 
 LOGS = "events.out.tfevents.*.zhaiyao"
@@ -23,6 +24,7 @@ def live_log(
 
     path = folder.resolve() / LOGS.replace("*", f"{time.time_ns()}.{run}")
     with writing(path):
+        create(path)
         writer = RecordWriter(str(path))
 
     def write(**fields: object) -> None:

@@ -100,8 +100,10 @@ class Run:
         self._team.tick()
         self.model.backend = TorchBackend(trainer.finished_network(), self._device)
         seconds = schedule.seconds
-        if len(self._rows.watched) < len(self._rows.valid):
-            verdict = self._team.from_leader(partial(self._last_verdict, tuned))
+        if self._rows.watched is not self._rows.valid or (
+            self.model.decoding.whole_codes and not tuned
+        ):
+            verdict = self._team.from_leader(self._last_verdict)
             trainer.verdict = verdict or trainer.verdict
         self.model.training = Training(
             steps=schedule.step,
@@ -135,11 +137,13 @@ class Run:
         # Early on, most outputs would need the slow search for whole quantities.
         return self._validator.validate(model, model.decoding.changed(whole_codes=False))
 
-    def _last_verdict(self, tuned: bool) -> Verdict | None:
-        """Score all the validation rows, so that runs of any budget can be compared."""
-        own = self.model.decoding
-        decoding = own if tuned else own.changed(whole_codes=False)
-        return self._validator_of(self._rows.valid).validate(self.model, decoding)
+    def _last_verdict(self) -> Verdict | None:
+        """Score all the validation rows as the model will decode them, whatever the budget was."""
+        rows = self._rows
+        validator = (
+            self._validator if rows.watched is rows.valid else self._validator_of(rows.valid)
+        )
+        return validator.validate(self.model, self.model.decoding)
 
     def _validator_of(self, pairs: Pairs) -> Validator:
         rows = self._rows

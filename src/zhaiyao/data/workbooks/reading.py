@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _ENCRYPTED_XLSX = "EncryptedPackage".encode("utf-16-le")  # the name of the stream that holds it
+_LITTLE = 0.2  # of the text of the fullest sheet
 _DAMAGE = (
     *(calamine.CalamineError, XLRDError, CompDocError, zipfile.BadZipFile),
     *(zlib.error, struct.error, SyntaxError, ValueError, LookupError, RuntimeError, AssertionError),
@@ -78,6 +79,8 @@ def read_sheet(data: bytes | str, path: Path, layout: Layout) -> tuple[Sheet, Wo
         raise InputError(f"{path} has no rows.")
     ranks = [_rank(sheet, layout) for sheet in used]
     best = [sheet for sheet, rank in zip(used, ranks, strict=True) if rank == max(ranks)]
+    if len(best) > 1 and not max(ranks)[1]:
+        best = _without_notes(best)
     visible = [name for name, shown in book.visible.items() if shown]
     if len(best) > 1:
         names, columns = ", ".join(sheet.name for sheet in used), _columns_advice(best[0], layout)
@@ -157,6 +160,16 @@ def _rank(sheet: Sheet, layout: Layout) -> tuple[bool, bool]:
     start = header.row + 1 if header else 0
     has_rows = any(map(filled, sheet.grid[start:]))
     return has_rows, has_rows and bool(start and familiarity(sheet.grid[start - 1], layout))
+
+
+def _without_notes(sheets: list[Sheet]) -> list[Sheet]:
+    """Pass over sheets of one column that hold little beside a table, as instructions do."""
+    sizes = [sum(len("".join(filled(row))) for row in sheet.grid[:1000]) for sheet in sheets]
+    return [
+        sheet
+        for sheet, size in zip(sheets, sizes, strict=True)
+        if size > _LITTLE * max(sizes) or any(len(filled(row)) > 1 for row in sheet.grid)
+    ]
 
 
 def _columns_advice(sheet: Sheet, layout: Layout) -> str:

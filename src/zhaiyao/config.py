@@ -29,9 +29,7 @@ TokenKind: TypeAlias = Literal[
 Place: TypeAlias = Literal["embeddings", "layers", "outputs", "attention"]
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
-_TERM = re.compile(
-    r"(?m)^[;；、，|,]+$|(?:(?<![A-Za-z\d.])\d{1,3}(?:,\d{3})+(?!\d)|\\.|[^;；、，|,\n])+"
-)
+_TERM = re.compile(r"(?:(?<![A-Za-z\d.])\d{1,3}(?:,\d{3})+(?!\d)|\\.|[^;；、，|,\n])+")
 
 
 def _seconds(value: object) -> object:
@@ -50,7 +48,7 @@ def _listed(value: object) -> object:
 def split_terms(text: str) -> list[str]:
     """Split terms at commas, semicolons, bars and line breaks, but not within 1,000.
 
-    A separator is a part of a term after a backslash, or on a line that has nothing else.
+    After a backslash, a separator is a part of its term.
     """
     terms = (re.sub(r"\\([;；、，|,])", r"\1", term).strip() for term in _TERM.findall(text))
     return list(filter(None, terms))

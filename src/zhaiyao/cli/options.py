@@ -147,9 +147,12 @@ class DecodingOptions:
 
     @property
     def keywords(self) -> dict[str, Any]:
-        """Each flag's terms are split as those of one text are."""
-        terms = {"keep": self.keep, "ban": self.ban}
-        return vars(self) | {key: given and "\n".join(given) for key, given in terms.items()}
+        from zhaiyao.config import split_terms  # `--help` should not wait for pydantic
+
+        def terms(given: list[str] | None) -> list[str] | None:
+            return given and [term for text in given for term in split_terms(text) or [text]]
+
+        return vars(self) | {"keep": terms(self.keep), "ban": terms(self.ban)}
 
 
 @Parameter(name="*")

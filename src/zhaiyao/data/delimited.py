@@ -34,7 +34,7 @@ _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 _FORMULA = re.compile(
     r"'*\s*(?:[=＝](?![=＝\s]*$)|[-+@－＋＠](?:"
     r".*?(?:[a-zà-žа-я][\d._]{0,4}\s*[(（]"  # a function
-    r"|\|.*!|![$a-z]|://|\\\\|\[.*\.\w+\])"  # a command, or a link
+    r"|\|[^|!]*+!|![$a-z]|://|\\\\|\[[^\[\].]*+\.\w+\])"  # a command, or a link
     r"|(?=[ -~]*$).*?(?:\b[a-z]{1,3}\$?\d+\b|\d\s*[-+*/^&]\s*\(?\d[\d.\s)%]*$)))",  # A1, or 1+2
     re.IGNORECASE | re.DOTALL,
 )

@@ -178,6 +178,8 @@ class Table:
         header = self.header
         if not header or row[-1] != header[-1]:
             return False
+        if len(header) == 1 and not (self.separator or self.worksheet):  # a list of texts
+            return False
         return row[1:] == header[1:] and cell_text(row[0]).strip('\ufeff"') == header[0]
 
     def cell(self, row: list[Cell], column: int) -> Cell:

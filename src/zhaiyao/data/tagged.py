@@ -23,7 +23,9 @@ _FORMATS = (
         r"(?:FN .*\s+VR .*\s+)?PT [A-Z]\r?\n", r"(?!FN|VR|ER|EF)([A-Z][A-Z\d]) (.*)", {}
     ),  # WoS
     _Format(r"TY  - ", r"(?!ER)([A-Z][A-Z\d])  - ?(.*)", _NAMES),  # RIS
-    _Format(r"RT [A-Z].*\s+[A-Z][A-Z\d] ", r"([A-Z][A-Z\d]) (.*)", _NAMES),  # RefWorks
+    _Format(
+        r"RT [A-Z][A-Za-z ,/]*\r?\n(?!RT)[A-Z][A-Z\d] ", r"([A-Z][A-Z\d]) (.*)", _NAMES
+    ),  # RefWorks
     _Format(r"%0 ", r"%(\S) (.*)", {"T": "title", "X": "abstract"}),  # EndNote
     _Format(r"\{Reference Type\}: ", r"\{([^{}]+)\}: ?(.*)", {}),  # NoteExpress
     _Format(r"(?:SrcDatabase-来源库|Title-题名)[:：]", r"([A-Za-z]+-\w+)[:：] ?(.*)", {}),  # CNKI

@@ -21,9 +21,10 @@ log = logging.getLogger(__name__)
 
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be gb18030 big5 cp1252".split()
 # Japanese, Korean, Russian and Thai, which a few bytes do not tell from Chinese.
-_RARER, _ENOUGH_BYTES = "cp932 cp949 cp1251 cp874".split(), 60
+_RARER, _ENOUGH_BYTES = "cp932 cp949 cp1251 cp874".split(), 50
 _WORD = re.compile(rb"[0-9@-\xff]+")  # no byte of a character in these encodings lies outside it
-_SAMPLE, _SAMPLE_WORDS = 2, 20_000  # chunks
+_SAMPLE, _SAMPLE_WORDS, _CONTEXT_WORDS = 2, 20_000, 20  # chunks, and words of them
+_ASCII = bytes(range(128))
 _MOST_GARBLED = 0.1  # of the lines that are not ASCII
 _EURO = "zhaiyao.euro"
 _START = 500_000  # characters
@@ -129,9 +130,11 @@ def count_aligned(texts: Sequence[Text]) -> int:
 def _encoding_of(sample: bytes) -> str:
     """Judge by the words that are not ASCII, which a long ASCII text around them would outweigh."""
     if b"\0" not in sample and not sample.startswith((codecs.BOM_LE, codecs.BOM_BE)):  # UTF-16
-        words = list(islice(filterfalse(bytes.isascii, _WORD.findall(sample)), _SAMPLE_WORDS))
-        sample = b" ".join([word for word in words if b"\x80" not in word] or words)  # see `_euro`
-    known = _ENCODINGS + _RARER * (len(sample) >= _ENOUGH_BYTES)
+        words = _WORD.findall(sample)
+        telling = list(islice(filterfalse(bytes.isascii, words), _SAMPLE_WORDS))
+        telling = [word for word in telling if b"\x80" not in word] or telling  # see `_euro`
+        sample = b" ".join([*filter(bytes.isascii, words[:_CONTEXT_WORDS]), *telling])
+    known = _ENCODINGS + _RARER * (len(sample.translate(None, _ASCII)) >= _ENOUGH_BYTES)
     found = chardet.detect(sample, include_encodings=known, no_match_encoding=None)["encoding"]
     return found if found and found != "ascii" else "utf-8"  # which may fail, and so tell where
 

@@ -64,6 +64,6 @@ class _Folds(dict[int, str]):
 _FOLDS = _Folds()
 
 
-@lru_cache(256)
+@lru_cache(32)
 def _folded(text: str) -> str:
     return text.translate(_FOLDS)

@@ -121,7 +121,7 @@ class Quantity(NamedTuple):
     key: str
 
 
-@lru_cache(256)
+@lru_cache(32)
 def quantities_in(text: str) -> tuple[Quantity, ...]:
     """Return a text's quantities and codes, in order."""
     found, narrow, at = list[Quantity](), "", 0

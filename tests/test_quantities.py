@@ -126,6 +126,7 @@ def test_terms_are_split_at_commas_but_not_within_a_number(run):
 
 def test_a_text_as_short_as_a_summary_is_returned(model):
     assert model.predict(["收到", "？", "已修好"]) == ["收到", "？", "已修好"]
+    assert model.predict(["收到"])[0].confidence == 1
     assert "检查" in model.predict(["收到"], keep="检查")[0]
 
 

@@ -80,7 +80,7 @@ class Model(Predictor):
     ) -> Iterator[dict[int, Written]]:
         short = {i for i, job in enumerate(jobs) if self._is_own_summary(job, settings)}
         if short:
-            yield {i: Written([Prediction(jobs[i].text)]) for i in short}
+            yield {i: Written([Prediction(jobs[i].text, confidence=1.0)]) for i in short}
         others = (i for i in range(len(jobs)) if i not in short)
         by_length = sorted(others, key=lambda i: -len(jobs[i].text))
         for start in range(0, len(by_length), ROWS_AT_ONCE):

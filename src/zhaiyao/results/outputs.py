@@ -8,7 +8,7 @@ class Prediction(str):
     """An output: a text, with signs of whether to read it closely.
 
     Attributes:
-        confidence: the geometric mean of its tokens' probabilities, if a network wrote it.
+        confidence: the geometric mean of its tokens' probabilities, from a trained model.
         not_in_source: its quantities and codes that the source lacks.
         truncated: whether the limit on length ended it.
     """

@@ -20,8 +20,8 @@ from runs import pairs_of
 from timed import seconds_of
 
 import zhaiyao
-from zhaiyao.data.table import Table
-from zhaiyao.data.writing import write_table
+from zhaiyao.tables.table import Table
+from zhaiyao.tables.writing import write_table
 
 Rows = list[tuple[str, str]]
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from zhaiyao.data.table import Stream, Table
-from zhaiyao.data.writing import write_table
+from zhaiyao.io.streams import Stream
+from zhaiyao.tables.table import Table
+from zhaiyao.tables.writing import write_table
 
 CHARACTERS = 10_000
 _PART = 10_000

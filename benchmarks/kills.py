@@ -13,10 +13,10 @@ import time
 from pathlib import Path
 
 import zhaiyao
-from zhaiyao.data.drafts import DRAFTS
-from zhaiyao.data.sample import sample_table
-from zhaiyao.data.writing import write_table
-from zhaiyao.training.checkpoint import CHECKPOINT, read_checkpoint
+from zhaiyao.io.atomic import TEMPORARY_PATTERN
+from zhaiyao.store.checkpoint import CHECKPOINT, read_checkpoint
+from zhaiyao.tables.sample import sample_table
+from zhaiyao.tables.writing import write_table
 
 STEPS_A_KILL = 15  # more than a run gets through
 
@@ -51,7 +51,7 @@ def main() -> int:
         command += [f"--set={k}={v}" for k, v in (settings | {"checkpoint_every": 0.001}).items()]
         for kill in range(kills):
             kill_once(command + ["--resume"] * bool(kill), folder, rng)
-            torn += any(folder.glob(DRAFTS))
+            torn += any(folder.glob(TEMPORARY_PATTERN))
             state = read_checkpoint(folder)["state"]
             # A run's first save may follow a validation, and no new step.
             earlier, saved = saved, (state["schedule"]["step"], len(state["history"]))

@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 import zhaiyao
-from zhaiyao.data.reading import read_table
 from zhaiyao.data.rows import read_rows
-from zhaiyao.data.table import Columns, Layout
-from zhaiyao.results import SCORE_NAMES, Evaluation, Training
+from zhaiyao.results import Evaluation, Training, score_name
+from zhaiyao.tables.options import Columns, ReadOptions
+from zhaiyao.tables.reading import read_table
 
 SUMMARIES = "csl", "medical_qa_title", "dialogsum", "automaster"
 _OPTIONS = {
@@ -51,13 +51,13 @@ class Run(NamedTuple):
 def listed(scores: Evaluation) -> str:
     spans = {key: f" ({a:.1f}-{b:.1f})" for key, (a, b) in (scores.intervals or {}).items()}
     values = scores.values.items()
-    return ", ".join(f"{SCORE_NAMES[key]} {value:.1f}{spans.get(key, '')}" for key, value in values)
+    return ", ".join(f"{score_name(key)} {value:.1f}{spans.get(key, '')}" for key, value in values)
 
 
 def pairs_of(folder: Path, split: str) -> list[tuple[str, str]]:
     """Return a summarization corpus's sources, each with its first reference."""
     options = _OPTIONS.get(folder.name, {})
-    layout = Layout(Columns.of(options.get("source"), options.get("target")))
+    layout = ReadOptions(Columns.of(options.get("source"), options.get("target")))
     rows = read_rows(read_table(_file(folder, split), layout), layout)
     return [(pair.source, pair.targets[0]) for pair in rows.pairs]
 

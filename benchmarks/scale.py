@@ -16,8 +16,8 @@ SLACK = 1.3  # over growth in a straight line
 
 PREPARE = """
 import sys, pathlib, zhaiyao
-from zhaiyao.data.sample import sample_table
-from zhaiyao.data.writing import write_table
+from zhaiyao.tables.sample import sample_table
+from zhaiyao.tables.writing import write_table
 zhaiyao.train(sample_table(), "model", steps=200, device="cpu")
 for rows in sys.argv[1:]:
     for suffix in ("csv", "xlsx", "jsonl"):
@@ -26,7 +26,7 @@ for rows in sys.argv[1:]:
 READ = """
 import sys
 from zhaiyao.data.rows import Layout, read_rows
-from zhaiyao.data.reading import read_table
+from zhaiyao.tables.reading import read_table
 read_rows(read_table(sys.argv[1], Layout()), Layout())
 """
 JOBS = {

@@ -86,7 +86,7 @@ def plain_language_model(path: str) -> float:
     ids: dict[str, int] = {}
     words = [word for line in lines(path) for word in [*line.split(), "\n"]]
     text = torch.tensor([ids.setdefault(word, len(ids)) for word in words])
-    lanes = text[: len(text) // 32 * 32].view(32, -1)
+    workers = text[: len(text) // 32 * 32].view(32, -1)
     embedding, lstm = nn.Embedding(len(ids), 256), nn.LSTM(256, 400, batch_first=True)
     dropout, output = nn.Dropout(0.3), nn.Linear(256, len(ids))
     head = nn.Sequential(nn.LayerNorm(400), dropout, nn.Linear(400, 256), output)
@@ -94,7 +94,7 @@ def plain_language_model(path: str) -> float:
     weights = list(nn.ModuleList([embedding, lstm, head]).parameters())
     optimizer, state, times = torch.optim.AdamW(weights, 0.004), None, []
     for start, _ in zip(count(0, 32), range(2 * _LM_STEPS)):
-        window = lanes[:, start : start + 33]
+        window = workers[:, start : start + 33]
         outputs, state = lstm(dropout(embedding(window[:, :-1])), state)
         state = tuple(part.detach() for part in state)
         optimizer.zero_grad()

@@ -6,8 +6,9 @@ from typing import Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from zhaiyao.config import Settings
-from zhaiyao.presets.resolving import DEFAULT_PRESETS, flatten, resolve
+from zhaiyao.config.resolving import UserSettings, resolve
+from zhaiyao.config.settings import Settings
+from zhaiyao.config.tasks import Task
 from zhaiyao.report.command import setting_text
 
 PAGE = Path(__file__).with_name("settings.md")
@@ -19,8 +20,8 @@ def page() -> str:
 
 
 def _lines() -> Iterator[str]:
-    presets = list(DEFAULT_PRESETS.values())
-    columns = [flatten(each.model_dump()) for each in (Settings(), *map(resolve, presets))]
+    presets = [task.default_preset for task in Task]
+    columns = [each.flat() for each in (Settings(), *map(resolve, map(UserSettings, presets)))]
 
     def table(fields: dict[str, FieldInfo]) -> Iterator[str]:
         yield f"\n| Setting | Base | {' | '.join(f'`{name}`' for name in presets)} | Meaning |"
@@ -38,8 +39,8 @@ def _lines() -> Iterator[str]:
 
 
 def _choices(kind: object) -> str:
-    if get_origin(kind) is Literal:
-        return f" One of: {', '.join(get_args(kind))}."
+    if get_origin(kind) is Literal or kind is Task:
+        return f" One of: {', '.join(get_args(kind) or Task)}."
     return _choices(get_args(kind)[0]).replace("One", "Any") if get_origin(kind) is tuple else ""
 
 

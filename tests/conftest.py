@@ -11,8 +11,8 @@ from hypothesis import settings
 
 import zhaiyao
 from zhaiyao.cli.main import main
-from zhaiyao.data.sample import sample_table
 from zhaiyao.server.app import create_app
+from zhaiyao.tables.sample import sample_table
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

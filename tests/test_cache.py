@@ -12,25 +12,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import zhaiyao
-from zhaiyao.config import Settings
-from zhaiyao.data.codec import Codec, Splitter
+from zhaiyao.config.settings import Settings
+from zhaiyao.data.codec import Codec, TextTokenizer
 from zhaiyao.data.encoding import _shelves, encode
 from zhaiyao.data.pairs import Pair, Pairs
-from zhaiyao.data.store import Store
 from zhaiyao.data.tokenized import Tokenized
+from zhaiyao.io.disk_arrays import ArrayStore
 from zhaiyao.results import DataProgress
-from zhaiyao.text.cleaning import Cleaner
-from zhaiyao.text.tokenizers import Characters
-from zhaiyao.text.vocabulary import Vocabulary
+from zhaiyao.text.tokenization.cleaning import Cleaner
+from zhaiyao.text.tokenization.tokenizers import Characters
+from zhaiyao.text.tokenization.vocabulary import Vocabulary
 
 
 @pytest.fixture
 def large(monkeypatch):
     def large():
-        for module in "files", "text_files", "store":
-            monkeypatch.setattr(f"zhaiyao.data.{module}.SMALL", 1)
-        for module in "table", "store":
-            monkeypatch.setattr(f"zhaiyao.data.{module}.PART_BYTES", 9000)
+        for module in "files", "text_files", "disk_arrays":
+            monkeypatch.setattr(f"zhaiyao.io.{module}.SMALL", 1)
+        for module in "tables.table", "io.disk_arrays":
+            monkeypatch.setattr(f"zhaiyao.{module}.PART_BYTES", 9000)
 
     return large
 
@@ -167,9 +167,9 @@ texts = st.text("甲乙丙丁戊 ", min_size=1, max_size=9)
 def test_ids_from_the_table_equal_the_codecs(rows, copying):
     settings = Settings(text={"max_source": 6, "max_target": 5}, model={"copying": copying})
     vocabulary = Vocabulary("甲乙丙 ", 6)
-    codec = Codec(Splitter(Cleaner(), Characters()), vocabulary, vocabulary, settings)
-    corpus = Tokenized(Pairs.of([Pair(1, s, [t]) for s, t in rows]), codec.splitter, lm=False)
-    found = (shelf.mapped() for shelf in _shelves(encode(corpus, codec, Store()), codec))
+    codec = Codec(TextTokenizer(Cleaner(), Characters()), vocabulary, vocabulary, settings)
+    corpus = Tokenized(Pairs.of([Pair(1, s, [t]) for s, t in rows]), codec.splitter, codec.settings)
+    found = (array.mapped() for array in _shelves(encode(corpus, codec, ArrayStore()), codec))
     for (source, target), source_ids, target_ids in zip(rows, *found, strict=True):
         assert np.array_equal(source_ids, (encoded := codec.source(source)).ids)
         assert np.array_equal(target_ids, codec.target(target, encoded))

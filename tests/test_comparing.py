@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from rouge import Rouge
 
 import zhaiyao
+from zhaiyao.config.tasks import Task
 from zhaiyao.metrics.scoring import Scorer
 from zhaiyao.metrics.style import style_of
 from zhaiyao.metrics.tally import Tally, mean_of
@@ -41,7 +42,9 @@ def test_the_paired_test_finds_a_small_steady_gap_and_seldom_a_false_one():
 
 @pytest.mark.parametrize("task", ["summarize", "translate"])
 def test_identical_systems_give_p_of_1(task, pairs):
-    same = Scorer.of(None, task).tally([s for s, _ in pairs[:20]], [[t] for _, t in pairs[:20]])
+    same = Scorer.of(None, Task(task)).tally(
+        [s for s, _ in pairs[:20]], [[t] for _, t in pairs[:20]]
+    )
     assert {(d.gap, d.interval, d.p) for d in same.against(same).values()} == {(0, (0, 0), 1)}
 
 

@@ -3,18 +3,19 @@ from importlib import resources
 from pathlib import Path
 
 import pytest
+from helpers import settings_of
 
 from zhaiyao import InputError
-from zhaiyao.config import Settings
-from zhaiyao.presets.resolving import preset_names, resolve
+from zhaiyao.config.resolving import preset_names
+from zhaiyao.config.settings import Settings
 
 
 def test_single_settings_beat_the_file_which_beats_the_preset():
     Path("my.toml").write_text("[model]\ndropout = 0.3\nencoder = 7\n[training]\ntime = '1.5m'")
-    settings = resolve("pointer", "my.toml", {"model.encoder": "9", "Learning-Rate": "0.02"})
+    settings = settings_of("pointer", "my.toml", {"model.encoder": "9", "Learning-Rate": "0.02"})
     assert (settings.model.dropout, settings.model.encoder) == (0.3, 9)
     assert (settings.training.time, settings.training.learning_rate) == (90, 0.02)
-    assert settings.decoding.beam == resolve().decoding.beam != Settings().decoding.beam
+    assert settings.decoding.beam == settings_of().decoding.beam != Settings().decoding.beam
 
 
 @pytest.mark.parametrize(
@@ -51,15 +52,15 @@ def test_single_settings_beat_the_file_which_beats_the_preset():
 )
 def test_a_wrong_setting_is_named(overrides, message):
     with pytest.raises(InputError, match=message):
-        resolve(overrides=overrides)
+        settings_of(overrides=overrides)
 
 
 def test_unknown_presets_and_broken_files():
     with pytest.raises(InputError, match=r"presets are: .*pointer"):
-        resolve("pointr")
+        settings_of("pointr")
     Path("bad.toml").write_text("dropout = ")
     with pytest.raises(InputError, match=r"bad\.toml"):
-        resolve(config="bad.toml")
+        settings_of(config="bad.toml")
 
 
 @pytest.mark.parametrize(
@@ -76,17 +77,17 @@ def test_unknown_presets_and_broken_files():
 )
 def test_a_combination_that_makes_no_sense_is_refused(preset, overrides, message):
     with pytest.raises(InputError, match=message):
-        resolve(preset, overrides=overrides)
+        settings_of(preset, overrides=overrides)
 
 
 def test_the_task_picks_a_preset_and_a_preset_a_task():
-    assert resolve(overrides={"task": "lm"}) == resolve("language-model")
-    assert resolve("context-gru").task == "translate"
-    assert resolve("context-gru", overrides={"task": "summarize"}).task == "summarize"
+    assert settings_of(overrides={"task": "lm"}) == settings_of("language-model")
+    assert settings_of("context-gru").task == "translate"
+    assert settings_of("context-gru", overrides={"task": "summarize"}).task == "summarize"
 
 
 def test_values_as_they_are_typed():
-    settings = resolve(
+    settings = settings_of(
         "plain-lstm", None, {"max_length": "unset", "dropout_on": "layers,outputs", "seed": "7"}
     )
     assert (settings.decoding.max_length, settings.training.seed) == (None, 7)
@@ -104,12 +105,16 @@ def test_the_base_and_the_recipes_never_change():
     base = pinned.pop("base")
     assert {name: flat(Settings())[name] for name in base} == base
     for preset, differences in pinned.items():
-        assert flat(resolve(preset)) == flat(Settings()) | differences
+        assert flat(settings_of(preset)) == flat(Settings()) | differences
 
 
 @pytest.mark.parametrize("preset", preset_names())
 def test_a_preset_lists_only_what_differs_from_the_base(preset):
-    listed = (resources.files("zhaiyao.presets") / f"{preset}.toml").read_text("utf-8").count(" = ")
+    listed = (
+        (resources.files("zhaiyao.config") / "presets" / f"{preset}.toml")
+        .read_text("utf-8")
+        .count(" = ")
+    )
     given = {"pretrained": "name"} if "pretrained" in preset else {}
-    values = flat(resolve(preset, overrides=given)).items()
+    values = flat(settings_of(preset, overrides=given)).items()
     assert listed + len(given) == sum(value != flat(Settings())[key] for key, value in values)

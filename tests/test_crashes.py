@@ -11,8 +11,8 @@ import pytest
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.predictors import folder as folder_format
 from zhaiyao.results import RowProgress
+from zhaiyao.store import model_folder as folder_format
 
 OFTEN = {"checkpoint_every": 1e-9}
 

@@ -9,7 +9,7 @@ import pytest
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.text.demands import holds_term
+from zhaiyao.text.constraints import holds_term
 from zhaiyao.text.quantities import quantities_in
 
 SAVED = Path(__file__).parent / "saved_models"

@@ -2,17 +2,17 @@
 
 import pytest
 import torch
+from helpers import settings_of
 from test_network import VARIANTS, batch_for, build
 
 import zhaiyao
-from zhaiyao.config import TrainingSettings
+from zhaiyao.config.derived import for_gpus
+from zhaiyao.config.settings import TrainingSettings
+from zhaiyao.distributed.process_group import ProcessGroup
 from zhaiyao.models.devices import choose_device
 from zhaiyao.models.network import Seq2Seq
-from zhaiyao.parallel.team import Team
-from zhaiyao.presets.fitting import for_gpus
-from zhaiyao.presets.resolving import resolve
-from zhaiyao.training.gradients import Gradients
-from zhaiyao.training.losses import Losses
+from zhaiyao.training.gradients import GradientAccumulator
+from zhaiyao.training.losses import LossHistory
 from zhaiyao.training.optimizer import Optimizer
 
 STEADY = {"dropout": 0, "token_dropout": 0, "sampled_softmax": 0}
@@ -20,11 +20,13 @@ STEADY = {"dropout": 0, "token_dropout": 0, "sampled_softmax": 0}
 
 def network_of(variant, **changes):
     preset, options = VARIANTS[variant]
-    return build(resolve(preset, overrides=options | changes)).train()
+    return build(settings_of(preset, overrides=options | changes)).train()
 
 
 def gradients(network, batches, **settings):
-    loss, _ = Gradients(network, TrainingSettings(**settings), Team()).take(batches, 1)
+    loss, _ = GradientAccumulator(network, TrainingSettings(**settings), ProcessGroup()).backward(
+        batches, 1
+    )
     return loss, torch.cat([w.grad.flatten() for w in network.parameters() if w.grad is not None])
 
 
@@ -61,8 +63,10 @@ def test_a_gpu_is_used_only_when_it_is_asked_for(monkeypatch, pairs, tiny):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_step_never_reads_from_the_device(variant, forcing):
     network, settings = network_of(variant).to("meta"), TrainingSettings(carry_state=True)
-    loss, _ = Gradients(network, settings, Team()).take([batch_for(network)], forcing)
-    losses = Losses([1.0])
+    loss, _ = GradientAccumulator(network, settings, ProcessGroup()).backward(
+        [batch_for(network)], forcing
+    )
+    losses = LossHistory([1.0])
     losses.add(Optimizer(network, settings).update(loss, 0.1))
     with pytest.raises(NotImplementedError, match="meta"):
         losses.read()
@@ -91,8 +95,8 @@ def test_bf16_stays_near_fp32(variant, on_gpu, as_on_a_gpu):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_bf16_trains_on_its_own_guesses(variant):
     network = network_of(variant)
-    taken = Gradients(network, TrainingSettings(precision="bf16"), Team())
-    assert taken.take([batch_for(network)], forcing=0.5)[0].isfinite()
+    taken = GradientAccumulator(network, TrainingSettings(precision="bf16"), ProcessGroup())
+    assert taken.backward([batch_for(network)], 0.5)[0].isfinite()
 
 
 def test_a_whole_run_goes_a_gpus_way(pairs, tiny, as_on_a_gpu):
@@ -146,7 +150,7 @@ def test_training_goes_on_in_pieces_when_memory_runs_out(pairs, room_for, task):
     room_for(5)
     assert losses() == pytest.approx(expected, rel=1e-4)
     room_for(0)
-    with pytest.raises(zhaiyao.InputError, match="no room to train"):
+    with pytest.raises(zhaiyao.InputError, match=r"Out of memory.*max_source"):
         losses()
 
 
@@ -156,14 +160,14 @@ def test_decoding_goes_on_in_halves_when_memory_runs_out(model, new_pairs, room_
     room_for(3)
     assert model.predict(texts) == expected
     room_for(0)
-    with pytest.raises(zhaiyao.InputError, match="no room"):
+    with pytest.raises(zhaiyao.InputError, match=r"Out of memory.*--beam"):
         model.predict(texts)
 
 
 def test_batches_suit_the_rows_and_the_memory_of_a_gpu():
     def sizes(rows, gigabytes, count=1, **given):
-        fitted = for_gpus(rows, gigabytes, count, resolve(overrides=given))
-        training = resolve(overrides=given, fitted=fitted).training
+        fitted = for_gpus(rows, gigabytes, count, settings_of(overrides=given))
+        training = settings_of(overrides=given, derived=[fitted]).training
         return training.batch_size, training.batch_tokens
 
     assert sizes(5000, 80) == (32, 16384)

@@ -14,8 +14,8 @@ import safetensors.torch
 import torch
 
 import zhaiyao
-from zhaiyao.parallel.ranks import _explained
-from zhaiyao.training.checkpoint import CHECKPOINT, read_checkpoint
+from zhaiyao.distributed.torch_group import _explained
+from zhaiyao.store.checkpoint import CHECKPOINT, read_checkpoint
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers in /proc")
 

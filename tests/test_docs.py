@@ -12,8 +12,8 @@ import pytest
 
 import zhaiyao
 from zhaiyao.cli.main import _app
-from zhaiyao.data.table import Table
-from zhaiyao.data.writing import write_table
+from zhaiyao.tables.table import Table
+from zhaiyao.tables.writing import write_table
 from zhaiyao.training.schedule import Schedule
 
 ROOT = Path(__file__).parents[1]

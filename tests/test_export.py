@@ -8,7 +8,7 @@ import pytest
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.predictors.tracing import trace
+from zhaiyao.inference.alignment import trace
 
 _KINDS = {
     "fed-additive-gru": {"preset": "additive-gru", "settings": {"vectors": "unset"}},

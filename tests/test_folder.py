@@ -8,8 +8,8 @@ import safetensors.torch
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.predictors.parts import read_config, write_parts
-from zhaiyao.training.checkpoint import read_checkpoint
+from zhaiyao.store.checkpoint import read_checkpoint
+from zhaiyao.store.files import read_config, write_parts
 
 SAVED = Path(__file__).parent / "saved_models"
 

@@ -7,9 +7,9 @@ from test_distributed import finish, torchrun
 from test_network import VARIANTS, batch_for
 
 import zhaiyao
-from zhaiyao.config import TrainingSettings
-from zhaiyao.parallel.team import Team
-from zhaiyao.training.gradients import Gradients
+from zhaiyao.config.settings import TrainingSettings
+from zhaiyao.distributed.process_group import ProcessGroup
+from zhaiyao.training.gradients import GradientAccumulator
 from zhaiyao.training.optimizer import Optimizer
 
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
@@ -44,11 +44,14 @@ def test_gradients_equal_the_cpus(variant):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_step_never_waits_for_the_gpu(variant):
     network, settings = network_of(variant).cuda(), TrainingSettings()
-    taken, optimizer = Gradients(network, settings, Team()), Optimizer(network, settings)
+    taken, optimizer = (
+        GradientAccumulator(network, settings, ProcessGroup()),
+        Optimizer(network, settings),
+    )
     try:
         for mode in "default", "error":  # the first step sets things up
             torch.cuda.set_sync_debug_mode(mode)
-            loss = optimizer.update(taken.take([batch_for(network)], 1)[0], 0.01)
+            loss = optimizer.update(taken.backward([batch_for(network)], 1)[0], 0.01)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert loss.isfinite()

@@ -6,8 +6,8 @@ from test_reading import read, save_xlsx
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.data.reading import read_table
-from zhaiyao.data.table import Layout
+from zhaiyao.tables.options import ReadOptions
+from zhaiyao.tables.reading import read_table
 
 PAIRS = [
     ("小区北门的路灯连续一周不亮，夜里老人出行很不方便。希望尽快修理。", "北门路灯不亮"),
@@ -49,7 +49,7 @@ def save(request, save_csv):
 )
 def test_the_header_is_under_whatever_is_above_it(save, top, caplog):
     path = save(top + NUMBERED)
-    assert read_table(path, Layout()).first_row == len(top) + 1
+    assert read_table(path, ReadOptions()).first_row == len(top) + 1
     assert (read(path), caplog.text) == (PAIRS, "")
 
 
@@ -68,14 +68,14 @@ def test_a_title_above_a_table_whose_targets_are_mostly_blank(save):
         PAIRS[0],
         *([source] for source, _ in PAIRS),
     ]
-    assert read_table(save(rows), Layout()).first_row == 3
+    assert read_table(save(rows), ReadOptions()).first_row == 3
 
 
 def test_usual_names_in_a_data_row_make_no_header(save):
     kinds = [("信件", "附件"), ("报告", "正文"), ("摘要", "标题"), ("信件", "附件")]
     rows = [(*kind, source) for kind, (source, _) in zip(kinds, PAIRS, strict=True)]
-    assert read_table(save([("类别", "所在", "原话"), *rows]), Layout()).first_row == 2
-    assert read_table(save(rows[1:]), Layout()).header is None
+    assert read_table(save([("类别", "所在", "原话"), *rows]), ReadOptions()).first_row == 2
+    assert read_table(save(rows[1:]), ReadOptions()).header is None
 
 
 def test_a_guess_is_told_and_a_flag_settles_it(save, run):

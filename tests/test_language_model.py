@@ -10,7 +10,7 @@ import pytest
 import zhaiyao
 from zhaiyao import InputError
 from zhaiyao.contract import EOS, PAD
-from zhaiyao.data.running_text import RunningText
+from zhaiyao.data.lm_batches import ContiguousBatches
 
 SOUNDS = {"cat": "mews", "dog": "barks", "cow": "moos", "hen": "clucks"}
 SMALL = {"embedding": 16, "learning_rate": 0.03, "dropout": 0, "training.batch_size": 8}
@@ -81,7 +81,7 @@ def test_perplexity_equals_reading_the_whole_text_token_by_token(teller):
 
 
 def test_an_epoch_of_running_text_has_every_token_once_and_in_order():
-    text = RunningText(np.arange(4, 105), rows=1, lanes=3, window=8)
+    text = ContiguousBatches(np.arange(4, 105), rows=1, streams=3, window=8)
     batches = list(text.batches(np.random.default_rng(0)))
     assert [batch.continues for batch in batches] == [False] + [True] * (text.steps - 1)
     inputs, targets = (np.hstack([batch[i] for batch in batches]).ravel() for i in (1, 2))

@@ -5,17 +5,18 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
+from helpers import settings_of
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from torch import nn
 
 from zhaiyao import InputError
-from zhaiyao.config import Settings
+from zhaiyao.config.combinations import check_combination
+from zhaiyao.config.resolving import preset_names
+from zhaiyao.config.settings import DecodingSettings, Settings
 from zhaiyao.contract import BOS, EOS, PAD, UNK, Batch
 from zhaiyao.models.backend import TorchBackend
 from zhaiyao.models.network import Seq2Seq
-from zhaiyao.presets.combinations import check_combination
-from zhaiyao.presets.resolving import preset_names, resolve
 from zhaiyao.search.beam import beam_search
 from zhaiyao.search.rules import Rules
 
@@ -64,7 +65,7 @@ def steps(network, batch):
 @pytest.fixture(params=VARIANTS)
 def network(request):
     preset, overrides = VARIANTS[request.param]
-    return build(resolve(preset, overrides=overrides))
+    return build(settings_of(preset, overrides=overrides))
 
 
 def check_step_by_step(network):
@@ -103,7 +104,8 @@ def test_a_wide_beam_equals_brute_force(network):
         return -network.loss(Batch(source, inputs, targets)).total.item()
 
     backend = TorchBackend(network, torch.device("cpu"))
-    (found,) = beam_search(backend, source, np.array([[BOS]]), Rules(3), 200, 0)
+    wide = DecodingSettings(beam=200, length_penalty=0)
+    (found,) = beam_search(backend, source, np.array([[BOS]]), Rules(wide, 3), wide)
     allowed = [ids for n in (1, 2, 3) for ids in product(range(EOS + 1, WRITABLE), repeat=n)]
     expected = {ids: score(ids) for ids in allowed}
     assert {tuple(ids): total for ids, total, _ in found} == pytest.approx(expected, rel=1e-4)
@@ -155,7 +157,7 @@ def test_any_accepted_mixture_of_options_keeps_the_contract(model):
 
 
 def test_the_coverage_loss_is_the_overlap_with_earlier_attention():
-    network = build(resolve("additive-gru", overrides={"coverage": True, "coverage_loss": 3}))
+    network = build(settings_of("additive-gru", overrides={"coverage": True, "coverage_loss": 3}))
     batch = batch_for(network, slice(1))
     attention = torch.cat([step.attention[0] for step in steps(network, batch)])
     overlap = torch.minimum(attention, attention.cumsum(0) - attention).sum()
@@ -164,7 +166,7 @@ def test_the_coverage_loss_is_the_overlap_with_earlier_attention():
 
 
 def test_the_fixed_context_stays_the_encoders_at_every_step():
-    network = build(resolve("context-gru"))
+    network = build(settings_of("context-gru"))
     first = network.start(torch.from_numpy(SOURCES))[1]
     *_, last = steps(network, batch_for(network))
     assert last.state.fed[:, :, 0].equal(first.stack[-1].hidden)
@@ -174,7 +176,7 @@ def test_the_fixed_context_stays_the_encoders_at_every_step():
 @pytest.mark.parametrize("gate", [-50, 50])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_a_saturated_copy_gate_keeps_all_finite(gate, dtype):
-    network = build(resolve())
+    network = build(settings_of())
     nn.init.constant_(network.decoder.gate.bias, gate)
     loss = network.train().to(dtype).loss(batch_for(network))
     loss.total.backward()

@@ -7,18 +7,18 @@ import pytest
 import torch
 from torch import nn
 
-from zhaiyao.config import ModelSettings, Settings, TrainingSettings
+from zhaiyao.config.settings import ModelSettings, Settings, TrainingSettings
 from zhaiyao.contract import PAD, Batch
 from zhaiyao.models.attention import Attention
 from zhaiyao.models.backend import _best
-from zhaiyao.models.dropout import Dropout
 from zhaiyao.models.embedding import Embedded
 from zhaiyao.models.encoded import Encoded
+from zhaiyao.models.kernels.dropout import Dropout
+from zhaiyao.models.kernels.scan import lstm_scan
 from zhaiyao.models.layers import LayerState, advance, new_layer, step
 from zhaiyao.models.network import Seq2Seq
 from zhaiyao.models.output import Output
 from zhaiyao.models.recurrent import RecurrentEncoder
-from zhaiyao.models.scan import lstm_scan
 from zhaiyao.training.optimizer import Optimizer
 
 
@@ -44,7 +44,7 @@ def plain_lstm(table, index, weight, hidden, cell):
 
 @pytest.mark.parametrize(("steps", "directions", "rows"), [(7, 2, 3), (1, 1, 1)])
 def test_the_scan_equals_autograd(monkeypatch, steps, directions, rows):
-    monkeypatch.setattr("zhaiyao.models.scan._CACHED", 300)  # spans of three steps
+    monkeypatch.setattr("zhaiyao.models.kernels.scan._CACHED", 300)  # spans of three steps
     shapes = (5, 16), (directions, 16, 4), (directions, rows, 4), (directions, rows, 4)
     inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
     index = torch.randint(5, (steps, directions, rows))
@@ -104,7 +104,9 @@ def test_attention_follows_the_papers(kind):
 @pytest.mark.parametrize("feed", ["none", "concat"])
 @pytest.mark.parametrize("layer", ["lstm", "gru"])
 def test_gathered_gradients_equal_autograds(monkeypatch, layer, feed, attention):
-    monkeypatch.setattr("zhaiyao.models.additive._CACHED", 50)  # two rows at a time, at most
+    monkeypatch.setattr(
+        "zhaiyao.models.kernels.additive._CACHED", 50
+    )  # two rows at a time, at most
     shape = {"embedding": 3, "encoder": 4, "decoder": 4, "layer": layer}
     settings = Settings(model=shape | {"feed": feed, "attention": attention})
     network = Seq2Seq(settings, 9, 9, 9).double()

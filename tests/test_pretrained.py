@@ -19,7 +19,7 @@ import zhaiyao
 from zhaiyao import InputError
 from zhaiyao.contract import BOS, EOS, UNK, Batch
 from zhaiyao.data.batches import pad
-from zhaiyao.data.sample import sample_table
+from zhaiyao.tables.sample import sample_table
 
 TEXTS = [text for row in sample_table(300, seed=1).rows for text in row[2:]] + ["the pump leaks"]
 BART = {"d_model": 16, "max_position_embeddings": 64, "init_std": 0.5} | {

@@ -78,8 +78,8 @@ def test_a_number_is_replaced_alike_in_its_row_and_otherwise_in_others():
 def test_the_libraries_are_told_to_send_nothing_before_they_are_imported():
     script = """
 import os, sys, zhaiyao
-from zhaiyao.predictors.exported import OnnxBackend
-from zhaiyao.text.pretrained import transformers
+from zhaiyao.models.onnx.backend import OnnxBackend
+from zhaiyao.text.tokenization.pretrained import transformers
 
 class Watch:
     def find_spec(self, name, *_):

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import zhaiyao
-from zhaiyao.config import split_terms
-from zhaiyao.text.demands import holds_term
+from zhaiyao.config.settings import split_terms
+from zhaiyao.text.constraints import holds_term
 from zhaiyao.text.quantities import not_in_source, only_quantities, quantities_in, usual_names
 
 PARTS = st.tuples(

@@ -10,11 +10,12 @@ import pytest
 import xlwt
 
 from zhaiyao import InputError
-from zhaiyao.data.columns import choose_columns
-from zhaiyao.data.reading import read_table
 from zhaiyao.data.rows import read_rows
-from zhaiyao.data.table import Columns, Layout, Table
-from zhaiyao.data.writing import write_table
+from zhaiyao.tables.columns import choose_columns
+from zhaiyao.tables.options import Columns, ReadOptions
+from zhaiyao.tables.reading import read_table
+from zhaiyao.tables.table import Table
+from zhaiyao.tables.writing import write_table
 
 HEADER = ("正文", "摘要")
 ROWS = [
@@ -29,13 +30,13 @@ ONE_LINE = [ROWS[0], ROWS[2]]
 def either_way(request, monkeypatch):
     """Read each file as a small one, and as a large one whose pieces end anywhere."""
     if request.param == "streamed":
-        monkeypatch.setattr("zhaiyao.data.files.SMALL", 0)
-        monkeypatch.setattr("zhaiyao.data.text_files.SMALL", 0)
-        monkeypatch.setattr("zhaiyao.data.files._CHUNK", 1001)
+        monkeypatch.setattr("zhaiyao.io.files.SMALL", 0)
+        monkeypatch.setattr("zhaiyao.io.text_files.SMALL", 0)
+        monkeypatch.setattr("zhaiyao.io.files._CHUNK", 1001)
 
 
 def read(data, source=None, target=None, **options):
-    layout = Layout(Columns.of(source, target), **options)
+    layout = ReadOptions(Columns.of(source, target), **options)
     (rows := read_rows(read_table(data, layout), layout)).warn()
     return [(pair.source, *pair.targets) for pair in rows.pairs]
 
@@ -130,7 +131,7 @@ def test_text_is_a_table_only_if_every_line_has_the_same_fields():
         ("Go.", "Va !"),
         ("Run!", "Cours !"),
     ]
-    assert read_table(write("b.txt", "a\tb\nc, d\n"), Layout()).texts([0]) == ["a\tb", "c, d"]
+    assert read_table(write("b.txt", "a\tb\nc, d\n"), ReadOptions()).texts([0]) == ["a\tb", "c, d"]
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
@@ -197,8 +198,8 @@ def test_sheets():
 )
 def test_usual_headers_are_recognised_and_the_choice_is_told(save_csv, caplog, header, expected):
     caplog.set_level("INFO")
-    table = read_table(save_csv("a.csv", [header, ["甲", "乙", "丙"]]), Layout())
-    assert choose_columns(table, Layout()) == expected
+    table = read_table(save_csv("a.csv", [header, ["甲", "乙", "丙"]]), ReadOptions())
+    assert choose_columns(table, ReadOptions()) == expected
     assert f"{header[expected[0][0]]} -> {header[expected[1][0]]}" in caplog.text
 
 
@@ -219,7 +220,7 @@ def test_the_header_flag_settles_it(save_csv):
 
 
 def test_a_model_needs_all_of_its_columns_or_none(save_csv):
-    layout = Layout(remembered=Columns.of(["主诉", "病史"], "小结"))
+    layout = ReadOptions(remembered=Columns.of(["主诉", "病史"], "小结"))
 
     def source(header):
         table = read_table(save_csv("a.csv", [header, ["甲"] * len(header)]), layout)

@@ -8,7 +8,7 @@ from lxml import html
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.predictors.tracing import trace
+from zhaiyao.inference.alignment import trace
 
 
 def page_of(path):

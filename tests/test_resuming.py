@@ -4,14 +4,13 @@ import json
 import shlex
 import shutil
 import signal
-from functools import partial
 from pathlib import Path
 
 import pytest
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.data.training_rows import choose_rows
+from zhaiyao.data.training_rows import RowSelection
 from zhaiyao.training.optimizer import Optimizer
 
 SMALL = {"embedding": 8, "decoder": 8, "valid_rows": 8, "training.batch_size": 8}
@@ -92,17 +91,17 @@ def test_a_signal_within_a_step_saves_and_prints_the_command(
 def test_only_what_is_left_of_a_time_budget_is_used(rows, tiny, stop_at, monkeypatch):
     steps, stop = [], stop_at(30)
     # Each step takes a second, and nothing else takes any time.
-    monkeypatch.setattr("zhaiyao.parallel.team.Team.clock", steps.__len__)
+    monkeypatch.setattr("zhaiyao.distributed.process_group.ProcessGroup.clock", steps.__len__)
 
-    def tick(event):
+    def sync_clock(event):
         steps.extend([event] * hasattr(event, "loss"))
         stop(event)
 
     settings = tiny | {"patience": 0}
     with pytest.raises(KeyboardInterrupt):
-        zhaiyao.train(rows, "m", time=50, settings=settings, on_progress=tick)
+        zhaiyao.train(rows, "m", time=50, settings=settings, on_progress=sync_clock)
     steps.extend([None] * 1000)  # the wait until it is resumed
-    run = zhaiyao.train(rows, "m", resume=True, on_progress=tick).training
+    run = zhaiyao.train(rows, "m", resume=True, on_progress=sync_clock).training
     assert (run.stopped, run.steps, run.seconds) == ("time", 50, 50)
 
 
@@ -178,7 +177,7 @@ def test_a_checkpoint_that_is_damaged_swapped_or_missing_is_named(stopped, rows,
 
 def test_a_checkpoint_of_a_newer_format_is_refused(rows, stop_at, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("zhaiyao.predictors.folder.FORMAT_VERSION", 99)
+        patch.setattr("zhaiyao.store.migrations.FORMAT_VERSION", 99)
         zhaiyao.train(rows, "m", steps=1, settings=SMALL)
     with pytest.raises(InputError, match="needs a newer zhaiyao"):
         zhaiyao.train(rows, "m", resume=True)
@@ -194,8 +193,9 @@ def test_a_released_checkpoint_still_resumes():
 def test_a_run_goes_on_with_the_rows_of_the_version_that_began_it(pairs, tiny, monkeypatch):
     rows = [(f"<p>{source}</p>", target) for source, target in pairs[:300]]
     with monkeypatch.context() as older:
-        older.setattr("zhaiyao.workflows.train.choose_rows", partial(choose_rows, version=1))
-        older.setattr("zhaiyao.workflows.run_folder.ROWS_VERSION", 1)
+        older.setattr(
+            "zhaiyao.workflows.training_job.RowSelection", lambda: RowSelection(False, False)
+        )
         zhaiyao.train(rows, "m", time=2, steps=1, settings=tiny | {"valid_rows": 99})
     for steps in 2, 3:
         run = zhaiyao.train(rows, "m", resume=True, time=99, steps=steps).training
@@ -210,7 +210,7 @@ def test_a_model_learns_new_rows_without_losing_the_old(folder, model, new_pairs
     assert "鼎" not in model.codec.vocabulary.tokens
     assert tuned.predict([rows[0][0]])[0].startswith("鼎")
     assert tuned.training.validation.rougeL > 85
-    assert set(model.seen) < set(zhaiyao.load("m").seen)
+    assert set(model.seen.sources) < set(zhaiyao.load("m").seen.sources)
     with pytest.raises(InputError, match="it has decoder=128, not 8"):
         zhaiyao.train(rows, start_from=model, settings={"decoder": 8})
 

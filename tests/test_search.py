@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zhaiyao.config import DecodingSettings
+from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.contract import BOS, EOS, RESERVED
 from zhaiyao.search.beam import beam_search
 from zhaiyao.search.rules import Rules
@@ -43,9 +43,20 @@ class RandomBackend:
         return state[rows[:, None], beams]
 
 
+def rules_of(max_length, min_length=1, no_repeat_ngram=0, blank_ids=()):
+    settings = DecodingSettings(min_length=min_length, no_repeat_ngram=no_repeat_ngram)
+    return Rules(settings, max_length, blank_ids)
+
+
 def search(sources, rules, width, penalty=1.0):
     prompts = np.full((len(sources), 1), BOS)
-    return beam_search(RandomBackend(), np.array(sources)[:, None], prompts, rules, width, penalty)
+    return beam_search(
+        RandomBackend(),
+        np.array(sources)[:, None],
+        prompts,
+        rules,
+        DecodingSettings(beam=width, length_penalty=penalty),
+    )
 
 
 def draw(sources, rules, **settings):
@@ -69,7 +80,7 @@ def test_a_wide_beam_equals_brute_force(penalty, least, ngram):
 
     allowed = [list(ids) for n in range(least, 5) for ids in product(TOKENS, repeat=n)]
     allowed = [ids for ids in allowed if not repeats(ids, ngram)]
-    for source, found in enumerate(search([0, 1], Rules(4, least, ngram), 130, penalty)):
+    for source, found in enumerate(search([0, 1], rules_of(4, least, ngram), 130, penalty)):
         expected = sorted(allowed, key=lambda ids: -score(source, ids))
         assert [h.ids for h in found] == expected
         assert found[0].score == pytest.approx(score(source, expected[0]), rel=1e-5)
@@ -80,7 +91,7 @@ def test_a_beam_of_one_is_greedy(source):
     ids = []
     while len(ids) < 9 and EOS not in ids:
         ids.append(max(TOKENS + [EOS] * bool(ids), key=log_probs(source, ids).__getitem__))
-    assert search([source], Rules(9), 1)[0][0].ids == [i for i in ids if i != EOS]
+    assert search([source], rules_of(9), 1)[0][0].ids == [i for i in ids if i != EOS]
 
 
 @pytest.mark.parametrize(
@@ -88,7 +99,7 @@ def test_a_beam_of_one_is_greedy(source):
 )
 @given(st.lists(st.integers(0, 999), min_size=1, max_size=5), st.integers(1, 5), st.integers(0, 4))
 def test_rules_hold_and_rows_are_independent(decode, sources, width, least):
-    rules = Rules(max_length=6, min_length=least, no_repeat_ngram=3, blank_ids=TOKENS[:1])
+    rules = rules_of(max_length=6, min_length=least, no_repeat_ngram=3, blank_ids=TOKENS[:1])
     together = decode(sources, rules, width)
     assert together == [decode([source], rules, width)[0] for source in sources]
     for found in together:
@@ -101,16 +112,18 @@ def test_rules_hold_and_rows_are_independent(decode, sources, width, least):
 
 
 def test_a_row_ends_where_the_rules_leave_it_no_token():
-    (found,) = search([0], Rules(max_length=9, min_length=8, no_repeat_ngram=1), 2)
+    (found,) = search([0], rules_of(max_length=9, min_length=8, no_repeat_ngram=1), 2)
     assert sorted(found[0].ids) == TOKENS
-    (found,) = draw([0], Rules(max_length=9, min_length=8, no_repeat_ngram=1))
+    (found,) = draw([0], rules_of(max_length=9, min_length=8, no_repeat_ngram=1))
     assert sorted(found[0].ids) == TOKENS
 
 
 def test_a_prompt_is_read_before_writing():
     prompt = [TOKENS[2], TOKENS[0]]
     given = np.array([[5]]), np.array([[BOS, *prompt]])
-    ((found,),) = beam_search(RandomBackend(), *given, Rules(1), 1, 0)
+    ((found,),) = beam_search(
+        RandomBackend(), *given, rules_of(1), DecodingSettings(length_penalty=0)
+    )
     assert found.score == log_probs(5, prompt)[TOKENS].max()
 
 
@@ -122,7 +135,7 @@ def test_samples_follow_the_distribution(settings, kept):
     source = next(s for s in range(999) if 1 < np.ptp(log_probs(s, [])[TOKENS]) < 1.3)
     weights = np.exp(log_probs(source, [])[TOKENS] / settings.get("temperature", 1))
     weights[np.argsort(-weights)[kept:]] = 0
-    runs = (draw([source], Rules(1), beam=250, seed=seed, **settings)[0] for seed in range(8))
+    runs = (draw([source], rules_of(1), beam=250, seed=seed, **settings)[0] for seed in range(8))
     counts = Counter(hypothesis.ids[0] for run in runs for hypothesis in run)
     assert len(counts) == kept
     assert [counts[t] / 2000 for t in TOKENS] == pytest.approx(weights / weights.sum(), abs=0.03)
@@ -131,7 +144,7 @@ def test_samples_follow_the_distribution(settings, kept):
 @pytest.mark.parametrize("narrow", [{"top_k": 1}, {"top_p": 0.01}, {"temperature": 1e-9}])
 def test_the_narrowest_sampling_is_greedy(narrow):
     sources = list(range(20))
-    pairs = zip(draw(sources, Rules(9), **narrow), search(sources, Rules(9), 1), strict=True)
+    pairs = zip(draw(sources, rules_of(9), **narrow), search(sources, rules_of(9), 1), strict=True)
     for drawn, found in pairs:
         assert drawn[0].ids == found[0].ids
         assert drawn[0].score == pytest.approx(found[0].score, rel=1e-5)

@@ -22,7 +22,7 @@ import pytest
 from test_reading import save_xlsx
 
 import zhaiyao
-from zhaiyao.predictors.extractive import Lead
+from zhaiyao.inference.extractive import Lead
 from zhaiyao.server.schemas import MAX_BODY, MAX_QUEUED, MAX_TEXTS, MAX_UNPACKED
 
 KEY = "a-key-for-the-tests"

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 import zhaiyao
 from zhaiyao.data.batches import group_by_length
 from zhaiyao.data.pairs import Pair, Pairs
-from zhaiyao.data.reading import read_table
 from zhaiyao.data.splitting import hold_out
-from zhaiyao.data.table import Layout
+from zhaiyao.tables.options import ReadOptions
+from zhaiyao.tables.reading import read_table
 
 links = st.tuples(st.sampled_from("abcdefghijAB"), st.sampled_from(["", "", "", "x", "y"]))
 
@@ -30,11 +30,11 @@ def test_split_keeps_every_row_and_column_and_follows_its_seed(save_csv):
     rows = [[str(i), f"-第{i}条记录", f"摘要{i}" * (i > 0)] for i in range(51)]
     path = save_csv("a.csv", [["id", "正文", "摘要"], *rows])
     parts = zhaiyao.split(path, "one")
-    train, test = (read_table(file, Layout()).rows for file in (parts.train, parts.test))
+    train, test = (read_table(file, ReadOptions()).rows for file in (parts.train, parts.test))
     assert (len(train), len(test)) == (parts.train_rows, parts.test_rows) == (41, 10)
     assert sorted(train + test) == sorted(rows)
-    assert read_table(zhaiyao.split(path, "same", format="xlsx").test, Layout()).rows == test
-    assert read_table(zhaiyao.split(path, "other", seed=1).test, Layout()).rows != test
+    assert read_table(zhaiyao.split(path, "same", format="xlsx").test, ReadOptions()).rows == test
+    assert read_table(zhaiyao.split(path, "other", seed=1).test, ReadOptions()).rows != test
     with pytest.raises(zhaiyao.InputError, match="--overwrite"):
         zhaiyao.split(path, "one")
 

@@ -10,23 +10,24 @@ import numpy as np
 import pytest
 
 import zhaiyao
-from zhaiyao.data.reading import read_table
-from zhaiyao.data.table import Layout, Table
-from zhaiyao.data.writing import write_table
+from zhaiyao.inference.extractive import Lead
 from zhaiyao.metrics.tally import Tally, Totals, mean_of
-from zhaiyao.predictors.extractive import Lead
 from zhaiyao.results import RowProgress
+from zhaiyao.tables.options import ReadOptions
+from zhaiyao.tables.reading import read_table
+from zhaiyao.tables.table import Table
+from zhaiyao.tables.writing import write_table
 
 
 @pytest.fixture
 def in_parts(monkeypatch):
     def in_parts(rows=16):
-        for module in "files", "text_files", "store":
-            monkeypatch.setattr(f"zhaiyao.data.{module}.SMALL", 1000)
-        monkeypatch.setattr("zhaiyao.data.files._CHUNK", 20_000)
-        monkeypatch.setattr("zhaiyao.data.table._HEAD", 50)
-        monkeypatch.setattr("zhaiyao.predictors.journal._SECONDS_BETWEEN_WRITES", 0)
-        for module in "workflows.predict", "evaluation.exam":
+        for module in "files", "text_files", "disk_arrays":
+            monkeypatch.setattr(f"zhaiyao.io.{module}.SMALL", 1000)
+        monkeypatch.setattr("zhaiyao.io.files._CHUNK", 20_000)
+        monkeypatch.setattr("zhaiyao.tables.table._HEAD", 50)
+        monkeypatch.setattr("zhaiyao.inference.journal._SECONDS_BETWEEN_WRITES", 0)
+        for module in "workflows.predict", "evaluation.evaluator":
             monkeypatch.setattr(f"zhaiyao.{module}.ROWS_AT_ONCE", rows)
 
     return in_parts
@@ -74,7 +75,7 @@ def test_memory_does_not_grow_with_the_rows(run, pairs, in_parts, suffix):
         return peak_of(lambda: run("predict", "lead", name, "--out", f"out-{name}"))
 
     assert peak(2) > peak(6) / 1.1
-    assert len(read_table(f"out-6.{suffix}", Layout()).rows) == 6 * len(pairs)
+    assert len(read_table(f"out-6.{suffix}", ReadOptions()).rows) == 6 * len(pairs)
 
 
 def test_an_interrupted_table_goes_on_in_the_middle(new_pairs, in_parts):
@@ -108,7 +109,7 @@ def test_a_fault_in_the_last_row_is_found_before_any_work(run, new_pairs, in_par
 
 def test_a_file_that_changes_meanwhile_is_refused(new_pairs, in_parts):
     in_parts()
-    table = read_table(save("a.csv", new_pairs), Layout())
+    table = read_table(save("a.csv", new_pairs), ReadOptions())
     save("a.csv", new_pairs[1:])
     with pytest.raises(zhaiyao.InputError, match="has changed"):
         list(table.rows)
@@ -131,7 +132,7 @@ def test_parts_change_no_evaluation(new_pairs, in_parts, monkeypatch, metric):
     expected = evaluated()
     in_parts()
     assert evaluated() == expected
-    monkeypatch.setattr("zhaiyao.evaluation.exam._SAMPLE", 150)
+    monkeypatch.setattr("zhaiyao.evaluation.evaluator._SAMPLE", 150)
     found = evaluated()
     assert (found.rows, sum(band.rows for band in found.by_length)) == (200, 150)
     assert (found.values, found.against) == (expected.values, expected.against)
@@ -156,7 +157,7 @@ def test_the_draft_of_a_private_file_is_private(new_pairs):
     modes = []
 
     def look(found):
-        modes.extend(draft.stat().st_mode & 0o77 for draft in Path().glob(".*.new"))
+        modes.extend(temporary.stat().st_mode & 0o77 for temporary in Path().glob(".*.new"))
 
     zhaiyao.predict("lead", save("a.csv", new_pairs), "b.csv", overwrite=True, on_rows=look)
     assert modes == [0]

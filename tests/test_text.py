@@ -4,14 +4,14 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from zhaiyao.config import Settings, TextSettings
+from zhaiyao.config.settings import Settings, TextSettings
 from zhaiyao.contract import BOS, EOS, RESERVED, UNK
-from zhaiyao.data.codec import Codec, Splitter
+from zhaiyao.data.codec import Codec, TextTokenizer
 from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.data.tokenized import Tokenized
-from zhaiyao.text.cleaning import Cleaner
-from zhaiyao.text.tokenizers import learn_tokenizer, load_tokenizer
-from zhaiyao.text.vocabulary import Vocabulary
+from zhaiyao.text.tokenization.cleaning import Cleaner
+from zhaiyao.text.tokenization.tokenizers import learn_tokenizer, load_tokenizer
+from zhaiyao.text.tokenization.vocabulary import Vocabulary
 
 
 def learn(sources, targets=(), task="summarize", **text):
@@ -63,7 +63,7 @@ def test_nothing_is_lost(tokenizer, text):
 
 def learn_vocabulary(sources, targets, settings):
     pairs = Pairs.of([Pair(1, s, [t]) for s, t in zip(sources, targets, strict=True)])
-    corpus = Tokenized(pairs, Splitter(Cleaner(), CHINESE), lm=False)
+    corpus = Tokenized(pairs, TextTokenizer(Cleaner(), CHINESE), Settings())
     return Vocabulary.learn(corpus.counts(corpus.parts("")), settings)
 
 
@@ -86,7 +86,7 @@ def test_the_vocabulary_counts_rows_and_writes_only_what_targets_hold():
 def test_a_cut_target_has_no_end_and_cannot_copy_what_was_cut_from_the_source():
     settings = Settings(text={"max_source": 2, "max_target": 2}, model={"copying": True})
     vocabulary = learn_vocabulary(["a"], ["a"], settings.text)
-    codec = Codec(Splitter(Cleaner(), CHINESE), vocabulary, vocabulary, settings)
+    codec = Codec(TextTokenizer(Cleaner(), CHINESE), vocabulary, vocabulary, settings)
     source = codec.source("甲a乙")
     copied = len(codec.vocabulary)
     assert source.ids.tolist() == [copied, RESERVED, EOS]
@@ -122,7 +122,7 @@ def test_words_split_punctuation_off_and_segment_chinese():
 
 
 def test_noise_goes_from_all_texts_and_stop_words_from_sources():
-    splitter = Splitter(Cleaner(True, ["[语音]", "um"], ["的", "THE"]), JIEBA)
+    splitter = TextTokenizer(Cleaner(True, ["[语音]", "um"], ["的", "THE"]), JIEBA)
     texts = ["车主的[语音]问题", "The Um pump hums"]
     assert splitter.sources(texts) == [["车主", "问题"], ["pump", "hums"]]
     assert splitter.targets(texts) == [["车主", "的", "问题"], ["the", "pump", "hums"]]

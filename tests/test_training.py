@@ -6,11 +6,11 @@ from unittest.mock import Mock
 
 import pytest
 import torch
+from helpers import settings_of
 
 import zhaiyao
-from zhaiyao.config import DecodingSettings, TrainingSettings
-from zhaiyao.presets.fitting import for_rows
-from zhaiyao.presets.resolving import resolve
+from zhaiyao.config.derived import for_rows
+from zhaiyao.config.settings import DecodingSettings, TrainingSettings
 from zhaiyao.results import TrainingProgress
 from zhaiyao.training.optimizer import Optimizer
 from zhaiyao.training.schedule import Schedule
@@ -166,8 +166,8 @@ def test_blocking_spares_the_repeats_that_targets_have(tiny):
 
 def test_size_regularisation_and_epochs_fit_the_rows_and_the_budget():
     def fitted(rows, tokens, **given):
-        changes = for_rows(rows, tokens, resolve(overrides=given))
-        settings = resolve(overrides=given, fitted=changes)
+        changes = for_rows(rows, tokens, settings_of(overrides=given))
+        settings = settings_of(overrides=given, derived=[changes])
         return settings.model.decoder, settings.model.dropout, settings.training.epochs
 
     assert fitted(5000, 10**6) == (128, 0.25, 14)

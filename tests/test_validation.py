@@ -12,7 +12,7 @@ from zhaiyao.metrics.tally import Tally, mean_of
 
 
 def validated(model):
-    return set(model.held_out.tolist())
+    return set(model.seen.held_out.tolist())
 
 
 def test_too_few_rows_get_no_interval(pairs):

@@ -13,7 +13,7 @@ from safetensors.numpy import load_file
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.text.vectors import read_vectors
+from zhaiyao.text.tokenization.vectors import read_vectors
 
 ROWS = [("宝骏云朵的[语音]Turbo异响", "更换的涡轮"), ("云朵的门锁异响", "更换门锁")] * 3
 VECTORS = {"更换": [0.5, -1.0, 2.0], "turbo": [1.0, 0.0, 3.5], "门锁": [1e-3, 2.0, 0.25]}

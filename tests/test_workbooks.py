@@ -18,9 +18,9 @@ from openpyxl.worksheet.table import Table
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.data.reading import read_table
-from zhaiyao.data.table import Layout
-from zhaiyao.data.workbooks.number_formats import formatted
+from zhaiyao.tables.formats.workbooks.number_formats import formatted
+from zhaiyao.tables.options import ReadOptions
+from zhaiyao.tables.reading import read_table
 
 SHEET = "xl/worksheets/sheet1.xml"
 MOMENT = datetime.datetime(2024, 3, 1, 9, 5)
@@ -75,7 +75,7 @@ def save(book, name, *edits, **more):
 def test_a_number_or_date_is_read_as_it_is_shown_and_keeps_its_value(value, code, text):
     book = book_of(["正文"], [value])
     book.active["A2"].number_format = code
-    assert read_table(save(book, "a.xlsx"), Layout()).texts([0]) == [text]
+    assert read_table(save(book, "a.xlsx"), ReadOptions()).texts([0]) == [text]
     zhaiyao.predict("lead", "a.xlsx", "b.xlsx")
     assert openpyxl.load_workbook("b.xlsx").active["A2"].number_format == code
 
@@ -93,7 +93,7 @@ def test_a_formula_with_no_stored_result_is_named_if_it_is_needed():
         zhaiyao.predict("lead", save(book, "a.xlsx"))
     stored = SHEET, '<c r="A3"><f>A2</f><v></v>', '<c r="A3" t="str"><f>A2</f><v>甲。乙。</v>'
     zhaiyao.predict("lead", save(book, "a.xlsx", stored), "b.xlsx")
-    assert read_table("b.xlsx", Layout()).rows[1] == ["甲。乙。", "", "甲。"]
+    assert read_table("b.xlsx", ReadOptions()).rows[1] == ["甲。乙。", "", "甲。"]
 
 
 def test_only_the_sheet_changes_and_macros_stay_in_an_xlsm():
@@ -169,7 +169,7 @@ def test_a_format_is_read_alike_in_new_and_old_workbooks(kind, value, code, text
     book.save(f"a.{kind}")
     zhaiyao.predict("lead", f"a.{kind}", "b.xlsx")
     for name in f"a.{kind}", "b.xlsx":
-        assert read_table(name, Layout()).texts([0]) == [text]
+        assert read_table(name, ReadOptions()).texts([0]) == [text]
 
 
 @given(st.decimals(-(10**7), 10**7, places=2), st.sampled_from(["0.00", "#,##0.00", "0%", "0.0#"]))
@@ -200,7 +200,7 @@ def test_an_ods_cell_is_read_as_it_is_shown():
         + '<table:table-row table:number-rows-repeated="9999"><table:table-cell/></table:table-row>'
     )
     raised = '<style:style style:name="T"><style:x style:text-position="super 58%"/></style:style>'
-    table = read_table(ods(rows, raised), Layout())
+    table = read_table(ods(rows, raised), ReadOptions())
     assert (table.texts([0, 1]), table.findings[0].rows) == (["10⁶ 12.5%"] * 2, [3])
     zhaiyao.predict("lead", "a.ods", "b.xlsx")
     written = openpyxl.load_workbook("b.xlsx")["一"]["B2"]

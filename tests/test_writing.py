@@ -14,11 +14,12 @@ from openpyxl.styles import Font
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.data.cells import joined_text
-from zhaiyao.data.drafts import new_file
-from zhaiyao.data.reading import read_table
-from zhaiyao.data.table import Layout, Table
-from zhaiyao.data.writing import write_predictions, write_table
+from zhaiyao.io.atomic import atomic_write
+from zhaiyao.tables.cells import joined_text
+from zhaiyao.tables.options import ReadOptions
+from zhaiyao.tables.reading import read_table
+from zhaiyao.tables.table import Table
+from zhaiyao.tables.writing import write_predictions, write_table
 
 cell = (
     st.text(st.sampled_from("甲乙a1 ,;|\t\n\"'=-@_x"), min_size=1).filter(str.strip).map(str.strip)
@@ -30,14 +31,14 @@ cell = (
 @given(rows=st.lists(st.lists(cell, min_size=2, max_size=2), min_size=1, max_size=4))
 def test_what_is_written_is_read_back(suffix, rows):
     write_table(Table("rows", ["正文", "摘要"], rows), Path(f"a{suffix}"))
-    table = read_table(f"a{suffix}", Layout())
+    table = read_table(f"a{suffix}", ReadOptions())
     assert (table.header, table.rows) == (["正文", "摘要"], rows)
 
 
 def test_control_characters_survive_a_workbook():
     rows = [["a\x00b\x1b", "_x0041_"]]
     write_table(Table("rows", ["正文", "摘要"], rows), Path("a.xlsx"))
-    assert read_table("a.xlsx", Layout()).rows == rows
+    assert read_table("a.xlsx", ReadOptions()).rows == rows
 
 
 def test_formulas_stay_text():
@@ -84,12 +85,12 @@ def test_a_workbook_with_broken_styles_still_gets_its_predictions():
         for name in good.namelist():
             odd.writestr(name, good.read(name).replace(b"</fills>", b"<fill/></fills>"))
     zhaiyao.predict("lead", "odd.xlsx", "out.xlsx")
-    assert read_table("out.xlsx", Layout()).rows == [["甲。乙。", "甲。"]]
+    assert read_table("out.xlsx", ReadOptions()).rows == [["甲。乙。", "甲。"]]
 
 
 def test_a_number_too_long_for_excel_is_written_as_text():
     write_table(Table("rows", ["正文", "id"], [["甲", 123456789012345678]]), Path("a.xlsx"))
-    assert read_table("a.xlsx", Layout()).rows == [["甲", "123456789012345678"]]
+    assert read_table("a.xlsx", ReadOptions()).rows == [["甲", "123456789012345678"]]
 
 
 def test_json_keeps_types_and_text_holds_one_line_a_row():
@@ -120,8 +121,8 @@ def test_outputs_that_must_not_be_written(save_csv):
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter():
     def write(text, error=None):
-        with new_file(Path("out")) as draft:
-            draft.write_text(text)
+        with atomic_write(Path("out")) as temporary:
+            temporary.write_text(text)
             if error:
                 raise error
 
@@ -158,8 +159,10 @@ def test_parquet_keeps_its_types():
 @given(texts=st.lists(st.text(min_size=1).map(joined_text).filter(bool), min_size=1, max_size=3))
 def test_any_text_survives_being_added_to_a_workbook(texts):
     write_table(Table("rows", ["正文"], [["甲"]] * len(texts)), Path("a.xlsx"))
-    write_predictions(read_table("a.xlsx", Layout()), [[text] for text in texts], Path("b.xlsx"))
-    assert read_table("b.xlsx", Layout()).texts([1]) == texts
+    write_predictions(
+        read_table("a.xlsx", ReadOptions()), [[text] for text in texts], Path("b.xlsx")
+    )
+    assert read_table("b.xlsx", ReadOptions()).texts([1]) == texts
 
 
 def test_an_output_that_is_open_in_excel_is_found_before_the_work(model, monkeypatch):
@@ -197,4 +200,4 @@ def test_quotes_after_a_comma_and_a_space_still_enclose_a_field():
 def test_a_long_cell_of_control_characters_is_not_cut(control):
     text = f"line{control}" * 5000 + "END"
     write_table(Table("rows", ["正文"], [[text]]), Path("a.xlsx"))
-    assert read_table("a.xlsx", Layout()).rows == [[text]]
+    assert read_table("a.xlsx", ReadOptions()).rows == [[text]]

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from zhaiyao.errors import InputError as InputError
+    from zhaiyao.inference.loading import load as load
+    from zhaiyao.inference.neural import Model as Model
+    from zhaiyao.inference.predictor import Predictor as Predictor
     from zhaiyao.metrics.rouge import rouge as rouge
     from zhaiyao.metrics.scoring import bleu as bleu
-    from zhaiyao.predictors.base import Predictor as Predictor
-    from zhaiyao.predictors.loading import load as load
-    from zhaiyao.predictors.neural import Model as Model
-    from zhaiyao.report.pages import as_html as as_html
+    from zhaiyao.results.display import as_html as as_html
     from zhaiyao.server.running import serve as serve
     from zhaiyao.workflows.cache import cache as cache
     from zhaiyao.workflows.check import check as check
@@ -32,9 +32,9 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "InputError": "errors",
-    "Model": "predictors.neural",
-    "Predictor": "predictors.base",
-    "as_html": "report.pages",
+    "Model": "inference.neural",
+    "Predictor": "inference.predictor",
+    "as_html": "results.display",
     "bleu": "metrics.scoring",
     "cache": "workflows.cache",
     "check": "workflows.check",
@@ -43,7 +43,7 @@ _HOMES = {
     "export": "workflows.export",
     "fill": "workflows.fill",
     "generate": "workflows.generate",
-    "load": "predictors.loading",
+    "load": "inference.loading",
     "predict": "workflows.predict",
     "rouge": "metrics.rouge",
     "score": "workflows.score",

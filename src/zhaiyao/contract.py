@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 PAD, UNK, BOS, EOS = range(4)
 RESERVED = 4
 PIECE_SHIFT = 32
-MOST_LANES = 4  # batches that are decoded at once. More would wait for the interpreter
+MAX_WORKERS = 4  # batches that are decoded at once. More would wait for the interpreter
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -87,7 +87,7 @@ class Loss(NamedTuple):
     state: State  # after the last input
 
 
-class Measure(NamedTuple):
+class LossTotals(NamedTuple):
     """The sums of `Loss` over some batches."""
 
     total: float
@@ -126,10 +126,10 @@ class Network(Protocol):
 class Backend(Protocol):
     """A network as the search sees it: NumPy in, and only the best candidates out."""
 
-    lanes: int  # batches that it can work on at once
-    fewest_rows: int  # that are worth a lane
+    workers: int  # batches that it can work on at once
+    min_rows_per_worker: int  # that are worth a lane
 
-    def measure(self, batches: Iterable[Batch]) -> Measure:
+    def measure(self, batches: Iterable[Batch]) -> LossTotals:
         """Return the loss of some batches."""
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:

@@ -2,19 +2,12 @@
 
 import difflib
 import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from types import ModuleType
 
 # Some libraries call their makers unless these are set before they are imported.
 _OPT_OUTS = "ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "DISABLE_SAFETENSORS_CONVERSION"
-_OUT_OF_MEMORY = re.compile(
-    "out ?of ?memory|MemoryError|not enough memory|(?:can't|failed to) allocate|bad.alloc"
-    "|Invalid buffer size",
-    re.IGNORECASE,
-)
 
 
 class InputError(ValueError):
@@ -33,21 +26,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ModuleNotFoundError:
         raise MissingExtra(f'This needs {module}. Run: pip install "zhaiyao[{extra}]"') from None
-
-
-def is_out_of_memory(error: Exception) -> bool:
-    """Only CUDA has a class for it: the CPU, MPS and ONNX Runtime say so in their messages."""
-    return bool(_OUT_OF_MEMORY.search(f"{type(error).__name__}: {error}"))
-
-
-@contextmanager
-def unless_out_of_memory() -> Iterator[None]:
-    """Go on after the block if it runs out of memory, on whatever device."""
-    try:
-        yield
-    except Exception as error:
-        if not is_out_of_memory(error):
-            raise
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -4,47 +4,41 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
 import zhaiyao
-from zhaiyao.cli import (
-    cache,
-    check,
-    demo,
-    evaluate,
-    export,
-    fill,
-    generate,
-    predict,
-    score,
-    serve,
-    split,
-    tokens,
-    train,
-)
 from zhaiyao.cli.terminal import notes_shown, say, silenced
+from zhaiyao.distributed.launch import place
 from zhaiyao.errors import InputError
 from zhaiyao.interrupts import Terminated, endings_interrupt, saved_note
-from zhaiyao.parallel.launch import place
 from zhaiyao.text.lines import as_command
 
-COMMANDS: Sequence[Callable[..., None]] = (
-    demo.demo,
-    fill.fill,
-    check.check,
-    train.train,
-    evaluate.evaluate,
-    predict.predict,
-    generate.generate,
-    serve.serve,
-    export.export,
-    score.score,
-    split.split,
-    tokens.tokens,
-    cache.cache,
-)
+# Each is `cli/commands/NAME.py`. It is imported only when it is run, so `--help` is quick.
+COMMANDS = {
+    "demo": "Train on a synthetic sample of Chinese notes, and show summaries and scores.",
+    "fill": (
+        "Learn from the rows that have a summary, and write one for each row that has "
+        "none.\n\nWith no budget, it trains for five minutes at most."
+    ),
+    "check": "Describe a table, and list what is wrong with it, before training on it.",
+    "train": (
+        "Train a summarizer or a translator on a table, or a language model on a "
+        "text.\n\nWith no budget, training stops when more of it would not help."
+    ),
+    "evaluate": "Score a model on a table beside baselines, or a language model on a text.",
+    "predict": "Summarize, translate or continue each row of a table, or a text.",
+    "generate": "Continue a text with a language model.",
+    "serve": "Serve a model as a web page and an HTTP API.",
+    "export": "Write a model as ONNX, so that it starts at once and runs without torch.",
+    "score": "Score a text file of outputs against line-aligned files of references.",
+    "split": "Split a table into a training file and a test file that share no text.",
+    "tokens": ("List a model's vocabulary, or show how it splits a text: one quoted token a line."),
+    "cache": (
+        "Show where the text and tokens of large training files are kept, and how much that is."
+    ),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -110,6 +104,6 @@ def _app() -> App:
         suppress_keyboard_interrupt=False,
         result_action="return_none",
     )
-    for order, command in enumerate(COMMANDS):
-        app.command(command, sort_key=order)
+    for order, (name, summary) in enumerate(COMMANDS.items()):
+        app.command(f"zhaiyao.cli.commands.{name}:{name}", name=name, help=summary, sort_key=order)
     return app

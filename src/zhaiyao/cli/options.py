@@ -1,10 +1,11 @@
 """Flags that several commands share. A group's fields are keywords of the workflows."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 from cyclopts import Group, Parameter
 
+from zhaiyao.config.tasks import Task
 from zhaiyao.errors import InputError
 
 _TRAINING, _TABLE = Group("Training", sort_key=0), Group("Table", sort_key=1)
@@ -17,7 +18,6 @@ Device: TypeAlias = Annotated[
 Config: TypeAlias = Annotated[
     str | None, Parameter(help="A TOML file of settings.", group=_TRAINING)
 ]
-ModelName: TypeAlias = Annotated[str, Parameter(help="A model folder, lead, textrank, or hf:NAME.")]
 DataFile: TypeAlias = Annotated[
     str,
     Parameter(help="A workbook, csv, tsv, JSON, Parquet or text.", allow_leading_hyphen=True),
@@ -94,7 +94,7 @@ class RunOptions:
 @Parameter(name="*", group=_TRAINING)
 @dataclass(frozen=True, kw_only=True)
 class RecipeOptions:
-    task: Literal["summarize", "translate", "lm"] | None = None
+    task: Task | None = None
     """What to learn. By default, what the preset is for, or else to summarize."""
     preset: str | None = None
     """The settings to start from, in place of the task's own: plain-lstm, context-gru,
@@ -113,48 +113,6 @@ class RecipeOptions:
         return {"task": self.task, "preset": self.preset, "settings": settings}
 
 
-@Parameter(name="*", group=Group("Decoding", sort_key=2))
-@dataclass(frozen=True, kw_only=True)
-class DecodingOptions:
-    beam: int | None = None
-    """The beam width. 1 is greedy."""
-    temperature: float | None = None
-    """Sample in place of searching. Below 1 is tamer, and above 1 is wilder."""
-    top_k: int | None = None
-    """Sample from this many of the likeliest tokens."""
-    top_p: float | None = None
-    """Sample from the likeliest tokens that add up to this probability."""
-    seed: int | None = None
-    """Another seed gives other samples."""
-    min_length: int | None = None
-    """The fewest tokens in an output: characters, for Chinese."""
-    max_length: int | None = None
-    """The most tokens in an output."""
-    length_penalty: float | None = None
-    """Higher favours longer outputs. 0 ranks by probability alone."""
-    no_repeat_ngram: int | None = None
-    """No run of this many tokens appears twice. 0 turns that off."""
-    batch_size: int | None = None
-    """The most rows decoded at once."""
-    consensus: int | None = None
-    """Draw this many samples, and take the one most like the others. 0 turns that off."""
-    keep: list[str] | None = None
-    """A term that every output must hold. Separate more with commas, or repeat it."""
-    ban: list[str] | None = None
-    """A term that no output may hold. Separate more with commas, or repeat it."""
-    whole_codes: Annotated[bool | None, Parameter(negative="--no-whole-codes")] = None
-    """Whether quantities and codes must be the source's, whole."""
-
-    @property
-    def keywords(self) -> dict[str, Any]:
-        from zhaiyao.config import split_terms  # `--help` should not wait for pydantic
-
-        def terms(given: list[str] | None) -> list[str] | None:
-            return given and [term for text in given for term in split_terms(text) or [text]]
-
-        return vars(self) | {"keep": terms(self.keep), "ban": terms(self.ban)}
-
-
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class RowOptions:
@@ -162,22 +120,3 @@ class RowOptions:
     """Add each row's confidence, and its quantities and codes that the source lacks."""
     keep_column: str | None = None
     """A column of terms that each row's output must hold, parted by commas or semicolons."""
-
-
-@Parameter(name="*", group=Group("Scoring", sort_key=3))
-@dataclass(frozen=True, kw_only=True)
-class ScoringOptions:
-    metric: list[Literal["rouge", "bleu", "chrf", "bleu-k"]] | None = None
-    """What to compute; repeat it for more. By default rouge, and the others for a translator."""
-    unit: Literal["char", "word", "jieba"] | None = None
-    """What is counted. By default, characters for Chinese, else words. jieba: Chinese words."""
-    distinct: bool = False
-    """Count each n-gram once, as the `rouge` package and many Chinese papers do."""
-    stem: bool = False
-    """Reduce English words to their stems."""
-    sentences: Literal["punctuation", "lines"] = "punctuation"
-    """Where ROUGE-Lsum breaks a text: at line breaks alone, or at punctuation too."""
-    lowercase: bool = False
-    """Ignore letter case."""
-    k: int | None = None
-    """The longest n-gram of bleu-k. By default 2."""

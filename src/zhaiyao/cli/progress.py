@@ -10,13 +10,13 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from zhaiyao.cli.terminal import say, stderr
 from zhaiyao.results import (
-    SCORE_NAMES,
     DataProgress,
     Event,
     OnProgress,
     RowProgress,
     TrainingProgress,
     Validation,
+    score_name,
 )
 
 _SECONDS_BETWEEN_LINES = 10
@@ -87,5 +87,5 @@ def _validation_line(event: Validation) -> str:
     accuracy = "" if event.accuracy is None else f"  accuracy {event.accuracy:.1f}"
     return (
         f"epoch {event.epoch:.1f}  {event.seconds:.0f} s  validation loss {event.valid_loss:.2f}  "
-        f"{SCORE_NAMES[event.metric]} {event.score:.1f}{accuracy}{'  best so far' * event.best}"
+        f"{score_name(event.metric)} {event.score:.1f}{accuracy}{'  best so far' * event.best}"
     )

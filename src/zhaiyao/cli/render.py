@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from rich import box
 from rich.table import Table
@@ -12,7 +13,6 @@ from rich.table import Table
 from zhaiyao.cli.terminal import plain, say, stdout
 from zhaiyao.errors import count_of, name_rows
 from zhaiyao.results import (
-    SCORE_NAMES,
     STOPPED,
     Checked,
     Evaluation,
@@ -20,6 +20,7 @@ from zhaiyao.results import (
     Scores,
     Style,
     Training,
+    score_name,
 )
 
 _LONGEST_SOURCE = 160
@@ -29,8 +30,10 @@ _TEXTS = "examples", "samples", "quote"
 def show_json(result: Scores | Checked) -> None:
     """Print a result as one object. Examples are left out, as they hold the user's text."""
 
-    def shown(fields: list[tuple[str, object]]) -> dict[str, object]:
-        return {key: value for key, value in fields if value is not None and key not in _TEXTS}
+    def shown(fields: list[tuple[str, Any]]) -> dict[str, object]:
+        kept = {key: value for key, value in fields if value is not None and key not in _TEXTS}
+        scores: dict[str, object] = kept.pop("values", {})  # each is a key of its own
+        return scores | kept
 
     print(json.dumps(asdict(result, dict_factory=shown)))
 
@@ -38,7 +41,7 @@ def show_json(result: Scores | Checked) -> None:
 def show_scores(scores: Mapping[str, Scores]) -> None:
     """Print a line of scores for each name, and how they were counted."""
     first = next(iter(scores.values()))
-    table = _figures(SCORE_NAMES[key] for key in first.values)
+    table = _figures(score_name(key) for key in first.values)
     for name, score in scores.items():
         table.add_row(plain(name), *(f"{value:.2f}" for value in score.values.values()))
         if score.intervals:

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from zhaiyao.config import TrainingSettings
+from zhaiyao.config.settings import TrainingSettings
 from zhaiyao.contract import PAD, Batch, Ids
-from zhaiyao.data.store import Array, Ragged
+from zhaiyao.io.disk_arrays import Array, Ragged
 
 
 class Dataset(Protocol):
@@ -102,6 +102,13 @@ def rows_of(batch: Batch, rows: slice) -> Batch:
     sources, inputs, targets = (ids[rows] for ids in batch[:3])
     read, written = (max((ids != PAD).sum(1).max(initial=0), 1) for ids in (sources, targets))
     return Batch(sources[:, :read], inputs[:, :written], targets[:, :written], batch.continues)
+
+
+def micro_batches(batch: Batch, size: int) -> Iterator[tuple[slice, Batch]]:
+    """Split a batch into batches of at most `size` rows. Each comes with its slice of the rows."""
+    for start in range(0, len(batch.targets), size):
+        rows = slice(start, start + size)
+        yield rows, rows_of(batch, rows) if size < len(batch.targets) else batch
 
 
 def pad(rows: Sequence[Ids]) -> Ids:

@@ -19,16 +19,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import zhaiyao
-from zhaiyao.data.drafts import check_writable, new_file, writing
-from zhaiyao.data.store import Store
 from zhaiyao.errors import InputError
+from zhaiyao.io.atomic import atomic_write, check_writable, writing
+from zhaiyao.io.disk_arrays import ArrayStore
 from zhaiyao.results import Cache
 
 log = logging.getLogger(__name__)
 
 FOLDER_VARIABLE, LIMIT_VARIABLE = "ZHAIYAO_CACHE", "ZHAIYAO_CACHE_GB"
 
-_FORMAT = 2  # raise it whenever the same file and settings come to give other rows or ids
+_FORMAT = 3  # raise it whenever the same file and settings come to give other rows or ids
 _DEFAULT_GB, _DAYS = 10, 30
 _ABOUT = "about.json"
 _ENTRY = re.compile(r"[a-z]+-[0-9a-f]{32}")
@@ -37,7 +37,7 @@ _ENTRY = re.compile(r"[a-z]+-[0-9a-f]{32}")
 class Entry(NamedTuple):
     """Some shelves, and what JSON can say about them. It is `reused` if it was there before."""
 
-    store: Store
+    store: ArrayStore
     about: Any
     reused: bool = False
 
@@ -50,13 +50,13 @@ def key_of(earlier: str | None, *facts: object) -> str | None:
     return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
 
-def cached(kind: str, key: str | None, build: Callable[[Store], object]) -> Entry:
+def cached(kind: str, key: str | None, build: Callable[[ArrayStore], object]) -> Entry:
     """Return the entry for a key. `build` fills and describes it, unless that has been done.
 
     Without a key, nothing is kept. Processes that want the same entry wait for the first.
     """
     if not (key and in_use()):
-        store = Store()
+        store = ArrayStore()
         return Entry(store, json.loads(json.dumps(build(store))))
     folder = cache_folder() / f"{kind}-{key}"
     try:
@@ -116,7 +116,7 @@ def _open(folder: Path) -> Entry | None:
         folder.chmod(0o700)  # fails if it is somebody else's
         saved = json.loads((folder / _ABOUT).read_bytes())
         if all((folder / name).stat().st_size == size for name, size in saved["sizes"].items()):
-            store = Store(folder, temporary=False)
+            store = ArrayStore(folder, temporary=False)
             for name in saved["sizes"]:  # so that they can still be read if the entry is removed
                 store.open(name)
             (folder / _ABOUT).touch()
@@ -124,17 +124,17 @@ def _open(folder: Path) -> Entry | None:
     return None
 
 
-def _build(folder: Path, build: Callable[[Store], object]) -> Entry:
+def _build(folder: Path, build: Callable[[ArrayStore], object]) -> Entry:
     _remove(folder)
     with writing(folder):
         folder.mkdir(0o700)
-    store = Store(folder, temporary=False)
+    store = ArrayStore(folder, temporary=False)
     about = build(store)
-    with new_file(folder / _ABOUT) as draft:
+    with atomic_write(folder / _ABOUT) as temporary:
         for file in store.files.values():
             os.fsync(file.fileno())
         sizes = {name: (folder / name).stat().st_size for name in store.files}
-        draft.write_text(text := json.dumps({"sizes": sizes, "about": about}), "ascii")
+        temporary.write_text(text := json.dumps({"sizes": sizes, "about": about}), "ascii")
     return Entry(store, json.loads(text)["about"])
 
 

@@ -7,21 +7,21 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from zhaiyao.config import Settings
+from zhaiyao.config.settings import Settings
 from zhaiyao.contract import BOS, EOS, PIECE_SHIFT, RESERVED, Ids
-from zhaiyao.text.cleaning import Cleaner
+from zhaiyao.limits import MAX_TOKENS
 from zhaiyao.text.passages import Selector, select
-from zhaiyao.text.pretrained import Pretrained
-from zhaiyao.text.pretrained_tokens import PLACEHOLDER, OwnTokens, Piece, Slices
-from zhaiyao.text.quantities import is_name
-from zhaiyao.text.tokenizers import Tokenizer, load_tokenizer
-from zhaiyao.text.vocabulary import Vocabulary
+from zhaiyao.text.tokenization.cleaning import Cleaner
+from zhaiyao.text.tokenization.pretrained import Pretrained
+from zhaiyao.text.tokenization.pretrained_tokens import PLACEHOLDER, OwnTokens, Piece, Slices
+from zhaiyao.text.tokenization.tokenizers import Tokenizer, load_tokenizer
+from zhaiyao.text.tokenization.vocabulary import Vocabulary
 
 Tokens = Sequence[str]
 
 NO_SOURCE = np.array([EOS], np.int64)
 
-_SHORT_SOURCE = 4  # characters, for a model whose training rows are not known
+SHORT_SOURCE = 4  # characters, for a model whose training rows are not known
 
 
 class Source(NamedTuple):
@@ -34,7 +34,7 @@ class Source(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Splitter:
+class TextTokenizer:
     """From texts to tokens."""
 
     cleaner: Cleaner
@@ -44,6 +44,15 @@ class Splitter:
     def pretrained(self) -> Pretrained | None:
         """The pretrained model whose tokens these are, if any."""
         return self.tokenizer.pretrained if isinstance(self.tokenizer, OwnTokens | Slices) else None
+
+    @property
+    def max_positions(self) -> int:
+        """The longest sequence that a network with this tokenizer can read or write."""
+        return (
+            self.tokenizer.pretrained.positions
+            if isinstance(self.tokenizer, OwnTokens)
+            else MAX_TOKENS
+        )
 
     def targets(self, texts: Sequence[str]) -> list[Tokens]:
         """Targets keep their stop words, so that outputs read well."""
@@ -61,18 +70,18 @@ class Codec:
     of at most `short_source` characters is its own summary.
     """
 
-    splitter: Splitter
+    splitter: TextTokenizer
     source_vocabulary: Vocabulary
     vocabulary: Vocabulary
     settings: Settings
     usual_codes: Sequence[str] = ()
     selector: Selector | None = None
-    short_source: int = _SHORT_SOURCE
+    short_source: int = SHORT_SOURCE
 
     @cached_property
     def placeholder_ids(self) -> list[int]:
         """The ids of a pretrained model's tokens that stand for no text."""
-        if not isinstance(self.splitter.tokenizer, OwnTokens):
+        if not self.settings.model.family.has_fixed_vocabulary:
             return []
         placeholders = list(filter(PLACEHOLDER.fullmatch, self.vocabulary.tokens))
         ids: list[int] = self.vocabulary.encode(placeholders, []).tolist()
@@ -86,7 +95,7 @@ class Codec:
     def source(self, tokens: Tokens) -> Source:
         """Encode a source. It always ends in EOS, so there is always something to attend to."""
         kept = kept_of_source(tokens, self.settings, self.selector)
-        if self.settings.task == "lm":
+        if not self.settings.task.is_seq2seq:
             prompt = self.line(kept)[: len(kept) + self.settings.text.marks]
             return Source(NO_SOURCE, [], prompt, tokens)
         extension = self.vocabulary.extension(kept) if self.settings.model.copying else []
@@ -94,7 +103,7 @@ class Codec:
 
     def source_ids(self, tokens: Tokens, extension: Tokens = ()) -> Ids:
         ids = self.source_vocabulary.encode(tokens, extension)
-        if isinstance(self.splitter.tokenizer, Slices):
+        if self.settings.model.family.has_encoder_ids:
             ids |= np.array([cast(Piece, token).id for token in tokens], np.int64) << PIECE_SHIFT
         return ids
 
@@ -133,19 +142,18 @@ def describe_codec(codec: Codec) -> dict[str, Any]:
     return saved | {"short_source": codec.short_source}
 
 
-def describe_splitter(splitter: Splitter) -> dict[str, Any]:
+def describe_splitter(splitter: TextTokenizer) -> dict[str, Any]:
     return splitter.tokenizer.to_json() | {"cleaning": asdict(splitter.cleaner)}
 
 
 def load_codec(
-    saved: dict[str, Any], settings: Settings, splitter: Splitter | None = None
+    saved: dict[str, Any], settings: Settings, splitter: TextTokenizer | None = None
 ) -> Codec:
     """Undo `describe_codec`. A splitter that is at hand need not be built again."""
     source = target = Vocabulary(saved["tokens"], saved["writable"])
     if "source_tokens" in saved:
         source = Vocabulary(saved["source_tokens"], RESERVED)
-    splitter = splitter or Splitter(Cleaner(**saved.get("cleaning", {})), load_tokenizer(saved))
-    selector = Selector(*saved["selector"]) if saved.get("selector") else None
-    names = list(filter(is_name, saved.get("usual_codes", ())))  # some folders list amounts too
-    short = saved.get("short_source", _SHORT_SOURCE)
-    return Codec(splitter, source, target, settings, names, selector, short)
+    splitter = splitter or TextTokenizer(Cleaner(**saved["cleaning"]), load_tokenizer(saved))
+    selector = Selector(*saved["selector"]) if saved["selector"] else None
+    codes, short = saved["usual_codes"], saved["short_source"]
+    return Codec(splitter, source, target, settings, codes, selector, short)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from zhaiyao.config import Task
+from zhaiyao.config.tasks import Task
 from zhaiyao.contract import Ids
 from zhaiyao.data.pairs import Hashes, Pair, Pairs
 from zhaiyao.errors import count_of
@@ -39,9 +39,9 @@ def examine(pairs: Pairs, task: Task) -> list[Finding]:
     """Return the findings that need no tokenizer."""
     traits = _traits(pairs)
     found = [*_garbled(traits), *_repeats(traits, task)]
-    if task != "lm":
+    if task.is_seq2seq:
         found += [*_stock_targets(traits, pairs), *_few(pairs)]
-    if task == "summarize":
+    if task.condenses:
         found += [*_swapped(traits), *_unrelated(pairs.sample(SAMPLE))]
     return found
 
@@ -96,7 +96,7 @@ def _repeats(traits: _Traits, task: Task) -> Iterator[Finding]:
     firsts = np.sort(np.unique(sources ^ traits.targets.view(np.uint64), return_index=True)[1])
     _, which, counts = np.unique(sources[firsts], return_inverse=True, return_counts=True)
     # A text has many right translations, and a running text repeats its short lines.
-    matters = task == "summarize"
+    matters = task.condenses
     if copies := np.delete(numbers, firsts).tolist():
         yield Finding(
             "duplicate",

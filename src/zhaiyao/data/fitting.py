@@ -2,29 +2,32 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from zhaiyao.config import Settings
+from zhaiyao.config.derived import for_pretrained
+from zhaiyao.config.families import Family
+from zhaiyao.config.resolving import Layer, UserSettings, apply_layers, resolve
+from zhaiyao.config.settings import Settings
 from zhaiyao.contract import RESERVED
-from zhaiyao.data.codec import Codec, Splitter, Tokens, kept_of_source
-from zhaiyao.data.files import Content
+from zhaiyao.data.codec import Codec, TextTokenizer, Tokens, kept_of_source
 from zhaiyao.data.pairs import Pair, Pairs
-from zhaiyao.data.store import Ragged, RowShelf
-from zhaiyao.data.text_files import Text
 from zhaiyao.data.tokenized import Tokenized
 from zhaiyao.errors import InputError
-from zhaiyao.limits import MAX_TOKENS
-from zhaiyao.text.cleaning import Cleaner
+from zhaiyao.io.disk_arrays import Ragged, RaggedDiskArray
+from zhaiyao.io.files import Content
+from zhaiyao.io.text_files import Text
 from zhaiyao.text.passages import LEARNT_ROWS, Selector
 from zhaiyao.text.personal import anonymized
-from zhaiyao.text.pretrained import Pretrained
 from zhaiyao.text.quantities import usual_names
 from zhaiyao.text.sentences import split_lines
-from zhaiyao.text.tokenizers import learn_tokenizer
-from zhaiyao.text.vocabulary import Vocabulary
+from zhaiyao.text.tokenization.cleaning import Cleaner
+from zhaiyao.text.tokenization.pretrained import Pretrained
+from zhaiyao.text.tokenization.tokenizers import learn_tokenizer
+from zhaiyao.text.tokenization.vocabulary import Vocabulary
 
 _SAMPLE_ROWS, _SAMPLE_BYTES = 50_000, 10**8
 _LONGEST_SOURCE, _LONGEST_TARGET = 1024, 256
@@ -34,12 +37,25 @@ _REPEATING_SHARE = 0.05
 _NGRAM_SIZES = range(6, 17)  # blocking shorter runs would garble numbers such as 10000
 
 
+def initial_settings(user: UserSettings) -> Settings:
+    """Return the settings of a new run. A pretrained model's family chooses the preset."""
+    if not (name := user.values.get("model.pretrained")):
+        return resolve(user)
+    model = Pretrained.open(str(name))
+    family = Family.PRETRAINED_SEQ2SEQ if model.is_encoder_decoder else Family.PRETRAINED_ENCODER
+    derived = for_pretrained(model.config["model_type"], user.values.get("task"))
+    settings = resolve(replace(user, preset=user.preset or family.value), derived=[derived])
+    if settings.model.family is not family:
+        raise InputError(f"{name} does not go with these settings. Leave out --preset and layer.")
+    return settings
+
+
 def sample_of(pairs: Pairs) -> list[Pair]:
     """Return the rows that a tokenizer and word vectors are learnt from."""
     return pairs.sample(min(_SAMPLE_ROWS, math.ceil(len(pairs) * _SAMPLE_BYTES / pairs.size)))
 
 
-def learn_splitter(sample: list[Pair], settings: Settings) -> Splitter:
+def learn_splitter(sample: list[Pair], settings: Settings) -> TextTokenizer:
     def entries(name: str | None) -> list[str]:
         return split_lines(Text(Content(Path(name)), None, has_flag=False).whole()) if name else []
 
@@ -50,13 +66,13 @@ def learn_splitter(sample: list[Pair], settings: Settings) -> Splitter:
     rows = [anonymized(cleaner.clean([pair.source, *pair.targets])) for pair in sample]
     sources, targets = [row[0] for row in rows], [target for row in rows for target in row[1:]]
     dictionary = [word.lower() for word in words] if text.lowercase else words
-    return Splitter(cleaner, learn_tokenizer(sources, targets, settings, dictionary))
+    return TextTokenizer(cleaner, learn_tokenizer(sources, targets, settings, dictionary))
 
 
 def fit_codec(
     corpus: Tokenized,
     sample: list[Pair],
-    splitter: Splitter,
+    splitter: TextTokenizer,
     settings: Settings,
     earlier: Codec | None,
 ) -> Codec:
@@ -66,7 +82,7 @@ def fit_codec(
         longest = np.argsort(-corpus.sources.lengths, kind="stable")[:LEARNT_ROWS].tolist()
         sides = (corpus.rows(side, longest) for side in (corpus.sources, corpus.targets))
         selector = Selector.learn(*sides)
-    if splitter.pretrained and splitter.pretrained.writes:
+    if splitter.pretrained and settings.model.family.has_fixed_vocabulary:
         vocabularies = (own_vocabulary(splitter.pretrained),) * 2
     else:
         vocabularies = _learn_vocabularies(corpus, settings, selector, earlier)
@@ -79,26 +95,22 @@ def own_vocabulary(pretrained: Pretrained) -> Vocabulary:
     return Vocabulary(list(pretrained.ids), RESERVED + len(pretrained.ids))
 
 
-def with_limits(settings: Settings, splitter: Splitter, corpus: Tokenized) -> Settings:
+def with_limits(settings: Settings, splitter: TextTokenizer, corpus: Tokenized) -> Settings:
     """Fill in the kind of token, the limits on length, and the repeats to block."""
-    text, decoding, lm = settings.text, settings.decoding, settings.task == "lm"
-    least = _LONGEST_SOURCE if lm else _SHORTEST_SOURCE_LIMIT
-    pretrained = splitter.pretrained
-    most = pretrained.positions if pretrained and pretrained.writes else MAX_TOKENS
+    text, decoding, most = settings.text, settings.decoding, splitter.max_positions
+    least = _SHORTEST_SOURCE_LIMIT if settings.task.is_seq2seq else _LONGEST_SOURCE
     max_target = min(text.max_target or _limit(corpus.targets, 1, _LONGEST_TARGET), most)
-    text = text.changed(
-        tokens=splitter.tokenizer.kind,
-        max_source=min(text.max_source or _limit(corpus.sources, least, _LONGEST_SOURCE), most),
-        max_target=max_target,
-        cut="front" if lm else None,  # it is a prompt's end that is continued
-    )
-    if decoding.max_length is None:
-        decoding = decoding.changed(max_length=max(max_target, decoding.min_length))
+    fitted: dict[str, object] = {
+        "tokens": splitter.tokenizer.kind,
+        "max_source": min(text.max_source or _limit(corpus.sources, least, _LONGEST_SOURCE), most),
+        "max_target": max_target,
+        "cut": text.cut if settings.task.is_seq2seq else "front",  # a prompt's end is continued
+        "max_length": decoding.max_length or max(max_target, decoding.min_length),
+    }
     if decoding.no_repeat_ngram is None:
         spread = range(0, len(corpus.targets), len(corpus.targets) // 1000 + 1)
-        size = _rarely_repeated(corpus.rows(corpus.targets, spread))
-        decoding = decoding.changed(no_repeat_ngram=size)
-    return settings.changed(text=text, decoding=decoding)
+        fitted["no_repeat_ngram"] = _rarely_repeated(corpus.rows(corpus.targets, spread))
+    return apply_layers(settings, Layer("data", fitted))
 
 
 def _usual_codes(pairs: list[Pair], settings: Settings) -> tuple[list[str], Settings]:
@@ -108,7 +120,7 @@ def _usual_codes(pairs: list[Pair], settings: Settings) -> tuple[list[str], Sett
     sample = pairs[:: len(pairs) // _MOST_ROWS_FOR_CODES + 1]
     codes = usual_names([pair.source for pair in sample], [pair.targets[0] for pair in sample])
     whole = settings.decoding.whole_codes or codes is not None
-    return codes or [], settings.changed(decoding=settings.decoding.changed(whole_codes=whole))
+    return codes or [], apply_layers(settings, Layer("data", {"whole_codes": whole}))
 
 
 def _short_source(sample: list[Pair]) -> int:
@@ -121,7 +133,7 @@ def _learn_vocabularies(
     corpus: Tokenized, settings: Settings, selector: Selector | None, earlier: Codec | None
 ) -> tuple[Vocabulary, Vocabulary]:
     text, keep = settings.text, partial(kept_of_source, settings=settings, selector=selector)
-    longest = None if settings.task == "lm" else text.max_target
+    longest = text.max_target if settings.task.is_seq2seq else None
 
     def kept(sides: str) -> Iterator[tuple[Ragged | None, Ragged | None]]:
         for sources, targets in corpus.parts("Counting"):
@@ -146,7 +158,7 @@ def _learn_vocabularies(
     return source, target
 
 
-def _limit(texts: RowShelf, least: int, most: int) -> int:
+def _limit(texts: RaggedDiskArray, least: int, most: int) -> int:
     """Leave room for half as much again as 99% of the texts need, so that only outliers are cut."""
     usual = np.percentile(texts.lengths, 99)
     return min(max(8 * math.ceil(1.5 * usual / 8), least), most)

@@ -2,21 +2,22 @@
 
 import logging
 import os
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from zhaiyao.config import Task
+from zhaiyao.config.tasks import Task
 from zhaiyao.data.cache import cache_folder, cached, in_use, key_of, peek
-from zhaiyao.data.files import content_of
 from zhaiyao.data.findings import examine, examine_valid
 from zhaiyao.data.pairs import Pairs
-from zhaiyao.data.reading import Data, files_of, read_table
 from zhaiyao.data.rows import Rows, read_rows
-from zhaiyao.data.store import Store
-from zhaiyao.data.table import Columns, Layout
 from zhaiyao.errors import InputError
+from zhaiyao.io.disk_arrays import ArrayStore
+from zhaiyao.io.files import content_of
 from zhaiyao.results import Finding
+from zhaiyao.tables.options import Columns, ReadOptions
+from zhaiyao.tables.reading import Data, files_of, read_table
 
 log = logging.getLogger(__name__)
 
@@ -38,12 +39,22 @@ class Inputs:
     """Where the rows come from, as the user said it."""
 
     data: Data
-    layout: Layout
+    layout: ReadOptions
     group: str | int | None = None
     valid: Data | None = None
     valid_sheet: str | None = None
     valid_target_file: str | Path | None = None
     tidied: bool = True  # see `text.tidying`
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+        """Pick the data, and the options for reading it, out of a workflow's arguments."""
+        named = {each.name: arguments[each.name] for each in fields(cls) if each.name in arguments}
+        return cls(layout=ReadOptions.from_arguments(arguments), **named)
+
+    def for_model(self, task: Task, remembered: Columns) -> Self:
+        """As `ReadOptions.for_model`."""
+        return replace(self, layout=self.layout.for_model(task, remembered))
 
     @property
     def files(self) -> list[Path]:
@@ -63,12 +74,11 @@ class Inputs:
 
     def read(self, task: Task, keep: bool = True) -> Corpus:
         """Read and examine the rows. Those of a large file go into the cache, if it may `keep`."""
-        layout = replace(self.layout, translation=task == "translate")
-        rows = (corpus := _read(self, layout, task, keep)).rows
+        rows = (corpus := _read(self, task, keep)).rows
         if self.valid is None:
             return corpus
-        layout = replace(layout, sheet=self.valid_sheet, target_file=self.valid_target_file)
-        layout = replace(layout, remembered=rows.columns)
+        layout = replace(self.layout, sheet=self.valid_sheet, target_file=self.valid_target_file)
+        layout = layout.for_model(task, rows.columns)
         table = read_table(self.valid, layout)
         valid = read_rows(table, layout, task, tidied=self.tidied)
         rows.findings.extend(replace(finding, table=table.name) for finding in valid.findings)
@@ -76,8 +86,8 @@ class Inputs:
         return corpus._replace(valid=valid.pairs)
 
 
-def _read(inputs: Inputs, layout: Layout, task: Task, keep: bool) -> Corpus:
-    data, group, tidied = inputs.data, inputs.group, inputs.tidied
+def _read(inputs: Inputs, task: Task, keep: bool) -> Corpus:
+    data, layout, group, tidied = inputs.data, inputs.layout, inputs.group, inputs.tidied
     content = content_of(data) if isinstance(data, str | os.PathLike) else None
     targets = content_of(layout.target_file) if layout.target_file else None
     layout, key = replace(layout, target_file=targets), None
@@ -90,7 +100,7 @@ def _read(inputs: Inputs, layout: Layout, task: Task, keep: bool) -> Corpus:
         if layout.remembered not in (Columns(), found):
             key = key_of(key, layout.remembered)
 
-    def build(store: Store) -> dict[str, Any]:
+    def build(store: ArrayStore) -> dict[str, Any]:
         if key and in_use():
             log.info(
                 "The text of %s is kept in a private cache in %s, so that the next run starts "

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zhaiyao.contract import Ids
-from zhaiyao.data.store import Array, Ragged, Store
-from zhaiyao.data.table import PART_ROWS
+from zhaiyao.io.disk_arrays import Array, ArrayStore, Ragged
+from zhaiyao.io.streams import PART_ROWS
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
@@ -27,15 +27,31 @@ class Pair(NamedTuple):
     targets: list[str]
 
 
+class SeenSources(NamedTuple):
+    """Fingerprints of the sources that a model has seen, by which leakage is detected.
+
+    Attributes:
+        sources: all that it was trained or validated on.
+        held_out: those among them that it was only validated on.
+    """
+
+    sources: Hashes = np.empty(0, np.uint64)
+    held_out: Hashes = np.empty(0, np.uint64)
+
+    @property
+    def trained_on(self) -> Hashes:
+        return self.sources[~is_among(self.sources, np.sort(self.held_out))]
+
+
 class Pairs:
     """The pairs that lie in a store."""
 
-    def __init__(self, store: Store | None = None) -> None:
-        store = store or Store()
+    def __init__(self, store: ArrayStore | None = None) -> None:
+        store = store or ArrayStore()
         self._texts = store.rows("texts", np.uint8)
-        self._numbers = store.shelf("numbers", np.int64)
-        self._sources = store.shelf("sources", np.uint64)
-        self._groups = store.shelf("groups", np.uint64)
+        self._numbers = store.array("numbers", np.int64)
+        self._sources = store.array("sources", np.uint64)
+        self._groups = store.array("groups", np.uint64)
         self._kept: NDArray[np.bool_] | None = None
 
     @classmethod

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from itertools import chain, filterfalse
 from typing import NamedTuple
 
-from zhaiyao.config import Task
-from zhaiyao.data.cells import SHEET_ERRORS, filled, references_in, stripped
-from zhaiyao.data.columns import choose_columns, find_column, remember
+from zhaiyao.config.tasks import Task
 from zhaiyao.data.pairs import Pair, Pairs
-from zhaiyao.data.table import Columns, Layout, Table
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.limits import check_lengths
 from zhaiyao.results import Finding
+from zhaiyao.tables.cells import SHEET_ERRORS, filled, references_in, stripped
+from zhaiyao.tables.columns import choose_columns, find_column, remember
+from zhaiyao.tables.options import Columns, ReadOptions
+from zhaiyao.tables.table import Table
 from zhaiyao.text.tidying import has_html, is_tidy, tidy
 
 log = logging.getLogger(__name__)
@@ -48,8 +49,8 @@ class Rows(NamedTuple):
 
 def read_rows(
     table: Table,
-    layout: Layout,
-    task: Task = "summarize",
+    layout: ReadOptions,
+    task: Task = Task.SUMMARIZE,
     group: str | int | None = None,
     for_training: Pairs | None = None,
     tidied: bool = True,
@@ -58,7 +59,7 @@ def read_rows(
 
     Rows that are for training go into the given pairs, each with its first target.
     """
-    paired, pairs = task != "lm", Pairs() if for_training is None else for_training
+    paired, pairs = task.is_seq2seq, Pairs() if for_training is None else for_training
     if not paired and (layout.given.target or layout.target_file):
         raise InputError("A language model has no targets. Name its column with --source.")
     source, target = choose_columns(table, layout, with_target=paired)

@@ -8,19 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from zhaiyao.data.codec import Splitter, Tokens
+from zhaiyao.config.settings import Settings
+from zhaiyao.config.tasks import Task
+from zhaiyao.data.codec import TextTokenizer, Tokens
 from zhaiyao.data.pairs import Pair, Pairs
-from zhaiyao.data.store import Array, Ragged, RowShelf, Store
+from zhaiyao.io.disk_arrays import Array, ArrayStore, Ragged, RaggedDiskArray
 from zhaiyao.limits import MAX_TOKENS
 from zhaiyao.text.personal import anonymized
-from zhaiyao.text.pretrained_tokens import Slices
-from zhaiyao.text.vocabulary import TokenCounts
+from zhaiyao.text.tokenization.vocabulary import TokenCounts
 
 _ROWS_AT_ONCE = 16_384  # subwords are worked out once for each distinct word of them
 
 
 def split_sides(
-    pairs: Sequence[Pair], splitter: Splitter, lm: bool
+    pairs: Sequence[Pair], splitter: TextTokenizer, task: Task
 ) -> tuple[list[Tokens], list[Tokens]]:
     """Return the tokens to learn from, with no personal numbers: the sources' and the targets'.
 
@@ -28,7 +29,7 @@ def split_sides(
     """
     clean, split = splitter.cleaner.clean, splitter.tokenizer.split
     texts = clean([pair.source for pair in pairs])
-    if lm:
+    if not task.is_seq2seq:
         return [()] * len(pairs), split([anonymized([text])[0] for text in texts])
     rows = zip(texts, clean([pair.targets[0] for pair in pairs]), strict=True)
     sources, targets = zip(*map(anonymized, rows), strict=True)
@@ -43,16 +44,16 @@ class Tokenized:
     """
 
     def __init__(
-        self, pairs: Pairs, splitter: Splitter, lm: bool, folder: Path | None = None
+        self, pairs: Pairs, splitter: TextTokenizer, settings: Settings, folder: Path | None = None
     ) -> None:
-        store = Store(folder)
+        store = ArrayStore(folder)
         self.sources = store.rows("sources", np.int32)
         self.targets = store.rows("targets", np.int32)
         self._numbers = defaultdict[Any, int](count().__next__)
         # A pretrained encoder may read the same slice of text by several ids.
-        self._has_pieces = isinstance(splitter.tokenizer, Slices)
+        self._has_pieces = settings.model.family.has_encoder_ids
         for part in pairs.parts("Tokenizing", _ROWS_AT_ONCE):
-            sources, targets = split_sides(part, splitter, lm)
+            sources, targets = split_sides(part, splitter, settings.task)
             self.sources.append(self._numbered(sources))
             self.targets.append(self._numbered(targets))
         self.tokens: list[str] = [key[0] if self._has_pieces else key for key in self._numbers]
@@ -60,7 +61,7 @@ class Tokenized:
     def spelt(self, numbers: Array) -> list[str]:
         return list(map(self.tokens.__getitem__, numbers.tolist()))
 
-    def rows(self, side: RowShelf, places: Iterable[int]) -> list[Tokens]:
+    def rows(self, side: RaggedDiskArray, places: Iterable[int]) -> list[Tokens]:
         """Return the tokens of some rows, as far as any model would read them."""
         return [self.spelt(side.at([place]).values[:MAX_TOKENS]) for place in places]
 

@@ -7,33 +7,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zhaiyao.config import Settings
+from zhaiyao.config.settings import Settings
 from zhaiyao.data.cache import cached, key_of
 from zhaiyao.data.inputs import Inputs
-from zhaiyao.data.pairs import Hashes, Pairs, evenly_spaced, is_among
+from zhaiyao.data.pairs import Hashes, Pairs, SeenSources, evenly_spaced, is_among
 from zhaiyao.data.splitting import hold_out, hold_out_end
-from zhaiyao.data.store import Store
-from zhaiyao.data.table import Columns
+from zhaiyao.io.disk_arrays import ArrayStore
 from zhaiyao.limits import MAX_ROWS
 from zhaiyao.results import Finding
-
-# How rows are chosen. A run goes on with the version that it began with. In 1, texts are not
-# tidied, and the split depends on the time budget and not on an earlier model.
-ROWS_VERSION = 2
+from zhaiyao.tables.options import Columns
 
 _HELD_OUT_SHARE = 0.1
 _VALID_ROWS_PER_SECOND = 8  # of a time budget, so that validation leaves time to train
 
 
-class Known(NamedTuple):
-    """The fingerprints of the sources that a model has `seen`, and of those only validated on."""
+class RowSelection(NamedTuple):
+    """How rows are prepared and split. A resumed run keeps those that it began with.
 
-    seen: Hashes
-    held_out: Hashes
+    Attributes:
+        tidy: remove HTML and hard line wraps from the texts.
+        fixed_split: hold out the same rows whatever the time budget, and none that an earlier
+            model was trained on.
+    """
 
-    @property
-    def learnt(self) -> Hashes:
-        return self.seen[~is_among(self.seen, np.sort(self.held_out))]
+    tidy: bool = True
+    fixed_split: bool = True
 
 
 @dataclass(frozen=True)
@@ -53,22 +51,23 @@ class TrainingRows:
     held_out: bool
     columns: Columns
     findings: list[Finding]
-    known: Known
+    known: SeenSources
+    selection: RowSelection
     checksum: str
     key: str | None
 
     @cached_property
     def learnt(self) -> Hashes:
         """The sources that this run or an earlier one trains on, sorted."""
-        return np.sort(np.concatenate([self.known.learnt, self.train.fingerprints]))
+        return np.sort(np.concatenate([self.known.trained_on, self.train.fingerprints]))
 
     @cached_property
-    def known_after(self) -> Known:
+    def known_after(self) -> SeenSources:
         """What the model of this run has seen."""
         held = np.concatenate([self.known.held_out] + [self.valid.fingerprints] * self.held_out)
         ordered = np.sort(np.concatenate([self.learnt, held]))  # np.unique would hash them first
         seen = np.extract(np.append(True, ordered[1:] != ordered[:-1]), ordered)
-        return Known(seen, np.unique(held[~is_among(held, self.learnt)]))
+        return SeenSources(seen, np.unique(held[~is_among(held, self.learnt)]))
 
     @property
     def tokens(self) -> int:
@@ -77,21 +76,21 @@ class TrainingRows:
 
 
 def choose_rows(
-    inputs: Inputs, settings: Settings, known: Known, version: int = ROWS_VERSION
+    inputs: Inputs, settings: Settings, known: SeenSources, selection: RowSelection
 ) -> TrainingRows:
     """Read the rows, warn of what is serious, and hold some out if there are no others."""
-    rows, other, digest, key = replace(inputs, tidied=version > 1).read(settings.task)
+    rows, other, digest, key = replace(inputs, tidied=selection.tidy).read(settings.task)
     rows.warn()
     training = settings.training
     in_time = max(int(_VALID_ROWS_PER_SECOND * training.time), 16) if training.time else MAX_ROWS
-    most = training.valid_rows if version > 1 else min(training.valid_rows, in_time)
-    earlier = (known.learnt, known.held_out) if version > 1 else ()
+    most = training.valid_rows if selection.fixed_split else min(training.valid_rows, in_time)
+    earlier = (known.trained_on, known.held_out) if selection.fixed_split else ()
 
     def some(size: int, count: int) -> list[int]:
         """The rows of a running text stay together."""
         return list(range(min(count, size))) if training.carry_state else evenly_spaced(size, count)
 
-    def split(_: Store) -> object:
+    def split(_: ArrayStore) -> object:
         count = min(round(_HELD_OUT_SHARE * len(rows.pairs)), most)
         if training.carry_state and inputs.group is None:
             return hold_out_end(rows.pairs, count).tolist()
@@ -108,5 +107,15 @@ def choose_rows(
         train, valid = rows.pairs.without(held), Pairs.of(chosen)
     watched = Pairs.of(valid.at(some(len(valid), in_time))) if len(valid) > in_time else valid
     checksum = hashlib.sha256(f"{digest} {held} {valid.digest}".encode()).hexdigest()
-    about = rows.columns, rows.findings, known, checksum, key
-    return TrainingRows(train, valid, watched, not other, *about)
+    return TrainingRows(
+        train=train,
+        valid=valid,
+        watched=watched,
+        held_out=not other,
+        columns=rows.columns,
+        findings=rows.findings,
+        known=known,
+        selection=selection,
+        checksum=checksum,
+        key=key,
+    )

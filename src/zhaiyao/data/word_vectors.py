@@ -13,8 +13,8 @@ from zhaiyao.data.codec import Codec
 from zhaiyao.data.pairs import Pair
 from zhaiyao.data.tokenized import split_sides
 from zhaiyao.errors import InputError
-from zhaiyao.text.vectors import read_vectors, train_vectors
-from zhaiyao.text.vocabulary import Vocabulary
+from zhaiyao.text.tokenization.vectors import read_vectors, train_vectors
+from zhaiyao.text.tokenization.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def starting_vectors(sample: list[Pair], codec: Codec) -> list[StartingVectors]:
     """Return the vectors that the settings name, for the source's vocabulary and the target's."""
     settings, vocabularies = codec.settings, (codec.source_vocabulary, codec.vocabulary)
     origin, size = str(settings.model.vectors), settings.model.embedding
-    sources, targets = split_sides(sample, codec.splitter, settings.task == "lm")
+    sources, targets = split_sides(sample, codec.splitter, settings.task)
     known = {token for vocabulary in vocabularies for token in vocabulary.learnt}
     if origin == "word2vec":
         found = train_vectors(sources + targets, size, settings.training.seed)

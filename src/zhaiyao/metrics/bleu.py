@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from zhaiyao.metrics.tally import Counts, mean_of
+from zhaiyao.text.tokenization.words import split_words
 from zhaiyao.text.units import UNSPACED, Unit, split_units
-from zhaiyao.text.words import split_words
 
 Rows: TypeAlias = Sequence[Sequence[str]]
 

@@ -15,8 +15,8 @@ from zhaiyao.metrics.stemming import stem_word
 from zhaiyao.metrics.tally import Tally, mean_of
 from zhaiyao.results import Scores
 from zhaiyao.text.folding import composed
-from zhaiyao.text.segmenters import Jieba
 from zhaiyao.text.sentences import split_sentences
+from zhaiyao.text.tokenization.segmenters import Jieba
 from zhaiyao.text.units import choose_unit, split_units
 
 Breaks: TypeAlias = Literal["punctuation", "lines"]

@@ -1,10 +1,11 @@
 """Any of the metrics, by name, on outputs and their references."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from itertools import chain
-from typing import Any, Literal, Self, TypeAlias, get_args
+from typing import Any, Self, TypeAlias, get_args
 
+from zhaiyao.config.tasks import Task
 from zhaiyao.errors import InputError
 from zhaiyao.metrics.bleu import Rows, bleu_k, bleu_tokenizer, corpus_bleu, corpus_chrf
 from zhaiyao.metrics.rouge import Breaks, RougeUnit, tally_rouge
@@ -14,15 +15,14 @@ from zhaiyao.results import Scores
 from zhaiyao.text.folding import composed
 from zhaiyao.text.units import Unit, choose_unit
 
-Metric: TypeAlias = Literal["rouge", "bleu", "chrf", "bleu-k"]
-MetricNames: TypeAlias = Metric | Sequence[Metric] | None
+MetricNames: TypeAlias = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
 class Scorer:
     """Some metrics, and how they count. See `rouge` for its options."""
 
-    metrics: tuple[Metric, ...]
+    metrics: tuple[str, ...]
     unit: RougeUnit | None = None
     stem: bool = False
     sentences: Breaks = "punctuation"
@@ -32,8 +32,8 @@ class Scorer:
     tokenizer: str | None = None  # BLEU's
 
     def __post_init__(self) -> None:
-        for name in set(self.metrics) - set(get_args(Metric)):
-            raise InputError(f"There is no metric {name}. Choose: {', '.join(get_args(Metric))}.")
+        for name in set(self.metrics) - METRICS.keys():
+            raise InputError(f"There is no metric {name}. Choose: {', '.join(METRICS)}.")
         if self.unit not in (None, *get_args(RougeUnit)):
             raise InputError("The unit is char, word or jieba.")
         if self.unit == "jieba" and set(self.metrics) != {"rouge"}:
@@ -46,13 +46,18 @@ class Scorer:
             raise InputError("--k is the longest n-gram of --metric bleu-k, and at least 1.")
 
     @classmethod
-    def of(cls, metric: MetricNames, task: str = "summarize", **options: Any) -> Self:
+    def of(cls, metric: MetricNames, task: Task = Task.SUMMARIZE, **options: Any) -> Self:
         """Return the scorer of the named metrics, or else of the task's own."""
         named = (metric,) if isinstance(metric, str) else tuple(metric or ())
-        usual: tuple[Metric, ...] = (
-            ("bleu", "chrf", "bleu-k") if task == "translate" else ("rouge",)
-        )
-        return cls(named or usual, **options)
+        return cls(named or task.default_metrics, **options)
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any], task: Task = Task.SUMMARIZE) -> Self:
+        """Pick `metric` and the metrics' options out of a workflow's arguments."""
+        options = {
+            each.name: arguments[each.name] for each in fields(cls) if each.name in arguments
+        }
+        return cls.of(arguments["metric"], task, **options)
 
     def fitted(self, references: Sequence[str]) -> Self:
         """Return a scorer that counts any rows as suits these references."""
@@ -70,25 +75,44 @@ class Scorer:
             outputs = [text.lower() for text in outputs]
             references = [[text.lower() for text in row] for row in references]
         fitted = self.fitted(list(chain.from_iterable(references)))
-        named, outputs = fitted.unit, list(map(composed, outputs))
-        unit: Unit = "word" if named == "word" else "char"
-        filled = [[composed(text) for text in row if text.strip()] or [""] for row in references]
-        values: dict[str, Counts] = {}
-        signatures = ["lowercased"] if self.lowercase else []
-        for metric in dict.fromkeys(self.metrics):
-            match metric:
-                case "rouge":
-                    options = named, self.stem, self.sentences, self.distinct
-                    found = tally_rouge(outputs, references, *options)
-                    values, signature = values | found.counts, found.signature
-                case "bleu":
-                    values["bleu"], signature = corpus_bleu(outputs, filled, str(fitted.tokenizer))
-                case "chrf":
-                    values["chrf"], signature = corpus_chrf(outputs, filled)
-                case "bleu-k":
-                    values["bleu_k"], signature = bleu_k(outputs, filled, unit, self.k or 2)
-            signatures.append(signature.replace("case:mixed", "case:lc", self.lowercase))
-        return Tally(values, " ".join(signatures))
+        outputs = list(map(composed, outputs))
+        tallies = [
+            METRICS[name](fitted, outputs, references) for name in dict.fromkeys(self.metrics)
+        ]
+        signature = " ".join(tally.signature for tally in tallies)
+        if self.lowercase:
+            signature = f"lowercased {signature.replace('case:mixed', 'case:lc')}"
+        return Tally({key: each for t in tallies for key, each in t.counts.items()}, signature)
+
+
+METRICS: dict[str, Callable[[Scorer, Sequence[str], Rows], Tally]] = {
+    "rouge": lambda options, outputs, references: tally_rouge(
+        outputs, references, options.unit, options.stem, options.sentences, options.distinct
+    ),
+    "bleu": lambda options, outputs, references: _single(
+        "bleu", *corpus_bleu(outputs, _filled(references), str(options.tokenizer))
+    ),
+    "chrf": lambda options, outputs, references: _single(
+        "chrf", *corpus_chrf(outputs, _filled(references))
+    ),
+    "bleu-k": lambda options, outputs, references: _single(
+        "bleu_k",
+        *bleu_k(
+            outputs,
+            _filled(references),
+            "word" if options.unit == "word" else "char",
+            options.k or 2,
+        ),
+    ),
+}
+
+
+def _single(key: str, counts: Counts, signature: str) -> Tally:
+    return Tally({key: counts}, signature)
+
+
+def _filled(references: Rows) -> Rows:
+    return [[composed(text) for text in row if text.strip()] or [""] for row in references]
 
 
 def bleu(
@@ -100,5 +124,5 @@ def bleu(
     k: int | None = None,
 ) -> Scores:
     """Return BLEU, chrF and BLEU-k, from 0 to 100. The texts are given as for `rouge`."""
-    scorer = Scorer.of(None, "translate", unit=unit, lowercase=lowercase, k=k)
+    scorer = Scorer.of(None, Task.TRANSLATE, unit=unit, lowercase=lowercase, k=k)
     return scorer(*aligned(hypotheses, references))

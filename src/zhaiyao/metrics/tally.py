@@ -49,7 +49,7 @@ class Tally:
         return len(next(iter(self.counts.values())).rows)
 
     @property
-    def values(self) -> dict[str, Any]:
+    def values(self) -> dict[str, float]:
         return {key: each.fold(each.rows.sum(0)) for key, each in self.counts.items()}
 
     def scores(self, intervals: bool = False) -> Scores:
@@ -60,7 +60,7 @@ class Tally:
         drawn = self._resampled() if intervals and len(self) >= _FEWEST_ROWS else {}
         found = {key: _middle(values, len(self)) for key, values in drawn.items()} or None
         rows = self.rows or len(self)
-        return Scores(rows, **self.values, signature=self.signature, intervals=found)
+        return Scores(rows, self.values, signature=self.signature, intervals=found)
 
     def against(self, other: "Tally") -> dict[str, Difference]:
         """Compare with another system on the same rows.

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from zhaiyao.config import ModelSettings
-from zhaiyao.models.additive import additive_scores
+from zhaiyao.config.settings import ModelSettings
 from zhaiyao.models.encoded import Encoded
+from zhaiyao.models.kernels.additive import additive_scores
+from zhaiyao.models.kernels.products import Operand, product, shared
 from zhaiyao.models.matches import CUES
-from zhaiyao.models.products import Operand, product, shared
 
 # Attention starts out inclined to go on copying where it left off, and not to repeat itself.
 _FIRST_CUE_WEIGHTS = (1.0, 1.0, 0.5, 0.0, -0.5, 0.0)

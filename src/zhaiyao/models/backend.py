@@ -3,18 +3,19 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from zhaiyao.contract import (
-    MOST_LANES,
+    MAX_WORKERS,
     Batch,
     Ids,
     Item,
     Loss,
-    Measure,
+    LossTotals,
     Memory,
     Network,
     Result,
@@ -24,8 +25,8 @@ from zhaiyao.contract import (
     every_id,
     map_arrays,
 )
-from zhaiyao.data.batches import rows_of
-from zhaiyao.errors import InputError, unless_out_of_memory
+from zhaiyao.data.batches import micro_batches
+from zhaiyao.memory import halve_on_out_of_memory
 from zhaiyao.models.devices import upload
 
 _SMALL = 20_000_000  # weights
@@ -35,31 +36,34 @@ _MANY = 2**16  # probabilities
 class TorchBackend:
     """Fulfils `contract.Backend` for any `contract.Network` in evaluation mode."""
 
-    fewest_rows = 32  # with fewer, the lanes mostly wait for the interpreter
+    min_rows_per_worker = 32  # with fewer, the lanes mostly wait for the interpreter
 
     def __init__(self, network: Network, device: torch.device) -> None:
         self.network, self._device = network, device
         weights = sum(weight.numel() for weight in cast(nn.Module, network).parameters())
         # A small network's operations are too short to share out, so each core takes a batch.
         small = device.type == "cpu" and weights < _SMALL
-        self.lanes = min(torch.get_num_threads(), MOST_LANES) if small else 1
+        self.workers = min(torch.get_num_threads(), MAX_WORKERS) if small else 1
 
     @torch.inference_mode()
-    def measure(self, batches: Iterable[Batch]) -> Measure:
+    def measure(self, batches: Iterable[Batch]) -> LossTotals:
         total, tokens, correct, state = 0.0, 0, 0, None
         for batch in batches:
-            loss = self._loss(batch, state)
-            total, state = total + float(loss.total), loss.state
-            tokens, correct = tokens + loss.tokens, correct + int(loss.correct)
-        return Measure(total, tokens, correct)
+            work = partial(self._losses, batch, state)
+            for loss in halve_on_out_of_memory(work, len(batch.targets), "Use the CPU."):
+                total, state = total + float(loss.total), loss.state
+                tokens, correct = tokens + loss.tokens, correct + int(loss.correct)
+        return LossTotals(total, tokens, correct)
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
-        threads, lanes = torch.get_num_threads(), min(self.lanes, len(batches))
-        if lanes < 2:
+        threads, workers = torch.get_num_threads(), min(self.workers, len(batches))
+        if workers < 2:
             yield from map(work, batches)
             return
         try:
-            with ThreadPoolExecutor(lanes, "decoding", _use_threads, (threads // lanes,)) as pool:
+            with ThreadPoolExecutor(
+                workers, "decoding", _use_threads, (threads // workers,)
+            ) as pool:
                 yield from pool.map(work, batches)
         finally:
             torch.set_num_threads(threads)
@@ -97,14 +101,9 @@ class TorchBackend:
 
         return map_arrays(select, state)
 
-    def _loss(self, batch: Batch, state: State) -> Loss:
-        """A batch for which there is no room goes in halves. Running text is only one row."""
-        with unless_out_of_memory():
-            return self.network.loss(batch, state)
-        if len(batch.targets) < 2:
-            raise InputError(f"{self._device} has no room for one row. Use the CPU.")
-        a, b = (self._loss(rows_of(batch, slice(i, None, 2)), None) for i in range(2))
-        return Loss(a.total + b.total, a.tokens + b.tokens, a.correct + b.correct, None)
+    def _losses(self, batch: Batch, state: State, rows: int) -> list[Loss]:
+        """Score micro-batches of `rows` rows. A batch that continues `state` has only one row."""
+        return [self.network.loss(part, state) for _, part in micro_batches(batch, rows)]
 
     def _tensor(self, ids: Ids) -> Tensor:
         return upload(ids, self._device)

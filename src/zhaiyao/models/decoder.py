@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from zhaiyao.config import ModelSettings, Place
+from zhaiyao.config.settings import ModelSettings, Place
 from zhaiyao.contract import map_arrays
 from zhaiyao.models.attention import Attendable, Attended, Attention
-from zhaiyao.models.dropout import Dropout
 from zhaiyao.models.encoded import Encoded
+from zhaiyao.models.kernels.dropout import Dropout
+from zhaiyao.models.kernels.products import pad_rows
 from zhaiyao.models.matches import CUES, Matches, copy_cues, no_matches
-from zhaiyao.models.products import pad_rows
 from zhaiyao.models.recurrent import RecurrentStack
 from zhaiyao.models.transformer import TransformerStack
 

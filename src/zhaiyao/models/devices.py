@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from zhaiyao.contract import Ids
+from zhaiyao.distributed.launch import local_rank
 from zhaiyao.errors import InputError
-from zhaiyao.parallel.launch import local_rank
 
 Module = TypeVar("Module", bound=nn.Module)
 

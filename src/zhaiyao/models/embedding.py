@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from zhaiyao.config import ModelSettings
+from zhaiyao.config.settings import ModelSettings
 from zhaiyao.contract import RESERVED, UNK
 from zhaiyao.models.devices import distinct
-from zhaiyao.models.dropout import Dropout
+from zhaiyao.models.kernels.dropout import Dropout
 
 # Tied vectors are small to suit the output layer, and are scaled up as inputs.
 _TIED_SPREAD, _TIED_SCALE, _TAG_SPREAD = 0.1, 5.0, 0.3

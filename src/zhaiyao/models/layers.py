@@ -10,10 +10,10 @@ from torch.nn.functional import linear, logsigmoid, pad
 from zhaiyao.contract import map_arrays
 from zhaiyao.models.devices import on_host
 from zhaiyao.models.embedding import Embedded
-from zhaiyao.models.onnx_layers import read_in_onnx
+from zhaiyao.models.kernels.products import Operand, projected
+from zhaiyao.models.kernels.scan import lstm_scan
+from zhaiyao.models.onnx.layers import read_in_onnx
 from zhaiyao.models.precision import full_precision
-from zhaiyao.models.products import Operand, projected
-from zhaiyao.models.scan import lstm_scan
 
 _SHUT = 1e4  # a gate's logit that makes it exactly 0 or 1
 
@@ -98,9 +98,9 @@ def read_rows(
                 cells = torch.cat(list(map(_last_cell, directions, vectors, read, real)), dim=1)
 
     # One gather undoes the reversal, puts rows first and joins the directions.
-    lanes = torch.arange(len(orders) * rows, device=index.device).view(-1, rows).T
-    wanted = torch.stack(orders, dim=-1) * lanes.numel() + lanes[:, None]
-    last = (lengths[:, None] - 1) * lanes.numel() + lanes
+    workers = torch.arange(len(orders) * rows, device=index.device).view(-1, rows).T
+    wanted = torch.stack(orders, dim=-1) * workers.numel() + workers[:, None]
+    last = (lengths[:, None] - 1) * workers.numel() + workers
     states, hidden = _Reorder.apply(outputs.flatten(0, 2), wanted.flatten(), last.flatten())  # type: ignore[no-untyped-call]
     return states.view(rows, width, -1), LayerState(hidden.view(rows, -1), cells)
 

@@ -6,19 +6,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zhaiyao.config import Settings
+from zhaiyao.config.settings import Settings
 from zhaiyao.contract import PAD, PIECE_SHIFT, UNK, Batch, Loss, Step, map_arrays
 from zhaiyao.models.copying import Copying
 from zhaiyao.models.decoder import Decoder, Memory, Reading, State
 from zhaiyao.models.devices import upload
 from zhaiyao.models.embedding import Embedded, Embedding
 from zhaiyao.models.encoded import Encoded
+from zhaiyao.models.hf.encoder import PretrainedEncoder
 from zhaiyao.models.matches import REPEAT_TAGS, repeat_tags
 from zhaiyao.models.output import Output
-from zhaiyao.models.pretrained_encoder import PretrainedEncoder
 from zhaiyao.models.recurrent import RecurrentEncoder
 from zhaiyao.models.transformer import TransformerEncoder
-from zhaiyao.text.pretrained import Pretrained
+from zhaiyao.text.tokenization.pretrained import Pretrained
 
 _UNIFORM_BOUND = 0.08
 
@@ -40,7 +40,7 @@ class Seq2Seq(nn.Module):
     ) -> None:
         super().__init__()
         self._model = model = settings.model
-        self._size, self._has_source = size, settings.task != "lm"
+        self._size, self._has_source = size, settings.task.is_seq2seq
         tags, tied = REPEAT_TAGS * model.match_cues, model.tie != "none"
         self._own_source_embedding = self._has_source and model.tie != "all"
         self.embedding = Embedding(model, size, tied, tags * (model.tie == "all"))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, linear
 
-from zhaiyao.config import ModelSettings
+from zhaiyao.config.settings import ModelSettings
 from zhaiyao.models.devices import on_host
 from zhaiyao.models.precision import in_bf16
 

@@ -6,14 +6,14 @@ from typing import TypeAlias, cast
 import torch
 from torch import Tensor, nn
 
-from zhaiyao.config import ModelSettings
+from zhaiyao.config.settings import ModelSettings
 from zhaiyao.contract import map_arrays
-from zhaiyao.models.dropout import Dropout
 from zhaiyao.models.embedding import Embedded
 from zhaiyao.models.encoded import Encoded, padding_of
+from zhaiyao.models.kernels.dropout import Dropout
+from zhaiyao.models.kernels.products import Shared
 from zhaiyao.models.layers import LayerState, advance, new_layer, read_rows, step
 from zhaiyao.models.precision import in_bf16
-from zhaiyao.models.products import Shared
 
 Stack: TypeAlias = tuple[LayerState, ...]
 Matrices: TypeAlias = tuple[tuple[Shared, ...], ...]

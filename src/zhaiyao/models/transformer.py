@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from zhaiyao.config import ModelSettings
+from zhaiyao.config.settings import ModelSettings
 from zhaiyao.contract import map_arrays
-from zhaiyao.models.dropout import Dropout
 from zhaiyao.models.embedding import Embedded
 from zhaiyao.models.encoded import Encoded, padding_of
+from zhaiyao.models.kernels.dropout import Dropout
 
 
 class Keys(NamedTuple):

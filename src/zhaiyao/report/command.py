@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from zhaiyao.data.table import Table
-from zhaiyao.predictors.base import Predictor
-from zhaiyao.presets.resolving import flatten
+from zhaiyao.config.settings import DecodingSettings, flatten
+from zhaiyao.inference.predictor import Predictor
+from zhaiyao.tables.table import Table
 from zhaiyao.text.lines import as_command
 
 _NOT_REPEATED = "overwrite", "resume", "on_progress"
-_NEGATED = "header", "whole_codes"
+_NEGATED = "header", *DecodingSettings.model_fields  # these have a --no- form
 _USUAL = {"device": "cpu", "sentences": "punctuation"}
 
 

@@ -2,29 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any, NamedTuple
 
-import jinja2
-
-from zhaiyao.predictors.base import Predictor
-from zhaiyao.predictors.neural import Model
-from zhaiyao.predictors.tracing import trace
-from zhaiyao.presets.resolving import flatten
-from zhaiyao.report.chart import loss_chart, score_chart
+from zhaiyao.config.settings import Settings
+from zhaiyao.inference.alignment import trace
+from zhaiyao.inference.neural import Model
+from zhaiyao.inference.predictor import Predictor
 from zhaiyao.report.command import setting_text
 from zhaiyao.results import (
-    SCORE_NAMES,
-    STOPPED,
-    Checked,
     Evaluation,
     Example,
     Finding,
     Part,
-    Scores,
     Training,
     Validation,
 )
+from zhaiyao.results.display import templates
 from zhaiyao.text.units import UNSPACED
 
 REPORT = "report.html"
@@ -64,7 +57,7 @@ def report_html(
     settings = model.settings if isinstance(model, Model) else None
     candidates = [shown for rows in reversed(samples.values()) for shown in rows]
     mapped = next((s for s in candidates if len(s.parts) > 3), next(iter(candidates), None))
-    return _templates().get_template("report.html").render(
+    return templates().get_template("report.html").render(
         evaluation=evaluation,
         training=training,
         history=history,
@@ -72,17 +65,13 @@ def report_html(
         samples=samples,
         attention=_attention(mapped) if mapped and settings and settings.model.attends else None,
         copies=bool(settings and settings.model.copying),
-        settings=flatten(settings.model_dump()) if settings else {},
+        settings=_settings_table(settings) if settings else {},
         command=command,
-        rows_in=rows_in if model.task != "lm" else None,
+        rows_in=rows_in if model.task.is_seq2seq else None,
+        GENERATOR=GENERATOR,
+        clipped=_clipped,
+        unspaced=UNSPACED.search,
     )  # fmt: skip
-
-
-def as_html(result: Scores | Training | Checked) -> str:
-    """Return a result's tables and charts, as a notebook shows them."""
-    kinds = (Training, Evaluation, Checked, Scores)
-    kind = next(each.__name__ for each in kinds if isinstance(result, each))
-    return _templates().get_template("notebook.html").render(result=result, kind=kind)
 
 
 def _shown(model: Predictor, example: Example) -> _Shown:
@@ -116,17 +105,9 @@ def _clipped(text: str) -> str:
     return text[:_LONGEST_SHOWN] + "…" * (len(text) > _LONGEST_SHOWN)
 
 
-@cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("zhaiyao.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals |= {"NAMES": SCORE_NAMES, "STOPPED": STOPPED, "GENERATOR": GENERATOR}
-    environment.globals |= {"loss_chart": loss_chart, "score_chart": score_chart}
-    environment.filters |= {"clipped": _clipped, "setting": setting_text, "count": "{:,}".format}
-    environment.tests["unspaced"] = UNSPACED.search
-    return environment
+def _settings_table(settings: Settings) -> dict[str, dict[str, str]]:
+    """Return each setting's value, as `--set` takes it, and its origin."""
+    return {
+        name: {"text": setting_text(value), "origin": settings.origins[name]}
+        for name, value in settings.flat().items()
+    }

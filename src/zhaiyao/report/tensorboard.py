@@ -5,19 +5,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from zhaiyao.data.drafts import writing
-from zhaiyao.data.privacy import create
-from zhaiyao.results import Event, OnProgress, TrainingProgress, Validation
+from zhaiyao.io.atomic import writing
+from zhaiyao.io.permissions import create
+from zhaiyao.progress import also_reporting
+from zhaiyao.results import Event, TrainingProgress, Validation
+from zhaiyao.store.files import LOGS
 
-LOGS = "events.out.tfevents.*.zhaiyao"
 _STEPS_BETWEEN = 10
 
 
 @contextmanager
-def live_log(
-    folder: Path, run: str, step: int, on_progress: OnProgress, wanted: Callable[[], bool]
-) -> Iterator[OnProgress]:
-    """Yield a callback that also logs to a folder. A failed run's log stays if it is `wanted`."""
+def live_log(folder: Path, run: str, step: int, wanted: Callable[[], bool]) -> Iterator[None]:
+    """Log a block's progress events to a folder. A failed run's log stays if it is `wanted`."""
     # tensorboardX's usual writer starts a thread, and puts the computer's name in the file's.
     from tensorboardX.proto import event_pb2, summary_pb2
     from tensorboardX.record_writer import RecordWriter
@@ -36,14 +35,14 @@ def live_log(
         if isinstance(event, TrainingProgress | Validation) and (scalars := _scalars(event)):
             values = [{"tag": tag, "simple_value": value} for tag, value in scalars.items()]
             write(step=event.step, summary=summary_pb2.Summary(value=values))
-        on_progress(event)
 
     finished = False
     try:
         write(file_version="brain.Event:2")
         # This has TensorBoard drop what a killed run logged after its last checkpoint.
         write(step=step + 1, session_log={"status": "START"})
-        yield log
+        with also_reporting(log):
+            yield
         finished = True
     finally:
         with suppress(OSError):

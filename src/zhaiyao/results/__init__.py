@@ -9,11 +9,11 @@ from zhaiyao.results.events import (
     Validation,
     ignore_progress,
 )
+from zhaiyao.results.labels import STOPPED, score_name
 from zhaiyao.results.outputs import Link, Part, Prediction, Token
-from zhaiyao.results.runs import STOPPED, Filled, Training
+from zhaiyao.results.runs import Filled, Training
 from zhaiyao.results.scores import (
     FEW_ROWS,
-    SCORE_NAMES,
     Band,
     Comparison,
     Difference,
@@ -27,7 +27,6 @@ from zhaiyao.results.tables import Cache, Checked, Finding, Lengths, Split
 
 __all__ = [
     "FEW_ROWS",
-    "SCORE_NAMES",
     "STOPPED",
     "Band",
     "Cache",
@@ -55,4 +54,5 @@ __all__ = [
     "TrainingProgress",
     "Validation",
     "ignore_progress",
+    "score_name",
 ]

@@ -3,18 +3,11 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from zhaiyao.results.display import Displayed
 from zhaiyao.results.events import Validation
 from zhaiyao.results.outputs import Prediction
-from zhaiyao.results.scores import Displayed, Evaluation
+from zhaiyao.results.scores import Evaluation
 from zhaiyao.results.tables import Finding
-
-STOPPED = {
-    "time": "the time is up",
-    "epochs": "the epochs are done",
-    "steps": "the steps are done",
-    "no gain": "more training would not help",
-    "not finite": "the loss is no longer finite",
-}
 
 
 @dataclass(frozen=True)

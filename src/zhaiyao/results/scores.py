@@ -3,30 +3,14 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import zhaiyao
 from zhaiyao.errors import count_of
+from zhaiyao.results.display import Displayed
+from zhaiyao.results.labels import SCORE_NAMES, score_name
 
 FEW_ROWS = 50
 
-SCORE_NAMES = {
-    "rouge1": "ROUGE-1",
-    "rouge2": "ROUGE-2",
-    "rougeL": "ROUGE-L",
-    "rougeLsum": "ROUGE-Lsum",
-    "bleu": "BLEU",
-    "chrf": "chrF",
-    "bleu_k": "BLEU-k",
-    "perplexity": "perplexity",
-    "accuracy": "accuracy",
-}
 _MAIN_SCORES = "perplexity", "bleu", "rougeL", "chrf", "bleu_k"
 _SIGNIFICANT = 0.05
-
-
-class Displayed:
-    def _repr_html_(self) -> str:
-        """A notebook shows it as tables and charts."""
-        return zhaiyao.as_html(self)  # type: ignore[arg-type]
 
 
 class Interval(NamedTuple):
@@ -65,34 +49,34 @@ class Style:
 
 @dataclass(frozen=True)
 class Scores(Displayed):
-    """The scores of some rows, and how they were counted. Those not asked for are None.
+    """The scores of some rows, and how they were computed.
 
-    All but perplexity run from 0 to 100. `tokens` is how many a language model was scored on.
+    Each score is also an attribute: `rouge1`, `rouge2`, `rougeL`, `rougeLsum`, `bleu`, `chrf`,
+    `bleu_k`, `perplexity` and `accuracy`. One that was not computed is None.
+
+    Attributes:
+        rows: the number of rows that were scored.
+        values: the scores by key. All but perplexity run from 0 to 100.
+        tokens: the number of tokens that a language model was scored on.
+        signature: the options that the scores depend on, in sacreBLEU's style.
+        intervals: the 95% bootstrap confidence interval of each score.
     """
 
     rows: int
-    rouge1: float | None = None
-    rouge2: float | None = None
-    rougeL: float | None = None
-    rougeLsum: float | None = None
-    bleu: float | None = None
-    chrf: float | None = None
-    bleu_k: float | None = None
-    perplexity: float | None = None
-    accuracy: float | None = None
+    values: dict[str, float]
     tokens: int | None = None
     signature: str = ""
     intervals: dict[str, Interval] | None = None
 
-    @property
-    def values(self) -> dict[str, float]:
-        """The scores that there are."""
-        return {key: value for key in SCORE_NAMES if (value := getattr(self, key)) is not None}
+    def __getattr__(self, key: str) -> float | None:
+        if key not in SCORE_NAMES and key not in vars(self).get("values", ()):
+            raise AttributeError(f"{type(self).__name__} has no attribute {key!r}")
+        return self.values.get(key)
 
     @property
     def main(self) -> str:
         """The key of the score that models are compared by."""
-        return next(key for key in _MAIN_SCORES if key in self.values)
+        return next(key for key in (*_MAIN_SCORES, *self.values) if key in self.values)
 
     @property
     def merit(self) -> float:
@@ -151,7 +135,7 @@ class Evaluation(Scores):
         """For each model that it was tested against, whether the gap is real."""
         gaps = ((name, other.differences[self.main]) for name, other in self.against.items())
         return [
-            f"Against {name}: {SCORE_NAMES[self.main]} {found.gap:+.2f}"
+            f"Against {name}: {score_name(self.main)} {found.gap:+.2f}"
             + (" ({:+.2f} to {:+.2f})".format(*found.interval) if found.interval else "")
             + f", p = {found.p:.3f}, which "
             + ("may be chance." if found.p >= _SIGNIFICANT else "is unlikely by chance.")

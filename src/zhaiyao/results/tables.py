@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Self
 
 from zhaiyao.errors import name_rows
-from zhaiyao.results.scores import Displayed, Scores
+from zhaiyao.results.display import Displayed
+from zhaiyao.results.scores import Scores
 
 
 @dataclass(frozen=True)

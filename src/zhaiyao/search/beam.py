@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.contract import EOS, Backend, Ids, Scores
 from zhaiyao.search.hypotheses import Hypothesis, begin
 from zhaiyao.search.rules import Rules
 
 
 def beam_search(
-    backend: Backend, sources: Ids, prompts: Ids, rules: Rules, width: int, length_penalty: float
+    backend: Backend, sources: Ids, prompts: Ids, rules: Rules, settings: DecodingSettings
 ) -> list[list[Hypothesis]]:
     """Return the finished hypotheses of each source [B, S] and its prompt [B, P], best first.
 
@@ -16,6 +17,7 @@ def beam_search(
     the maximum length. A row leaves the batch once it has `width` finished hypotheses and no open
     one scores higher than the best, so no row's result depends on another's.
     """
+    width = settings.beam
     memory, state, last = begin(backend, sources, prompts)
     finished: list[list[Hypothesis]] = [[] for _ in sources]
     best, counts = np.full(len(sources), -np.inf), np.zeros(len(sources), np.int64)
@@ -30,7 +32,7 @@ def beam_search(
         )
         _end_if_stuck(log_probs, tokens, totals, counts[rows] == 0)
         totals, beams, tokens = _rank(totals[..., None] + log_probs, tokens)
-        scale = length**length_penalty
+        scale = length**settings.length_penalty
 
         ends = (tokens == EOS) | (length == rules.max_length)
         for i, rank in zip(*np.nonzero((ends & np.isfinite(totals))[:, :width]), strict=True):

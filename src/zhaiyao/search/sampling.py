@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zhaiyao.config import DecodingSettings
+from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.contract import EOS, Backend, Ids, Scores
 from zhaiyao.search.hypotheses import Hypothesis, begin
 from zhaiyao.search.rules import Rules

@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 
 import zhaiyao
 from zhaiyao.errors import InputError
-from zhaiyao.predictors.loading import ModelLike, load
+from zhaiyao.inference.loading import ModelLike, load
 from zhaiyao.server.batching import Batcher
 from zhaiyao.server.chat import ROUTES, chat_routes
 from zhaiyao.server.guard import Guard, refusal
@@ -31,7 +31,7 @@ _PAGE = {
     "/page.css": ("server/page/page.css", "text/css"),
     "/page.js": ("server/page/page.js", "text/javascript"),
     "/words.js": ("server/page/words.js", "text/javascript"),
-    "/theme.css": ("report/templates/theme.css", "text/css"),
+    "/theme.css": ("results/templates/theme.css", "text/css"),
 }
 
 

@@ -14,9 +14,9 @@ from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 
-from zhaiyao.config import DecodingSettings
-from zhaiyao.predictors.base import Predictor
-from zhaiyao.predictors.jobs import Job, Written
+from zhaiyao.config.settings import DecodingSettings
+from zhaiyao.inference.jobs import DecodeResult, Job
+from zhaiyao.inference.predictor import Predictor
 from zhaiyao.server.schemas import MAX_QUEUED, MAX_TEXTS
 
 Result = TypeVar("Result")
@@ -34,7 +34,7 @@ class _Slice:
     jobs: Sequence[Job]
     options: tuple[int, DecodingSettings]
     work: float
-    finish: Callable[[list[Written]], Any]
+    finish: Callable[[list[DecodeResult]], Any]
     result: asyncio.Future[Any] = field(default_factory=asyncio.Future)
 
 
@@ -56,7 +56,7 @@ class Batcher:
         jobs: Sequence[Job],
         n: int,
         settings: DecodingSettings,
-        finish: Callable[[list[Written]], Result],
+        finish: Callable[[list[DecodeResult]], Result],
     ) -> Result:
         """As `Predictor.decode`, and then `finish`, in the model's thread.
 
@@ -68,9 +68,9 @@ class Batcher:
         longest = max((len(job.text) for job in jobs), default=0)
         each = self._work_of_a_row(settings) * max(longest / _USUAL_TEXT, 1)
         queue = self._small if each * len(jobs) <= _SMALL else self._large
-        size, rows = max(int(MAX_TEXTS / each), 1), list[Written]()
+        size, rows = max(int(MAX_TEXTS / each), 1), list[DecodeResult]()
 
-        def collect(found: list[Written]) -> Result | None:
+        def collect(found: list[DecodeResult]) -> Result | None:
             rows[start:] = found  # a slice whose batch failed is decoded again
             return finish(rows) if len(rows) == len(jobs) else None
 

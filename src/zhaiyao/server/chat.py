@@ -9,14 +9,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
-from zhaiyao.data.cells import source_text
 from zhaiyao.errors import InputError
-from zhaiyao.predictors.base import Predictor
-from zhaiyao.predictors.extractive import first_units
-from zhaiyao.predictors.jobs import Job, Written
+from zhaiyao.inference.extractive import first_units
+from zhaiyao.inference.jobs import DecodeResult, Job
+from zhaiyao.inference.predictor import Predictor
 from zhaiyao.results import Prediction
 from zhaiyao.server.batching import Batcher
 from zhaiyao.server.schemas import MAX_CHARACTERS, MAX_WIDTH, RowWarning
+from zhaiyao.tables.cells import source_text
 from zhaiyao.text.units import choose_unit, count_units
 
 ROUTES = "/v1/chat/", "/v1/models"  # whose mistakes are 400, as OpenAI's are
@@ -86,22 +86,22 @@ def chat_routes(model: Predictor, name: str, batcher: Batcher) -> APIRouter:
         """Summarize, translate or continue the last user message."""
         job, n = Job(1, source_text(request.text, model.task)), request.n or 1
         # Chat tools send a temperature unasked, and a sampled summary is a worse one.
-        sampling = {"temperature", "top_p", "seed"} if model.task == "lm" else set()
+        sampling = {"temperature", "top_p", "seed"} if not model.task.is_seq2seq else set()
         options = request.model_dump(include=sampling)
         most, own = request.max_completion_tokens or request.max_tokens, model.decoding.max_length
         if most and own and most < own:
             options["max_length"] = most
         settings = model.settings_for(n, options)
 
-        def respond(rows: list[Written]) -> dict[str, Any]:
-            (shortfalls := model.shortfalls(settings)).add([job], rows)
+        def respond(rows: list[DecodeResult]) -> dict[str, Any]:
+            (row_warnings := model.row_warnings(settings)).add([job], rows)
             # There are always n choices, so some are alike if the model has fewer.
             outputs = islice(cycle(list(filter(None, rows[0].outputs)) or [Prediction()]), n)
             answers = [
                 _ended(model.own_part(job.text, output), output.truncated, most, request.stop)
                 for output in outputs
             ]
-            warnings = [RowWarning.of(each).model_dump() for each in shortfalls.findings()]
+            warnings = [RowWarning.of(each).model_dump() for each in row_warnings.findings()]
             return _completion(name, job.text, answers) | (
                 {"warnings": warnings} if warnings else {}
             )

@@ -6,8 +6,8 @@ import socket
 from collections.abc import Sequence
 
 from zhaiyao.errors import InputError, import_extra
+from zhaiyao.inference.loading import ModelLike
 from zhaiyao.interrupts import endings_interrupt
-from zhaiyao.predictors.loading import ModelLike
 
 log = logging.getLogger(__name__)
 

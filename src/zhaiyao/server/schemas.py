@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
-from zhaiyao.config import DecodingSettings, Term
-from zhaiyao.data.cells import joined_text
+from zhaiyao.config.settings import decoding_options
 from zhaiyao.results import Finding, Part
+from zhaiyao.tables.cells import joined_text
 
 MAX_BODY = 2 * 2**20  # bytes
 MAX_UPLOAD = 20 * 2**20
@@ -34,32 +34,26 @@ def _as_read(value: object) -> object:
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS), BeforeValidator(_as_read)]
 
 
-def _setting(name: str, **limits: Any) -> Any:
-    return Field(None, description=DecodingSettings.model_fields[name].description, **limits)
+_OPTION_LIMITS: dict[str, dict[str, Any]] = {
+    **{name: {"le": MAX_WIDTH} for name in ("beam", "consensus")},
+    **{name: {"le": MAX_LENGTH} for name in ("min_length", "max_length")},
+    **{name: {"max_length": MAX_TERMS} for name in ("keep", "ban")},
+}
+_OPTION_FIELDS: dict[str, Any] = {
+    name: (kind, Field(None, description=description, **_OPTION_LIMITS.get(name, {})))
+    for name, (kind, description) in decoding_options().items()
+    if name != "batch_size"  # the server forms its own batches
+}
 
 
-class Options(BaseModel):
+class Options(create_model("DecodingOptions", **_OPTION_FIELDS)):  # type: ignore[misc]
     """Decoding settings. Those left out are the model's own."""
 
     model_config = ConfigDict(extra="forbid")
 
-    beam: int | None = _setting("beam", le=MAX_WIDTH)
-    consensus: int | None = _setting("consensus", le=MAX_WIDTH)
-    temperature: float | None = _setting("temperature")
-    top_k: int | None = _setting("top_k")
-    top_p: float | None = _setting("top_p")
-    seed: int | None = _setting("seed")
-    min_length: int | None = _setting("min_length", le=MAX_LENGTH)
-    max_length: int | None = _setting("max_length", le=MAX_LENGTH)
-    length_penalty: float | None = _setting("length_penalty")
-    no_repeat_ngram: int | None = _setting("no_repeat_ngram")
-    whole_codes: bool | None = _setting("whole_codes")
-    keep: list[Term] | None = _setting("keep", max_length=MAX_TERMS)
-    ban: list[Term] | None = _setting("ban", max_length=MAX_TERMS)
-
     @property
     def decoding(self) -> dict[str, Any]:
-        return self.model_dump(include=set(Options.model_fields), exclude_none=True)
+        return dict(self.model_dump(include=set(_OPTION_FIELDS), exclude_none=True))
 
 
 class PredictRequest(Options):

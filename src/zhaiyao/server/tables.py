@@ -14,19 +14,12 @@ from typing import Annotated, TypeVar
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
 
-from zhaiyao.config import DecodingSettings
-from zhaiyao.data.cells import joined_text
-from zhaiyao.data.columns import check_has_text, choose_columns
-from zhaiyao.data.files import Content
-from zhaiyao.data.reading import read_table
-from zhaiyao.data.table import Columns, Layout, Table
-from zhaiyao.data.workbooks.reading import SeveralSheets
-from zhaiyao.data.workbooks.writing import check_fits
-from zhaiyao.data.writing import TABLE_SUFFIXES, write_predictions
+from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.errors import InputError
+from zhaiyao.inference.jobs import DecodeResult, Job
+from zhaiyao.inference.predictor import Predictor
+from zhaiyao.io.files import Content
 from zhaiyao.limits import at_most
-from zhaiyao.predictors.base import Predictor
-from zhaiyao.predictors.jobs import Job, Written
 from zhaiyao.server.batching import Batcher, busy
 from zhaiyao.server.monitoring import FAILED, log_failure
 from zhaiyao.server.schemas import (
@@ -41,7 +34,15 @@ from zhaiyao.server.schemas import (
     TablePreview,
     TableQuery,
 )
-from zhaiyao.workflows.table_work import jobs_of
+from zhaiyao.tables.cells import joined_text
+from zhaiyao.tables.columns import check_has_text, choose_columns
+from zhaiyao.tables.formats.workbooks.reading import SeveralSheets
+from zhaiyao.tables.formats.workbooks.writing import check_fits
+from zhaiyao.tables.options import ReadOptions
+from zhaiyao.tables.reading import read_table
+from zhaiyao.tables.table import Table
+from zhaiyao.tables.writing import TABLE_SUFFIXES, write_predictions
+from zhaiyao.workflows.table_prediction import jobs_of
 
 _ROWS_AT_ONCE = 128  # other requests take their turn in between
 _SHOWN_ROWS, _SHOWN_CHARACTERS = 4, 80
@@ -88,7 +89,7 @@ def table_routes(model: Predictor, batcher: Batcher) -> APIRouter:
         settings: DecodingSettings,
         asked: TableQuery,
     ) -> AsyncIterator[dict[str, object]]:
-        rows: list[Written] = []
+        rows: list[DecodeResult] = []
         try:
             async with places:  # given up before the file is sent, which may be read slowly
                 while len(rows) < len(jobs):
@@ -106,12 +107,10 @@ def table_routes(model: Predictor, batcher: Batcher) -> APIRouter:
     return router
 
 
-def _read(model: Predictor, data: bytes, asked: TableQuery) -> tuple[Table, Layout]:
-    source = Columns.of(
-        [int(name) if re.fullmatch(r"[1-9]\d{0,3}", name) else name for name in asked.source]
-    )
-    given = source, model.columns, asked.sheet, asked.encoding, asked.header, asked.header_row
-    layout = Layout(*given, translation=model.task == "translate")
+def _read(model: Predictor, data: bytes, asked: TableQuery) -> tuple[Table, ReadOptions]:
+    source = [int(name) if re.fullmatch(r"[1-9]\d{0,3}", name) else name for name in asked.source]
+    layout = ReadOptions.from_arguments(dict(asked) | {"source": source})
+    layout = layout.for_model(model.task, model.columns)
     with at_most(MAX_UNPACKED, MAX_TABLE_CELLS):
         table = read_table(Content(Path(PureWindowsPath(asked.name).name), data), layout)
     if len(table.rows) > MAX_TABLE_ROWS:
@@ -162,7 +161,7 @@ def _result(
     model: Predictor,
     table: Table,
     jobs: list[Job],
-    rows: list[Written],
+    rows: list[DecodeResult],
     settings: DecodingSettings,
     asked: TableQuery,
 ) -> dict[str, object]:
@@ -171,7 +170,7 @@ def _result(
         path = Path(folder, f"table.{_new_name(asked).rpartition('.')[2]}")
         lost = write_predictions(table, [row.outputs for row in rows], path, asked.confidence)
         file = base64.b64encode(path.read_bytes()).decode()
-    (shortfalls := model.shortfalls(settings)).add(jobs, rows)
-    findings = *table.findings, *shortfalls.findings(), *lost
+    (row_warnings := model.row_warnings(settings)).add(jobs, rows)
+    findings = *table.findings, *row_warnings.findings(), *lost
     warnings = [RowWarning.of(finding).model_dump() for finding in findings]
     return {"name": _new_name(asked), "file": file} | ({"warnings": warnings} if warnings else {})

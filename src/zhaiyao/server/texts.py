@@ -2,11 +2,10 @@
 
 from fastapi import APIRouter, Request
 
-from zhaiyao.data.cells import source_text
 from zhaiyao.errors import InputError
-from zhaiyao.predictors.base import Predictor
-from zhaiyao.predictors.jobs import Job, Written
-from zhaiyao.predictors.tracing import trace
+from zhaiyao.inference.alignment import trace
+from zhaiyao.inference.jobs import DecodeResult, Job
+from zhaiyao.inference.predictor import Predictor
 from zhaiyao.results import Prediction
 from zhaiyao.server.batching import Batcher
 from zhaiyao.server.schemas import (
@@ -17,6 +16,7 @@ from zhaiyao.server.schemas import (
     PredictResponse,
     RowWarning,
 )
+from zhaiyao.tables.cells import source_text
 
 
 def text_routes(model: Predictor, batcher: Batcher) -> APIRouter:
@@ -38,9 +38,9 @@ def text_routes(model: Predictor, batcher: Batcher) -> APIRouter:
             outputs = [output(job.text, each) for each in found if each]
             return Details(outputs=outputs, source=job.text if request.trace else None)
 
-        def respond(rows: list[Written]) -> PredictResponse:
-            (shortfalls := model.shortfalls(settings)).add(jobs, rows)
-            findings, found = shortfalls.findings(), [row.outputs for row in rows]
+        def respond(rows: list[DecodeResult]) -> PredictResponse:
+            (row_warnings := model.row_warnings(settings)).add(jobs, rows)
+            findings, found = row_warnings.findings(), [row.outputs for row in rows]
             unmet = [row - 1 for each in findings if each.kind == "unmet" for row in each.rows]
             wanted = request.details or request.trace or request.n_best > 1
             return PredictResponse(

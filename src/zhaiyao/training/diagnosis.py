@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from zhaiyao.config import Settings
+from zhaiyao.config.settings import Settings
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.errors import count_of
-from zhaiyao.results import SCORE_NAMES, Finding, Validation
-from zhaiyao.training.loop import DIVERGED, Verdict
+from zhaiyao.results import Finding, Validation, score_name
+from zhaiyao.training.trainer import DIVERGED, ValidationResult
 
 _LASTING = 3  # validations in a row
 _FEW_ROWS = 500
@@ -19,18 +19,18 @@ _RISE_IF_KEPT, _RISE = 1.2, 1.6  # of the validation loss over its lowest
 _LOSS_GAP = 1.0  # nats between the training and the validation loss
 
 
-class Case(NamedTuple):
+class RunSummary(NamedTuple):
     """A run so far. The verdict is on the weights that are kept."""
 
     settings: Settings
     rows: TrainingRows
     losses: list[float]
     history: list[Validation]
-    verdict: Verdict | None
+    verdict: ValidationResult | None
     stopped: str | None
 
 
-def diagnose(case: Case) -> list[Finding]:
+def diagnose(case: RunSummary) -> list[Finding]:
     """Return what is wrong. A healthy run has nothing."""
     found = list(case.verdict.symptoms) if case.verdict else []
     found += [*_below_baseline(case), *_not_learning(case)]
@@ -40,7 +40,7 @@ def diagnose(case: Case) -> list[Finding]:
     return [*_not_finite(case), *found, *_overfitting(case)]
 
 
-def lasting(case: Case) -> list[Finding]:
+def lasting(case: RunSummary) -> list[Finding]:
     """Return what is wrong and is not mending. Early on, even a healthy model writes nonsense."""
     recent = case.history[-_LASTING:]
     if len(recent) < _LASTING or recent[-1].valid_loss < 0.98 * recent[0].valid_loss:
@@ -53,7 +53,7 @@ def lasting(case: Case) -> list[Finding]:
     return [finding for finding in diagnose(case) if finding.kind in kinds]
 
 
-def _not_finite(case: Case) -> Iterator[Finding]:
+def _not_finite(case: RunSummary) -> Iterator[Finding]:
     if (failed := sum(map(math.isnan, case.losses))) or case.stopped == DIVERGED:
         where = (
             f"at {count_of(failed, 'step')}, which changed nothing" if failed else "in validation"
@@ -63,19 +63,19 @@ def _not_finite(case: Case) -> Iterator[Finding]:
         )
 
 
-def _below_baseline(case: Case) -> Iterator[Finding]:
+def _below_baseline(case: RunSummary) -> Iterator[Finding]:
     if case.verdict and (name := case.verdict.scores.beaten_by):
         scores = case.verdict.scores
         ours, theirs = (each.values[scores.main] for each in (scores, scores.baselines[name]))
         yield Finding(
             "below baseline",
             f"The model is no better than {name}, which needs no training: "
-            f"{SCORE_NAMES[scores.main]} {ours:.1f} against {theirs:.1f}.",
+            f"{score_name(scores.main)} {ours:.1f} against {theirs:.1f}.",
             "Give it more rows. If the targets are just the start of each text, predict with lead.",
         )
 
 
-def _not_learning(case: Case) -> Iterator[Finding]:
+def _not_learning(case: RunSummary) -> Iterator[Finding]:
     """A model that copies can beat the baseline untrained, so its outputs may not show this."""
     rate, first = case.settings.training.learning_rate, case.losses[0]
     lowest = min((check.valid_loss for check in case.history), default=0)
@@ -87,7 +87,7 @@ def _not_learning(case: Case) -> Iterator[Finding]:
         )
 
 
-def _overfitting(case: Case) -> Iterator[Finding]:
+def _overfitting(case: RunSummary) -> Iterator[Finding]:
     """Most runs end a little past their best. That matters if it is kept, or goes very far."""
     if not case.history:
         return
@@ -112,7 +112,7 @@ def _overfitting(case: Case) -> Iterator[Finding]:
             return
 
 
-def _causes(case: Case) -> Iterator[str]:
+def _causes(case: RunSummary) -> Iterator[str]:
     """Yield what could lie behind bad outputs, the likeliest first."""
     model, rate = case.settings.model, case.settings.training.learning_rate
     for finding in case.rows.findings:
@@ -128,7 +128,7 @@ def _causes(case: Case) -> Iterator[str]:
     )
     if short and len(case.losses) < _FEW_STEPS:
         yield longer
-    if case.settings.task == "summarize" and not model.copying:
+    if case.settings.task.condenses and not model.copying:
         yield "This network cannot copy, and so needs far more rows. Try the default preset."
     if len(case.rows.train) < _FEW_ROWS:
         rows = count_of(len(case.rows.train), "row")
@@ -137,7 +137,7 @@ def _causes(case: Case) -> Iterator[str]:
         yield longer
 
 
-def _rate_advice(case: Case) -> str:
+def _rate_advice(case: RunSummary) -> str:
     if (rate := case.settings.training.learning_rate) < _LOW_RATE:
         return f"The learning rate, {rate:g}, is very low. Try --set learning_rate=0.002."
     lower = min(rate / 4, 0.005)

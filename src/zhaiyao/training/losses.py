@@ -12,7 +12,7 @@ from zhaiyao.models.devices import on_host
 RECENT = 20  # steps
 
 
-class Losses:
+class LossHistory:
     """`known` has those that have been read, with NaN where a step was skipped as not finite."""
 
     def __init__(self, known: Iterable[float] = ()) -> None:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
-from zhaiyao.config import TrainingSettings
+from zhaiyao.config.settings import TrainingSettings
 from zhaiyao.models.devices import copy_of, on_host
 
 _AVERAGES = "exp_avg", "exp_avg_sq"

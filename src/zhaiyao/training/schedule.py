@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from zhaiyao.config import TrainingSettings
+from zhaiyao.config.settings import TrainingSettings
 
 _FEWEST_STEPS_BETWEEN, _MOST_STEPS_BETWEEN = 40, 2000
 _VALIDATION_SHARE = 0.05  # of a time budget, besides the last validation

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from statistics import fmean
 
-from zhaiyao.config import DecodingSettings
-from zhaiyao.training.loop import Verdict
+from zhaiyao.config.settings import DecodingSettings
+from zhaiyao.training.trainer import ValidationResult
 
 FEWEST_ROWS = 50
 COST = 5.5  # validations
@@ -20,14 +20,14 @@ _SHORTEST = 0.85  # of the plain outputs' length, so that no score is bought by 
 
 
 def tuned(
-    plain: DecodingSettings, judge: Callable[[DecodingSettings], Verdict]
-) -> tuple[DecodingSettings, Verdict]:
+    plain: DecodingSettings, judge: Callable[[DecodingSettings], ValidationResult]
+) -> tuple[DecodingSettings, ValidationResult]:
     """Return the plain settings, or an option that is clearly better, and the verdict on it."""
 
-    def length(verdict: Verdict) -> float:
+    def length(verdict: ValidationResult) -> float:
         return verdict.scores.styles[verdict.scores.name].length
 
-    def merit(verdict: Verdict) -> float:
+    def merit(verdict: ValidationResult) -> float:
         return fmean(verdict.scores.values.values())  # steadier than any one of them
 
     first = judge(plain)

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Collection
 
-from zhaiyao.config import DecodingSettings
+from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.data.codec import Codec
 from zhaiyao.data.pairs import Hashes, Pairs
 from zhaiyao.data.preparation import dataset_of
-from zhaiyao.evaluation.assessing import assess, assess_language_model
-from zhaiyao.evaluation.exam import Exam
+from zhaiyao.evaluation.analysis import assess, assess_language_model
+from zhaiyao.evaluation.evaluator import Evaluator
+from zhaiyao.inference.neural import Model
 from zhaiyao.metrics.scoring import Scorer
-from zhaiyao.predictors.neural import Model
-from zhaiyao.training.loop import Verdict
 from zhaiyao.training.symptoms import symptoms_of
+from zhaiyao.training.trainer import ValidationResult
 
 
 class Validator:
@@ -22,23 +22,28 @@ class Validator:
         settings = codec.settings
         self._dataset, self._seen = dataset_of(pairs, codec), pairs.count_among(learnt)
         # A model that writes only lowercase is not marked down for that while it trains.
-        self._exam = Exam(pairs, Scorer.of(None, settings.task, lowercase=settings.text.lowercase))
-        self._baselines = {} if settings.task == "lm" else self._exam.baselines(settings.task)
+        self._evaluator = Evaluator(
+            pairs, Scorer.of(None, settings.task, lowercase=settings.text.lowercase)
+        )
+        self._baselines = self._evaluator.baselines(settings.task)
         self._hidden = hidden
 
-    def validate(self, model: Model, decoding: DecodingSettings) -> Verdict | None:
+    def validate(self, model: Model, decoding: DecodingSettings) -> ValidationResult | None:
         """Return a model's loss and scores, or None if its loss is not finite."""
         measure = model.backend.measure(self._dataset.batches())
         if not math.isfinite(loss := measure.total / measure.tokens):
             return None
-        if model.task != "lm":
+        if model.task.is_seq2seq:
             return self.score(model, loss, decoding)
-        rows = len(self._exam.pairs)
+        rows = len(self._evaluator.pairs)
         scores = assess_language_model(model, self._dataset, rows, self._seen, measure)
-        return Verdict(loss, scores, [])
+        return ValidationResult(loss, scores, [])
 
-    def score(self, model: Model, loss: float, decoding: DecodingSettings) -> Verdict:
+    def score(self, model: Model, loss: float, decoding: DecodingSettings) -> ValidationResult:
         """Score the outputs of a model whose loss is known."""
-        system, pairs = self._exam.sit(model, decoding, warn=False), self._exam.sample
+        system, pairs = (
+            self._evaluator.evaluate(model, decoding, warn=False),
+            self._evaluator.sample,
+        )
         scores = assess(model, system, pairs, self._seen, self._baselines, hidden=self._hidden)
-        return Verdict(loss, scores, symptoms_of(system.outputs, pairs))
+        return ValidationResult(loss, scores, symptoms_of(system.outputs, pairs))

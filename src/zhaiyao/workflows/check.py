@@ -6,18 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from zhaiyao.config import Task
+from zhaiyao.config.resolving import UserSettings
+from zhaiyao.config.tasks import Task
 from zhaiyao.data.findings import SAMPLE
+from zhaiyao.data.fitting import initial_settings
 from zhaiyao.data.inputs import Inputs
 from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.data.preparation import foreseen_cuts
-from zhaiyao.data.reading import Data
-from zhaiyao.data.table import ColumnNames, Columns, Layout
-from zhaiyao.evaluation.exam import Exam
+from zhaiyao.evaluation.evaluator import Evaluator
 from zhaiyao.metrics.scoring import Scorer
-from zhaiyao.presets.resolving import resolve, with_flags
-from zhaiyao.progress import reporting
-from zhaiyao.results import Checked, Lengths, OnProgress, ignore_progress
+from zhaiyao.progress import reporting, reporting_only
+from zhaiyao.results import Checked, DataProgress, Lengths, OnProgress, ignore_progress
+from zhaiyao.tables.options import ColumnNames, Columns
+from zhaiyao.tables.reading import Data
 from zhaiyao.text.overlap import share_found
 from zhaiyao.text.units import choose_unit, count_units
 
@@ -43,18 +44,19 @@ def check(
     on_progress: OnProgress = ignore_progress,
 ) -> Checked:
     """Describe the rows as `train` would read them with these arguments, and say what is wrong."""
-    chosen = resolve(preset, config, with_flags(settings, task=task))
-    columns = Columns.of(source, target), Columns()
-    layout = Layout(*columns, sheet, encoding, header, header_row, separator, target_file)
-    inputs = Inputs(data, layout, None, valid, valid_sheet, valid_target_file)
-    with reporting(on_progress):
+    arguments = dict(locals())
+    chosen = initial_settings(UserSettings.from_arguments(arguments))
+    inputs = Inputs.from_arguments(arguments).for_model(chosen.task, Columns())
+    with reporting(on_progress), reporting_only(DataProgress):
         rows, other, *_ = inputs.read(chosen.task, keep=False)
         pairs, findings, sample = rows.pairs, rows.findings, rows.pairs.sample(SAMPLE)
         lengths, copyable, baselines = _lengths(pairs, sample), None, {}
-        if chosen.task != "lm":
+        if chosen.task.is_seq2seq:
             sides = [pair.targets[0] for pair in sample], [pair.source for pair in sample]
             copyable = 100 * share_found(*sides, choose_unit(sides[0]))
-            baselines = Exam(Pairs.of(sample), Scorer.of(None, chosen.task)).baselines(chosen.task)
+            baselines = Evaluator(Pairs.of(sample), Scorer.of(None, chosen.task)).baselines(
+                chosen.task
+            )
             findings += foreseen_cuts(pairs, chosen)
     return Checked(
         rows=len(pairs),

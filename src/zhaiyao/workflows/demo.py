@@ -3,10 +3,10 @@
 import logging
 from pathlib import Path
 
-from zhaiyao.data.sample import HEADER, sample_table
-from zhaiyao.data.writing import write_table
-from zhaiyao.predictors.neural import Model
+from zhaiyao.inference.neural import Model
 from zhaiyao.results import OnProgress, ignore_progress
+from zhaiyao.tables.sample import HEADER, sample_table
+from zhaiyao.tables.writing import write_table
 from zhaiyao.workflows.train import train
 
 log = logging.getLogger(__name__)

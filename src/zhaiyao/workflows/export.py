@@ -6,16 +6,14 @@ from pathlib import Path
 
 import torch
 
-from zhaiyao.data.drafts import holds_more_than, new_file, own_folder
-from zhaiyao.data.privacy import as_private_as
 from zhaiyao.errors import InputError, import_extra
-from zhaiyao.models.network import Seq2Seq
-from zhaiyao.predictors.exported import START, STEP
-from zhaiyao.predictors.folder import EXPORTED, config_in, load_model, save_model
-from zhaiyao.predictors.loading import ModelLike, load_trained
-from zhaiyao.predictors.neural import Model
-from zhaiyao.predictors.parts import WEIGHTS
-from zhaiyao.predictors.weights import network_of
+from zhaiyao.inference.loading import ModelLike, load_trained
+from zhaiyao.inference.neural import Model
+from zhaiyao.io.atomic import atomic_write, holds_more_than, locked_folder
+from zhaiyao.io.permissions import as_private_as
+from zhaiyao.models.onnx.backend import START, STEP
+from zhaiyao.store.files import WEIGHTS
+from zhaiyao.store.model_folder import EXPORTED, config_in, save_model
 
 REQUIREMENTS = "requirements.txt"
 
@@ -29,23 +27,23 @@ def export(
     """
     for module in "onnx", "onnxscript", "onnxruntime":
         import_extra(module, "export")
-    from zhaiyao.models.exporting import export_graphs
-    from zhaiyao.models.quantizing import quantize
+    from zhaiyao.models.onnx.export import export_graphs
+    from zhaiyao.models.onnx.quantization import quantize
 
     trained, path = load_trained(model, "cpu"), Path(out)
-    network = network_of(trained)
-    if not isinstance(network, Seq2Seq) or network.reader:
+    network = trained.network
+    if trained.settings.model.family.is_pretrained:
         raise InputError(f"{trained.name} is built on a pretrained model, and cannot be exported.")
     _check_free(path, overwrite)
-    with as_private_as([Path(trained.name, WEIGHTS)]), own_folder(path), torch.no_grad():
+    with as_private_as([Path(trained.name, WEIGHTS)]), locked_folder(path), torch.no_grad():
         graphs = export_graphs(copy.deepcopy(network).cpu())
         for graph in graphs if int8 else ():
             quantize(graph)
         parts = dict(zip((START, STEP), (g.SerializeToString() for g in graphs), strict=True))
-        save_model(path, trained, parts, {EXPORTED: "int8" if int8 else "fp32"})
-        with new_file(path / REQUIREMENTS) as draft:
-            draft.write_text(_requirements(), "utf-8")
-    return load_model(path, "cpu")
+        save_model(path, trained.record, parts, {EXPORTED: "int8" if int8 else "fp32"})
+        with atomic_write(path / REQUIREMENTS) as temporary:
+            temporary.write_text(_requirements(), "utf-8")
+    return load_trained(path)
 
 
 def _check_free(path: Path, overwrite: bool) -> None:

@@ -5,24 +5,27 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from zhaiyao.config import Task
-from zhaiyao.data.columns import choose_columns, find_column, remember
-from zhaiyao.data.privacy import as_private_as
-from zhaiyao.data.reading import Data, files_of, read_table
+from zhaiyao.config.resolving import UserSettings
+from zhaiyao.config.tasks import Task
+from zhaiyao.data.inputs import Inputs
 from zhaiyao.data.rows import targets_of
-from zhaiyao.data.table import ColumnNames, Columns, Layout
-from zhaiyao.data.writing import check_output
+from zhaiyao.distributed.launch import join
 from zhaiyao.errors import InputError, count_of
+from zhaiyao.inference.jobs import Job, Outputs
+from zhaiyao.inference.loading import ModelLike
+from zhaiyao.inference.sharding import help_with
 from zhaiyao.interrupts import note_saved, saved_note
-from zhaiyao.parallel.launch import join
-from zhaiyao.predictors.folder import config_in
-from zhaiyao.predictors.jobs import Found
-from zhaiyao.predictors.loading import ModelLike, load_trained
-from zhaiyao.predictors.sharing import help_with
-from zhaiyao.presets.resolving import given_settings, with_flags
+from zhaiyao.io.permissions import as_private_as
+from zhaiyao.progress import reporting
+from zhaiyao.report.command import command_of
 from zhaiyao.results import Filled, OnProgress, ignore_progress
-from zhaiyao.workflows.table_work import Work, jobs_of
-from zhaiyao.workflows.train import fresh_settings, train
+from zhaiyao.tables.columns import choose_columns, find_column, remember
+from zhaiyao.tables.options import ColumnNames, ReadOptions
+from zhaiyao.tables.reading import Data, read_table
+from zhaiyao.tables.table import Table
+from zhaiyao.tables.writing import check_output
+from zhaiyao.workflows.table_prediction import TablePrediction, jobs_of
+from zhaiyao.workflows.training_job import RunOptions, training_job
 
 log = logging.getLogger(__name__)
 
@@ -64,77 +67,54 @@ def fill(
     The model is saved in the folder `model`: for done.xlsx, by default done.model. With no budget
     it trains for five minutes at most. The other arguments are as for `train`.
     """
+    arguments = dict(locals())
     out, folder = Path(out), Path(model or Path(out).with_suffix(".model"))
-    flags = {"time": time, "epochs": epochs, "steps": steps, "pretrained": pretrained}
-    given = with_flags(settings, task=task, **flags)
-    planned, known = _task_and_columns(folder if resume else None, start_from, preset, given)
-    if planned == "lm":
+    user, inputs = UserSettings.from_arguments(arguments), Inputs.from_arguments(arguments)
+    if _BUDGET.isdisjoint(user.values) and not resume:
+        user = replace(user, overrides={**user.overrides, "time": _DEFAULT_TIME})
+    options = RunOptions(folder, start_from, resume, overwrite, device)
+    with reporting(on_progress), as_private_as(inputs.files):
+        with training_job(user, options) as job:
+            task = job.settings.task
+            table, jobs, labelled = _split(inputs.for_model(task, job.columns), task, keep_column)
+            check_output(table, out, overwrite, inputs.files)
+            log.info("%s to fill in.", count_of(sum(bool(row.text) for row in jobs), "row"))
+            trained = job.run(labelled, command_of("fill", arguments, "data"))
+        assert trained.training
+        if not (process_group := join()).is_main:
+            help_with(process_group, trained)
+            return Filled(out, folder, {}, trained.training)
+        outputs: Outputs = []
+        try:
+            prediction = TablePrediction(table, lambda: [jobs], 1, trained.decoding)
+            prediction.run(trained, process_group, out, confidence, outputs.extend)
+        except BaseException as error:
+            if not saved_note(error):
+                note_saved(error, folder)
+            raise
+    filled = {row.number: best for row, (best,) in zip(jobs, outputs, strict=True) if row.text}
+    return Filled(out, folder, filled, trained.training)
+
+
+def _split(
+    inputs: Inputs, task: Task, keep_column: str | int | None
+) -> tuple[Table, list[Job], Inputs]:
+    """Return the table, a job for each row, and the labelled rows as training data.
+
+    A labelled row's job is blank. Unlabelled rows are blank in the training data, so that warnings
+    give the user's own row numbers.
+    """
+    if not task.is_seq2seq:
         raise InputError("A language model has no targets to fill in. Use train and predict.")
-    layout = Layout(
-        Columns.of(source, target), known, sheet, encoding, header, header_row, separator
-    )
-    layout = replace(layout, translation=planned == "translate")
-    table = read_table(data, layout).in_memory()
-    sides = choose_columns(table, layout)
-    rows = zip(table.texts(sides[0]), targets_of(table, sides[1]), strict=True)
-    texts = ["" if targets else text for text, targets in rows]
-    if not (count := sum(map(bool, texts))):
+    table = read_table(inputs.data, inputs.layout).in_memory()
+    source, target = choose_columns(table, inputs.layout)
+    pairs = zip(table.texts(source), targets_of(table, target), strict=True)
+    texts = ["" if targets else text for text, targets in pairs]
+    if not any(texts):
         raise InputError(f"Every text in {table.name} has a target, so there is none to fill in.")
     kept = None if keep_column is None else find_column(table, keep_column)
-    jobs = jobs_of(table, texts, planned, kept)
-    check_output(table, out, overwrite, inputs := files_of(data, layout))
-    log.info("%s to fill in.", count_of(count, "row"))
-
     blank: list[object] = [""] * table.width
-    others = [blank if text else row for text, row in zip(texts, table.rows, strict=True)]
-    columns, unbounded = remember(table, *sides), _BUDGET.isdisjoint(given_settings(None, given))
-    with as_private_as(inputs):
-        trained = train(
-            replace(table, rows=others),
-            folder,
-            source=columns.source,
-            target=columns.target,
-            group=group,
-            time=_DEFAULT_TIME if unbounded and not resume else time,
-            epochs=epochs,
-            steps=steps,
-            seed=seed,
-            task=task,
-            preset=preset,
-            settings=settings,
-            pretrained=pretrained,
-            start_from=start_from,
-            resume=resume,
-            device=device,
-            overwrite=overwrite,
-            on_progress=on_progress,
-        )
-    assert trained.training
-    if not (team := join()).leads:
-        help_with(team, trained)
-        return Filled(out, folder, {}, trained.training)
-    found: Found = []
-    try:
-        work = Work(table, lambda: [jobs], 1, trained.decoding)
-        with as_private_as(inputs):
-            work.do(trained, team, out, confidence, on_progress, found.extend)
-    except BaseException as error:
-        if not saved_note(error):
-            note_saved(error, folder)
-        raise
-    numbered = zip(table.numbers, texts, found, strict=True)
-    return Filled(
-        out, folder, {row: best for row, text, (best,) in numbered if text}, trained.training
-    )
-
-
-def _task_and_columns(
-    resumed: Path | None, start_from: ModelLike | None, preset: str | None, given: dict[str, object]
-) -> tuple[Task, Columns]:
-    """Return what `train` is going to learn, and any columns that its model remembers."""
-    if resumed and (config := config_in(resumed)):
-        return config["settings"].get("task", "summarize"), Columns.of(**config["columns"])
-    if start_from is not None:
-        earlier = load_trained(start_from)
-        return earlier.task, earlier.columns
-    return fresh_settings(preset, None, given).task, Columns()
+    rows = [blank if text else row for text, row in zip(texts, table.rows, strict=True)]
+    layout = ReadOptions(remember(table, source, target))
+    labelled = replace(inputs, data=replace(table, rows=rows), layout=layout)
+    return table, jobs_of(table, texts, task, kept), labelled

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from zhaiyao.predictors.loading import ModelLike, load_trained
+from zhaiyao.inference.loading import ModelLike, load_trained
 from zhaiyao.results import Prediction
 
 

@@ -2,23 +2,23 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from zhaiyao.data.columns import check_has_text, choose_columns, find_column
-from zhaiyao.data.privacy import as_private_as
-from zhaiyao.data.reading import Data, files_of, read_documents, read_table
-from zhaiyao.data.table import ColumnNames, Columns, Layout, Table
-from zhaiyao.data.writing import check_output
+from zhaiyao.distributed.launch import join
 from zhaiyao.errors import InputError
-from zhaiyao.parallel.launch import join
-from zhaiyao.predictors.jobs import ROWS_AT_ONCE, Found, Job
-from zhaiyao.predictors.loading import ModelLike, load
-from zhaiyao.predictors.sharing import help_with
+from zhaiyao.inference.jobs import ROWS_AT_ONCE, Job, Outputs
+from zhaiyao.inference.loading import ModelLike, load
+from zhaiyao.inference.sharding import help_with
+from zhaiyao.io.permissions import as_private_as
 from zhaiyao.progress import reporting
 from zhaiyao.results import OnProgress, ignore_progress
-from zhaiyao.workflows.table_work import Work, jobs_of
+from zhaiyao.tables.columns import check_has_text, choose_columns, find_column
+from zhaiyao.tables.options import ColumnNames, ReadOptions
+from zhaiyao.tables.reading import Data, files_of, read_documents, read_table
+from zhaiyao.tables.table import Table
+from zhaiyao.tables.writing import check_output
+from zhaiyao.workflows.table_prediction import TablePrediction, jobs_of
 
 log = logging.getLogger(__name__)
 
@@ -41,30 +41,30 @@ def predict(
     device: str = "cpu",
     overwrite: bool = False,
     on_progress: OnProgress = ignore_progress,
-    on_rows: Callable[[Found], object] | None = None,
+    on_rows: Callable[[Outputs], object] | None = None,
     **decoding: Any,
-) -> Found:
+) -> Outputs:
     """Return the `n_best` outputs of each row, and write the table with them to `out`, if given.
 
     The arguments are the flags of `zhaiyao predict`; further keywords change decoding settings.
     With `document`, `data` is a file, a folder, or a list of either. With `on_rows`, the outputs
     go to it in parts, in order, and none are returned or held.
     """
-    team, predictor = join(), load(model, device)
+    layout = ReadOptions.from_arguments(locals())
+    process_group, predictor = join(), load(model, device)
     settings = predictor.settings_for(n_best, decoding)
-    if not team.leads:
-        help_with(team, predictor)
+    if not process_group.is_main:
+        help_with(process_group, predictor)
         return []
-    layout = Layout(
-        Columns.of(source), predictor.columns, sheet, encoding, header, header_row, separator
-    )
-    layout = replace(layout, translation=predictor.task == "translate")
+    layout = layout.for_model(predictor.task, predictor.columns)
     if document:
         if any([source, sheet, keep_column, separator, header_row, header is not None]):
             raise InputError("--document takes each file whole, so it has no columns or sheets.")
         inputs, texts = read_documents(data, encoding)
         table = Table("the documents", ["file"], [[str(path)] for path in inputs])
-        work = Work(table, lambda: [jobs_of(table, texts, predictor.task)], n_best, settings)
+        work = TablePrediction(
+            table, lambda: [jobs_of(table, texts, predictor.task)], n_best, settings
+        )
     else:
         with reporting(on_progress):
             inputs, table = files_of(data, layout), read_table(data, layout)
@@ -76,13 +76,13 @@ def predict(
             check_has_text(table, columns)
 
         def parts() -> Iterator[list[Job]]:
-            for part in table.parts(ROWS_AT_ONCE * team.size):
+            for part in table.parts(ROWS_AT_ONCE * process_group.size):
                 yield jobs_of(part, part.texts(columns), predictor.task, kept)
 
-        work = Work(table, parts, n_best, settings)
+        work = TablePrediction(table, parts, n_best, settings)
     if out is not None:
         check_output(table, Path(out), overwrite, inputs)
-    found: Found = []
-    with as_private_as(inputs):
-        work.do(predictor, team, out, confidence, on_progress, on_rows or found.extend)
+    found: Outputs = []
+    with reporting(on_progress), as_private_as(inputs):
+        work.run(predictor, process_group, out, confidence, on_rows or found.extend)
     return found

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from zhaiyao.data.files import Content
-from zhaiyao.data.text_files import Text, count_aligned
 from zhaiyao.errors import InputError
+from zhaiyao.io.files import Content
+from zhaiyao.io.text_files import Text, count_aligned
 from zhaiyao.metrics.rouge import Breaks, RougeUnit
 from zhaiyao.metrics.scoring import MetricNames, Scorer
 from zhaiyao.results import Scores
@@ -23,15 +23,7 @@ def score(
     encoding: str | None = None,
 ) -> Scores:
     """Return the scores of a file of outputs, one a line, against one or more of references."""
-    scorer = Scorer.of(
-        metric,
-        unit=unit,
-        stem=stem,
-        sentences=sentences,
-        lowercase=lowercase,
-        k=k,
-        distinct=distinct,
-    )
+    scorer = Scorer.from_arguments(locals())
     if not references:
         raise InputError("Name at least one file of references after the hypotheses.")
     texts = [Text(Content(Path(path)), encoding) for path in (hypotheses, *references)]

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from zhaiyao.data.files import format_of
-from zhaiyao.data.privacy import as_private_as
-from zhaiyao.data.reading import Data, files_of, read_table
 from zhaiyao.data.rows import read_rows
 from zhaiyao.data.splitting import hold_out
-from zhaiyao.data.table import ColumnNames, Columns, Layout
-from zhaiyao.data.writing import TABLE_SUFFIXES, check_output, sheets_left_out, write_table
 from zhaiyao.errors import InputError
+from zhaiyao.io.files import format_of
+from zhaiyao.io.permissions import as_private_as
 from zhaiyao.progress import reporting
 from zhaiyao.results import OnProgress, Split, ignore_progress
+from zhaiyao.tables.options import ColumnNames, ReadOptions
+from zhaiyao.tables.reading import Data, files_of, read_table
+from zhaiyao.tables.writing import TABLE_SUFFIXES, check_output, sheets_left_out, write_table
 
 log = logging.getLogger(__name__)
 
@@ -45,18 +45,9 @@ def split(
     Rows with equal sources, or of one group, land in the same file. A row that lacks a source or
     a target goes to `train`, so that none is lost. The arguments are the flags of `zhaiyao split`.
     """
+    layout = ReadOptions.from_arguments(locals())
     if not 0 < ratio < 1:
         raise InputError(f"The ratio cannot be {ratio}: it is the share to train on, such as 0.8.")
-    layout = Layout(
-        Columns.of(source, target),
-        Columns(),
-        sheet,
-        encoding,
-        header,
-        header_row,
-        separator,
-        target_file,
-    )
     with reporting(on_progress):
         table, inputs = read_table(data, layout), files_of(data, layout)
         (rows := read_rows(table, layout, group=group)).warn()

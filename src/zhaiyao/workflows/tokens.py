@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from zhaiyao.data.cells import joined_text
 from zhaiyao.errors import InputError
-from zhaiyao.predictors.loading import ModelLike, load_trained
+from zhaiyao.inference.loading import ModelLike, load_trained
 from zhaiyao.results import Token
+from zhaiyao.tables.cells import joined_text
 
 
 def tokens(

@@ -1,0 +1,32 @@
+"""`zhaiyao generate`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import zhaiyao
+from zhaiyao.cli.model_options import DecodingOptions, decoding_keywords
+from zhaiyao.cli.options import Device
+from zhaiyao.text.lines import as_line
+
+
+def generate(
+    model: str,
+    /,
+    *,
+    prompt: Annotated[str, Parameter(allow_leading_hyphen=True)] = "",
+    n_best: int = 1,
+    device: Device = "cpu",
+    decoding: DecodingOptions = DecodingOptions(),
+) -> None:
+    """Run `zhaiyao generate`, whose description is in `cli/main.py`.
+
+    Args:
+        model: A folder from `train --task lm`.
+        prompt: How the text begins.
+        n_best: How many texts to give, one a line.
+    """
+    for text in zhaiyao.generate(
+        model, prompt, n_best=n_best, device=device, **decoding_keywords(decoding)
+    ):
+        print(as_line([text]))

@@ -1,0 +1,62 @@
+"""`zhaiyao predict`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import zhaiyao
+from zhaiyao.cli.model_options import DecodingOptions, ModelName, decoding_keywords
+from zhaiyao.cli.options import Device, Overwrite, RowOptions, SourceOptions
+from zhaiyao.cli.progress import bar_hidden, progress_shown
+from zhaiyao.cli.terminal import say
+from zhaiyao.errors import InputError, count_of
+from zhaiyao.results import Prediction
+
+
+def predict(
+    model: ModelName,
+    /,
+    *inputs: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    text: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None,
+    out: str | None = None,
+    n_best: int = 1,
+    document: bool = False,
+    rows: RowOptions = RowOptions(),
+    device: Device = "cpu",
+    overwrite: Overwrite = False,
+    table: SourceOptions = SourceOptions(),
+    decoding: DecodingOptions = DecodingOptions(),
+) -> None:
+    """Run `zhaiyao predict`, whose description is in `cli/main.py`.
+
+    Args:
+        inputs: A table, a text file with one document a line, or - for standard input.
+        text: A text, in place of INPUT. Repeat it for more.
+        out: Write the table with a `prediction` column: xlsx, csv, tsv, json, jsonl, parquet.
+            Or the predictions alone: txt. If it is interrupted, the same command goes on.
+        n_best: How many outputs to give for each row, best first.
+        document: Take each file whole, as one text. A folder stands for its .txt and .md files.
+    """
+    if unknown := [word for word in inputs if word.startswith("--")]:
+        raise InputError(f"There is no option {unknown[0]}.")
+    if bool(text) == bool(inputs) or (document and text) or (len(inputs) > 1 and not document):
+        raise InputError(
+            "Give one of these: a file, - for standard input, --text, or files with --document."
+        )
+    data = text or (inputs if document else inputs[0])
+    from zhaiyao.tables.writing import line_of
+
+    counts: list[int] = []
+
+    def show(found: list[list[Prediction]]) -> None:
+        counts.append(len(found))
+        if not out:
+            with bar_hidden():
+                print(*(line_of(outputs, rows.confidence) for outputs in found), sep="\n")
+
+    options = vars(rows) | vars(table) | decoding_keywords(decoding)
+    options |= {"n_best": n_best, "document": document, "device": device, "overwrite": overwrite}
+    with progress_shown() as on_progress:
+        zhaiyao.predict(model, data, out, on_progress=on_progress, on_rows=show, **options)
+    if out:
+        say(f"Wrote {count_of(sum(counts), 'row')} to {out}.")

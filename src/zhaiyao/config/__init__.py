@@ -1,0 +1,1 @@
+"""Settings, tasks, model families, presets, and the function that resolves settings."""

@@ -1,0 +1,121 @@
+"""Settings that make no sense together, each with the reason."""
+
+from collections.abc import Iterable, Iterator
+
+from zhaiyao.config.settings import ModelSettings, Settings
+from zhaiyao.errors import InputError
+
+_RECURRENT = "encoder decoder bidirectional first_state attention query feed layer_norm"
+_SOURCE = (
+    "stop_words write_any shared_vocabulary cut encoder encoder_layers bidirectional first_state "
+    "attention query feed copying match_cues coverage whole_codes tune"
+)
+_OWN_PARTS = (
+    f"{_RECURRENT} min_rows min_count max_vocabulary shared_vocabulary embedding encoder_layers "
+    "decoder_layers copying match_cues coverage heads feedforward tie init vectors dropout_on "
+    "write_any token_dropout sampled_softmax teacher_forcing forcing_schedule"
+)
+
+
+def check_applicable(settings: Settings, names: Iterable[str]) -> None:
+    """Refuse a setting that the user has named, and that would have no effect."""
+    idle = {key: reason for keys, reason in _idle(settings) for key in keys.split()}
+    for name in names:
+        if reason := idle.get(name.rpartition(".")[2]):
+            raise InputError(f"The setting {name} does not apply here: {reason}.")
+
+
+def check_combination(settings: Settings) -> None:
+    """Refuse settings from which no model can be built or trained."""
+    for problem in _conflicts(settings):
+        raise InputError(problem)
+
+
+def _idle(settings: Settings) -> Iterator[tuple[str, str]]:
+    """Yield settings that have no effect, and why. Of several reasons, the last is given."""
+    text, model, training = settings.text, settings.model, settings.training
+    if text.tokens not in ("auto", "subwords"):
+        yield "subwords", f"the tokens are {text.tokens}"
+    if text.tokens != "pkuseg":
+        yield "pkuseg_model", "it needs tokens=pkuseg"
+    if text.tokens not in ("words", "jieba", "pkuseg"):
+        yield "dictionary", "it needs tokens=jieba, pkuseg or words"
+    if text.tokens in ("auto", "characters", "subwords"):
+        yield "stop_words", "it needs tokens=jieba, pkuseg, words or spaces"
+    if not model.attends:
+        yield "query", "it needs dot, general or additive attention"
+    if not model.coverage:
+        yield "coverage_loss", "it needs coverage=true"
+    if not model.vectors:
+        yield "freeze_vectors", "it needs vectors, from a file or word2vec"
+    if training.forcing_schedule == "constant":
+        yield "final_forcing", "it needs a forcing_schedule"
+    if not training.carry_state:
+        yield "window", "it needs carry_state=true"
+    if not settings.decoding.temperature:
+        yield "top_k top_p", "it needs a temperature above 0"
+    if model.recurrent:
+        yield "heads feedforward", "it is for layer=transformer"
+    else:
+        yield _RECURRENT, "it is for recurrent layers, and a Transformer's width is `embedding`"
+    if model.family.has_fixed_vocabulary:
+        yield _OWN_PARTS, "a pretrained encoder-decoder has its own tokens and network"
+    if not model.family.has_encoder_ids:
+        yield "pretrained_layers frozen_layers pretrained_rate", "it needs a pretrained encoder"
+    if model.family.is_pretrained:
+        yield "subwords", "a pretrained model has its own tokens"
+    if not settings.task.is_seq2seq:
+        yield _SOURCE, "a language model has no source"
+    else:
+        yield "marks carry_state window", "it is for --task lm"
+
+
+def _conflicts(settings: Settings) -> Iterator[str]:
+    model, training = settings.model, settings.training
+    budget = training.time or training.epochs or training.steps
+    if not (budget or training.patience):
+        yield "With patience 0, training never ends. Give --time, --epochs or --steps."
+    if training.forcing_schedule != "constant" and not budget:
+        yield "A forcing_schedule runs over the budget. Give --time, --epochs or --steps."
+    if training.final_forcing > training.teacher_forcing:
+        yield "Teacher forcing can only fall, and final_forcing is above teacher_forcing."
+    if not model.pretrained and "pretrained" in (model.layer, settings.text.tokens):
+        yield "This is for a pretrained model. Name one with --pretrained."
+    if model.pretrained and settings.text.tokens not in ("auto", "pretrained"):
+        yield "A pretrained model has its own tokens. Leave the setting tokens out."
+    if model.pretrained and not settings.task.is_seq2seq:
+        yield "--pretrained is for summarizing and translating, and not for --task lm."
+    if not model.recurrent and model.embedding % model.heads:
+        yield f"{model.heads} heads cannot share an embedding of {model.embedding} equally."
+    if not settings.task.is_seq2seq:
+        if {model.attention, model.feed} != {"none"} or model.copying or model.match_cues:
+            yield "This preset consults a source, and a language model has none. Choose another."
+        if training.carry_state and not model.recurrent:
+            yield "A Transformer has no state to carry across lines. Set carry_state=false."
+        return
+    if training.carry_state or not settings.text.marks:
+        yield "This preset is a language model. Choose another, or --task lm."
+    if not settings.text.shared_vocabulary and (model.copying or model.tie == "all"):
+        yield "With a vocabulary for each side, ids differ. Set copying=false, and tie=output."
+    for key in ("copying", "coverage", "match_cues"):
+        if getattr(model, key) and not model.attends:
+            remedy = "attention=dot, general or additive" if model.recurrent else "copying=true"
+            yield f"{key} works through attention. Set {remedy}, or {key}=false."
+    if model.recurrent:
+        yield from _recurrent_conflicts(model)
+
+
+def _recurrent_conflicts(model: ModelSettings) -> Iterator[str]:
+    sizes = f"the encoder gives {model.encoded_size} units and the decoder has {model.decoder}"
+    if model.attention == "none" and model.feed != "none":
+        yield "With no attention there is nothing to feed. Set feed=none, or an attention."
+    if model.attention == "none" and model.first_state == "zeros":
+        yield "With no attention and a first state of zeros, the decoder never sees the source."
+    if model.attention == "context" and model.feed == "none":
+        yield "A fixed context reaches the decoder through its input. Set feed=concat or add."
+    if model.attention == "dot" and model.encoded_size != model.decoder:
+        yield f"A dot product needs equal sizes, but {sizes}. Set attention=general."
+    if model.first_state == "final" and model.encoded_size != model.decoder:
+        yield f"The final state cannot start the decoder: {sizes}. Set first_state=mean."
+    if model.first_state == "final" and model.decoder_layers > model.encoder_layers:
+        yield "The encoder has too few layers to start each of the decoder's. Set first_state=mean."

@@ -1,0 +1,44 @@
+"""How this process was started: by itself, or by torchrun as one of several."""
+
+import hashlib
+import os
+from functools import cache
+from pathlib import Path
+
+from zhaiyao.distributed.process_group import ProcessGroup
+
+
+def place() -> tuple[int, int]:
+    """Return this process's rank, and how many there are."""
+    if not {"RANK", "WORLD_SIZE", "MASTER_ADDR"} <= os.environ.keys():
+        return 0, 1
+    return int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+
+
+def local_rank() -> int:
+    """Return this process's number on its own machine."""
+    return int(os.environ.get("LOCAL_RANK", 0)) if place()[1] > 1 else 0
+
+
+@cache
+def join() -> ProcessGroup:
+    """Return the team, once all of its processes are there."""
+    if place()[1] == 1:
+        return ProcessGroup()
+    from zhaiyao.distributed.torch_group import TorchProcessGroup  # imports torch
+
+    return TorchProcessGroup()
+
+
+def launch_id() -> str | None:
+    """Return what stands for one call of torchrun, through all its restarts."""
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        return None
+    # That file lies in LOGS/attempt_N/RANK, and each call makes up a name for LOGS.
+    logs = Path(os.environ.get("TORCHELASTIC_ERROR_FILE", "")).parent.parent.parent
+    return hashlib.sha256(os.fsencode(f"{os.getppid()} {logs}")).hexdigest()[:16]
+
+
+def restarted(process_group: ProcessGroup) -> bool:
+    """Say whether torchrun has started the processes anew. Only a machine at fault counts it."""
+    return any(process_group.all_gather(int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0))))

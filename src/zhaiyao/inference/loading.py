@@ -1,0 +1,56 @@
+"""From the name of a model to a `Predictor`."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias
+
+from zhaiyao.errors import InputError
+from zhaiyao.inference.extractive import Lead, TextRank
+from zhaiyao.inference.neural import Model
+from zhaiyao.inference.predictor import Predictor
+from zhaiyao.store.model_folder import load_model
+
+ModelLike: TypeAlias = Predictor | str | os.PathLike[str]
+
+
+def _from_hub(name: str, device: str) -> Predictor:
+    from zhaiyao.inference.huggingface import load_from_hub  # imports torch
+
+    return load_from_hub(name, device)
+
+
+MODEL_KINDS: dict[str, Callable[[str, str], Predictor]] = {
+    "lead": lambda name, device: Lead(),
+    "textrank": lambda name, device: TextRank(),
+    "hf:NAME": _from_hub,
+}
+"""What MODEL can be besides a folder. Each loader takes the text after any colon, and a device."""
+
+
+def load(model: ModelLike, device: str = "cpu") -> Predictor:
+    """Return the model in a model folder, or the one of that name.
+
+    Args:
+        model: a folder, "lead", "textrank" or "hf:NAME". A `Predictor` is returned as it is.
+        device: "auto", "cpu", "cuda", "cuda:N" or "mps".
+    """
+    if isinstance(model, Predictor):
+        return model
+    if isinstance(model, str):
+        prefix, colon, name = model.partition(":")
+        if loader := MODEL_KINDS.get(f"{prefix}:NAME" if colon else model):
+            return loader(name, device)
+    if not Path(model).is_dir():
+        kinds = ", ".join(MODEL_KINDS)
+        raise InputError(f"There is no model folder {model}. Name one from `train`, or: {kinds}.")
+    record, backend, identity = load_model(Path(model), device)
+    return Model(str(Path(model)), backend, record, identity)
+
+
+def load_trained(model: ModelLike, device: str = "cpu") -> Model:
+    """As `load`, for work that needs a network or its vocabulary."""
+    loaded = load(model, device)
+    if not isinstance(loaded, Model):
+        raise InputError(f"{loaded.name} is no trained model. Name a folder from `train`.")
+    return loaded

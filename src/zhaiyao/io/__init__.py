@@ -1,0 +1,1 @@
+"""Files: atomic writes, locks, permissions, streamed reading, and arrays on disk."""

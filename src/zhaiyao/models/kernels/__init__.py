@@ -1,0 +1,1 @@
+"""Hand-written forward and backward passes that are faster than autograd on a CPU."""

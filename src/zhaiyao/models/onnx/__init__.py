@@ -1,0 +1,1 @@
+"""Export to ONNX, int8 quantization, and the ONNX Runtime backend."""

@@ -1,0 +1,42 @@
+"""Results as HTML, for a notebook. The report is built from the same templates."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from zhaiyao.results.labels import STOPPED, score_name
+
+if TYPE_CHECKING:
+    import jinja2
+
+
+class Displayed:
+    """A result that a notebook shows as tables and charts."""
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
+
+def as_html(result: Displayed) -> str:
+    """Return the tables and charts of some scores, a training run or a check, as HTML."""
+    template = templates().get_template("notebook.html")
+    return template.render(result=result, kind=type(result).__name__)
+
+
+@cache
+def templates() -> "jinja2.Environment":
+    """Return the Jinja environment of `templates/`. Jinja and NumPy are imported on first use."""
+    import jinja2
+
+    from zhaiyao.results.charts import loss_chart, score_chart
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"score_name": score_name, "STOPPED": STOPPED}
+    environment.globals |= {"loss_chart": loss_chart, "score_chart": score_chart}
+    environment.filters["count"] = "{:,}".format
+    return environment

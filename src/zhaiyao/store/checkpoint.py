@@ -1,0 +1,110 @@
+"""The checkpoint: one safetensors file with all that a run needs to resume, and its checksum."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from zhaiyao.config.settings import Settings
+from zhaiyao.data.codec import describe_codec, load_codec
+from zhaiyao.data.pairs import SeenSources
+from zhaiyao.data.training_rows import TrainingRows
+from zhaiyao.io.atomic import atomic_write
+from zhaiyao.results import Finding
+from zhaiyao.store.files import CHECKPOINT, read_inside
+from zhaiyao.store.migrations import ROW_SELECTIONS, migrate_checkpoint, migrate_tokenizer
+from zhaiyao.store.model_folder import ModelRecord, config_of, load_settings
+from zhaiyao.tables.options import Columns
+
+_TENSOR = "$tensor"
+_VALUES, _CHECKSUM = "values", "sha256"  # tensors of bytes
+
+
+class Checkpoint:
+    """A run, rebuilt from the values that `read_checkpoint` returns.
+
+    Attributes:
+        initial_settings: the run's settings before any were fitted to its data.
+        seen_before: the sources of any model that it started from.
+        selection: how it chose its rows.
+        cuts: its warnings about truncated texts.
+        state: the trainer's state.
+    """
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self.values = values = migrate_checkpoint(values)
+        self.initial_settings = Settings.checked(values["asked"])
+        self.codec = load_codec(migrate_tokenizer(values["tokenizer"]), load_settings(values))
+        self.columns = Columns.of(**values["columns"])
+        hashes = values["known"], values["known_held_out"]
+        self.seen_before = SeenSources(*(each.numpy().astype(np.uint64) for each in hashes))
+        self.selection = ROW_SELECTIONS[values["rows_version"]]
+        self.cuts = [Finding(**finding) for finding in values["cuts"]]
+        self.state: dict[str, Any] = values["state"]
+
+
+def describe_run(
+    record: ModelRecord, initial_settings: Settings, rows: TrainingRows, cuts: list[Finding]
+) -> dict[str, Any]:
+    """Return the values of a `Checkpoint` that stay the same throughout a run."""
+    return config_of(record) | {
+        "asked": initial_settings.model_dump(),
+        "tokenizer": describe_codec(record.codec),
+        "rows": rows.checksum,
+        "rows_version": next(n for n, each in ROW_SELECTIONS.items() if each == rows.selection),
+        "known": torch.from_numpy(rows.known.sources.astype(np.int64)),
+        "known_held_out": torch.from_numpy(rows.known.held_out.astype(np.int64)),
+        "cuts": list(map(vars, cuts)),
+    }
+
+
+def write_checkpoint(folder: Path, values: Mapping[str, Any]) -> None:
+    """Save nested values, among which may be tensors."""
+    tensors: dict[str, Tensor] = {}
+    names: dict[object, str] = {}
+
+    def set_aside(tensor: Tensor) -> dict[str, str]:
+        # Frozen weights are met several times, and saved once.
+        name = names.setdefault((tensor.data_ptr(), tensor.shape, tensor.stride()), str(len(names)))
+        if name not in tensors:
+            tensors[name] = tensor.detach().to("cpu", copy=True).contiguous()
+        return {_TENSOR: name}
+
+    tensors[_VALUES] = _as_tensor(json.dumps(values, default=set_aside).encode())
+    tensors[_CHECKSUM] = _checksum(tensors)
+    with atomic_write(folder / CHECKPOINT) as temporary:
+        temporary.write_bytes(safetensors.torch.save(tensors))
+
+
+def read_checkpoint(folder: Path) -> dict[str, Any]:
+    """Return what was saved, or raise ValueError."""
+    try:
+        tensors = safetensors.torch.load(read_inside(folder / CHECKPOINT))
+        whole = tensors.pop(_CHECKSUM).equal(_checksum(tensors))
+    except (safetensors.SafetensorError, KeyError, TypeError):
+        whole = False
+    if not whole:
+        raise ValueError(f"{CHECKPOINT} is damaged")
+
+    def put_back(value: dict[str, Any]) -> object:
+        return tensors[value[_TENSOR]] if value.keys() == {_TENSOR} else value
+
+    values: dict[str, Any] = json.loads(tensors[_VALUES].numpy().tobytes(), object_hook=put_back)
+    return values
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> Tensor:
+    digest = hashlib.sha256()
+    for name in sorted(tensors):
+        digest.update(tensors[name].numpy().tobytes())
+    return _as_tensor(digest.digest())
+
+
+def _as_tensor(data: bytes) -> Tensor:
+    return torch.frombuffer(bytearray(data), dtype=torch.uint8)

@@ -1,0 +1,156 @@
+"""Saving and loading a model folder."""
+
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import safetensors.numpy
+
+from zhaiyao.config.combinations import check_combination
+from zhaiyao.config.settings import Settings
+from zhaiyao.contract import Backend
+from zhaiyao.data.codec import Codec, describe_codec, load_codec
+from zhaiyao.data.pairs import SeenSources
+from zhaiyao.errors import InputError, MissingExtra
+from zhaiyao.io.atomic import temporary_files_of
+from zhaiyao.models.onnx.backend import START, STEP, OnnxBackend
+from zhaiyao.results import Validation
+from zhaiyao.store import migrations
+from zhaiyao.store.files import (
+    CONFIG,
+    HISTORY,
+    SEEN,
+    TOKENIZER,
+    WEIGHTS,
+    checksum,
+    read_config,
+    read_inside,
+    read_part,
+    to_json,
+    write_parts,
+)
+from zhaiyao.tables.options import Columns
+
+EXPORTED = "exported"  # the key, in an exported model's config, of its precision
+
+
+class ModelRecord(NamedTuple):
+    """All that is saved of a model besides its network."""
+
+    codec: Codec
+    columns: Columns = Columns()
+    seen: SeenSources = SeenSources()
+
+
+def save_model(
+    path: Path, record: ModelRecord, network: Mapping[str, bytes], extra: dict[str, str]
+) -> str:
+    """Write a model to a folder atomically, in place of any that is there.
+
+    `network` has the weights or the ONNX graphs by file name, and `extra` goes into config.json.
+    Returns the model's identity, which is the checksum of its config.
+    """
+    parts = {
+        **network,
+        TOKENIZER: to_json(describe_codec(record.codec)),
+        SEEN: safetensors.numpy.save(record.seen._asdict()),
+    }
+    return checksum(to_json(write_parts(path, config_of(record) | extra, parts)))
+
+
+def load_model(path: Path, device: str) -> tuple[ModelRecord, Backend, str]:
+    """Return a folder's record, network and identity.
+
+    Nothing in the folder is unpickled or run, and nothing outside it is read.
+    """
+    load_network = (_onnx_loader if EXPORTED in config_in(path) else _torch_loader)(path, device)
+    with refusing_damage(f"the model in {path}", "Copy the folder again, or train anew."):
+        while True:
+            config = read_config(path)
+            try:
+                record = _load_record(path, config)
+                return record, load_network(config, record.codec), checksum(to_json(config))
+            except (OSError, ValueError):
+                if read_config(path) == config:  # else a run has saved a newer model meanwhile
+                    raise
+
+
+def history_in(path: Path) -> list[Validation]:
+    """Return the validations of a folder's run, or none if they are missing or damaged."""
+    with suppress(OSError, ValueError, TypeError):
+        lines = map(json.loads, read_inside(path / HISTORY).splitlines())
+        # JSON has no NaN.
+        return [
+            Validation(**line | {"train_loss": line["train_loss"] or math.nan}) for line in lines
+        ]
+    return []
+
+
+def config_in(path: Path) -> dict[str, Any]:
+    """Return a folder's config, or nothing if it holds no model."""
+    with suppress(OSError, ValueError):
+        return read_config(path)
+    return {}
+
+
+@contextmanager
+def refusing_damage(what: str, remedy: str) -> Iterator[None]:
+    """Turn any failure to make sense of saved files into a message."""
+    try:
+        yield
+    except MissingExtra:
+        raise
+    except Exception as error:  # tokenizers raises nothing more specific
+        reason = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise InputError(f"Cannot open {what}: {reason}. {remedy}") from None
+
+
+def config_of(record: ModelRecord) -> dict[str, Any]:
+    """Return the contents of config.json, without the checksums."""
+    return {
+        "format_version": migrations.FORMAT_VERSION,
+        "settings": record.codec.settings.model_dump(),
+        "columns": asdict(record.columns),
+    }
+
+
+def load_settings(config: Mapping[str, Any]) -> Settings:
+    """Return the settings in a config of any released format."""
+    version = config["format_version"]
+    if version not in range(1, migrations.FORMAT_VERSION + 1):
+        raise ValueError(f"its format, {version}, needs a newer zhaiyao")
+    settings = Settings.checked(migrations.migrate_settings(config["settings"], version))
+    if not (settings.text.max_source and settings.text.max_target):
+        raise ValueError(f"{CONFIG} lacks the length limits")
+    check_combination(settings)
+    settings.origins.update(dict.fromkeys(settings.origins, "saved model"))
+    return settings
+
+
+def _load_record(path: Path, config: dict[str, Any]) -> ModelRecord:
+    settings, seen = load_settings(config), SeenSources()
+    tokenizer = migrations.migrate_tokenizer(json.loads(read_part(path, TOKENIZER, config)))
+    if (path / SEEN).exists() or temporary_files_of(path / SEEN):  # the user may delete it
+        part = read_part(path, SEEN, migrations.migrate_checksums(config, path))
+        seen = SeenSources(**safetensors.numpy.load(part))
+    return ModelRecord(load_codec(tokenizer, settings), Columns.of(**config["columns"]), seen)
+
+
+def _torch_loader(path: Path, device_name: str) -> Callable[[dict[str, Any], Codec], Backend]:
+    from zhaiyao.models.devices import choose_device  # these import torch
+    from zhaiyao.store.weights import load_weights
+
+    device = choose_device(device_name)
+    return lambda config, codec: load_weights(
+        read_part(path, WEIGHTS, config), config["format_version"], codec, device
+    )
+
+
+def _onnx_loader(path: Path, device: str) -> Callable[[dict[str, Any], Codec], Backend]:
+    if device.lower() not in ("auto", "cpu"):
+        raise InputError(f"{path} is exported, and runs on the CPU. Leave out --device.")
+    return lambda config, _: OnnxBackend(*(read_part(path, part, config) for part in (START, STEP)))

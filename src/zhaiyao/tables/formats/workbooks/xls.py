@@ -1,0 +1,58 @@
+"""Excel 97-2003 workbooks, through xlrd, which also gives their number formats."""
+
+import io
+from itertools import pairwise
+
+import xlrd
+
+from zhaiyao.tables.cells import Cell, plain_number
+from zhaiyao.tables.formats.workbooks.number_formats import BUILT_IN, EPOCHS, formatted
+from zhaiyao.tables.table import Sheet
+from zhaiyao.text.folding import subscript, superscript
+
+_SHIFTS = {1: superscript, 2: subscript}
+
+
+class XlsWorkbook:
+    """Fulfils `reading.Workbook`."""
+
+    def __init__(self, data: bytes) -> None:
+        self._book = xlrd.open_workbook(
+            file_contents=data,
+            logfile=io.StringIO(),
+            formatting_info=True,
+            ragged_rows=True,
+            ignore_workbook_corruption=True,  # many exporting programs leave such files
+        )
+        self.visible = {sheet.name: not sheet.visibility for sheet in self._book.sheets()}
+
+    def sheet(self, name: str) -> Sheet:
+        sheet = self._book.sheet_by_name(name)
+        grid = [list(map(self._cell, sheet.row(row))) for row in range(sheet.nrows)]
+        for (row, column), runs in sheet.rich_text_runlist_map.items():
+            grid[row][column] = self._rich_text(str(grid[row][column]), runs)
+        merged = [
+            ((top, left), (end - 1, right - 1)) for top, end, left, right in sheet.merged_cells
+        ]
+        hidden = sorted(row + 1 for row, about in sheet.rowinfo_map.items() if about.hidden)
+        return Sheet(name, grid, merged, hidden)
+
+    def _cell(self, cell: xlrd.sheet.Cell) -> Cell:
+        if cell.ctype == xlrd.XL_CELL_ERROR:
+            return xlrd.error_text_from_code.get(int(cell.value), "#N/A")
+        if cell.ctype == xlrd.XL_CELL_BOOLEAN:
+            return bool(cell.value)
+        key = self._book.xf_list[cell.xf_index or 0].format_key
+        own = None if key in BUILT_IN else self._book.format_map.get(key)
+        code, value = own.format_str if own else BUILT_IN.get(key), plain_number(cell.value)
+        if not code or code == "General":
+            return value
+        return formatted(value, code, EPOCHS[bool(self._book.datemode)])
+
+    def _rich_text(self, text: str, runs: list[tuple[int, int]]) -> str:
+        """Each run has its start and its font."""
+        pieces = [text[: runs[0][0]]]
+        for (start, font), (end, _) in pairwise([*runs, (len(text), 0)]):
+            shift = _SHIFTS.get(self._book.font_list[font].escapement, str)
+            pieces.append(shift(text[start:end]))
+        return "".join(pieces)

@@ -1,0 +1,62 @@
+"""How the user says to read a table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+from zhaiyao.config.tasks import Task
+from zhaiyao.errors import InputError
+from zhaiyao.io.files import Content
+
+ColumnNames: TypeAlias = str | int | Sequence[str | int] | None
+"""One column or several, each a header name or a number from 1."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that hold the sources and the targets."""
+
+    source: tuple[str, ...] = ()
+    target: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, source: ColumnNames = None, target: ColumnNames = None) -> Self:
+        """Accept columns in any form that a caller may give them."""
+        return cls(_names(source), _names(target))
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What is known about a table before it is read. What is left unset is found out."""
+
+    given: Columns = field(default_factory=Columns)
+    remembered: Columns = field(default_factory=Columns)
+    sheet: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    header_row: int | None = None  # from 1
+    separator: str | None = None
+    target_file: str | Path | Content | None = None
+    translation: bool = False  # so a target may well be longer than its source
+
+    def __post_init__(self) -> None:
+        if self.header_row is not None and (self.header_row < 1 or self.header is False):
+            raise InputError("--header-row counts from 1, and does not go with --no-header.")
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+        """Pick these options, and `source` and `target`, out of a workflow's arguments."""
+        named = {each.name: arguments[each.name] for each in fields(cls) if each.name in arguments}
+        return cls(Columns.of(arguments.get("source"), arguments.get("target")), **named)
+
+    def for_model(self, task: Task, remembered: Columns) -> Self:
+        """Add what a model knows: its task, and the columns that it was trained on."""
+        return replace(self, remembered=remembered, translation=task.is_cross_lingual)
+
+
+def _names(columns: ColumnNames) -> tuple[str, ...]:
+    if columns is None:
+        return ()
+    listed = [columns] if isinstance(columns, str | int) else columns
+    return tuple(name if isinstance(name, str) else f"#{name}" for name in listed)

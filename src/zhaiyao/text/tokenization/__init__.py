@@ -1,0 +1,1 @@
+"""Text to tokens and ids: cleaning, tokenizers, the vocabulary and word vectors."""

@@ -1,0 +1,82 @@
+"""When a training run saves its checkpoint, its model and its report."""
+
+from dataclasses import replace
+
+from zhaiyao.config.settings import Settings
+from zhaiyao.data.training_rows import TrainingRows
+from zhaiyao.errors import InputError
+from zhaiyao.inference.neural import Model
+from zhaiyao.interrupts import note_saved, uninterrupted
+from zhaiyao.io.atomic import atomic_write, writing
+from zhaiyao.models.building import all_finite
+from zhaiyao.report.pages import GENERATOR, REPORT, report_html
+from zhaiyao.report.tensorboard import live_log, remove_other_logs
+from zhaiyao.results.charts import loss_chart
+from zhaiyao.store.checkpoint import describe_run
+from zhaiyao.store.run_folder import RunFolder, warning_on_write_error
+from zhaiyao.training.run import Run
+
+CHART = "loss.svg"
+EXAMPLES = ".examples.html"  # after the folder's name
+
+
+def train_and_save(
+    run: Run, folder: RunFolder, initial_settings: Settings, rows: TrainingRows, command: str
+) -> None:
+    """Train, and save periodically, on an interrupt, and at the end.
+
+    Each checkpoint comes with the best model so far, except that an earlier run's model stays
+    until this run has ended.
+    """
+    trainer, description = (
+        run.trainer,
+        describe_run(run.model.record, initial_settings, rows, run.cuts),
+    )
+
+    def save_model() -> None:
+        run.model.identity = folder.save_model(run.model.record, trainer.weights, trainer.history)
+        folder.write(CHART, loss_chart(trainer.losses, trainer.history).encode())
+
+    def save_checkpoint() -> None:
+        with uninterrupted(), warning_on_write_error():
+            if all_finite(trainer.weights.values()):
+                folder.save_checkpoint(description | {"state": run.state()})
+                if not (run.model.training or folder.holds_other_model):
+                    save_model()
+
+    try:
+        with live_log(folder.path, folder.run_id, trainer.schedule.step, lambda: folder.resumable):
+            try:
+                run.train(save_checkpoint)
+            except KeyboardInterrupt:
+                if trainer.schedule.step:
+                    save_checkpoint()
+                raise
+            with uninterrupted():
+                save_model()  # first, as the disk may not have space for both
+                save_checkpoint()
+                remove_other_logs(folder.path, folder.run_id)
+                _write_reports(run.model, folder, rows, command)
+    except BaseException as error:
+        if folder.resumable:
+            note_saved(error, folder.path)
+        raise
+
+
+def _write_reports(model: Model, folder: RunFolder, rows: TrainingRows, command: str) -> None:
+    """The folder may be shared, so the report that shows rows goes beside it and not into it."""
+    training = model.training
+    assert training
+    path = folder.path if folder.path.name.strip(".") else folder.path.resolve()
+    examples = path.parent / f"{path.name}{EXAMPLES}"
+    contents = model, training.validation, command, training.history, rows.findings, training
+    folder.write(REPORT, report_html(*contents, examples.name).encode(errors="replace"))
+    if not training.validation.samples:
+        return
+    with warning_on_write_error():
+        with writing(examples):
+            if examples.exists() and GENERATOR.encode() not in examples.read_bytes():
+                raise InputError(f"{examples} exists and is no report, so none is written.")
+        with atomic_write(examples) as temporary:
+            temporary.write_text(report_html(*contents), "utf-8", "replace")
+        model.training = replace(training, examples=examples)

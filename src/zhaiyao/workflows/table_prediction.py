@@ -1,0 +1,89 @@
+"""A table's rows through a model, a part at a time, and into a file."""
+
+import hashlib
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from zhaiyao.config.settings import DecodingSettings, split_terms
+from zhaiyao.config.tasks import Task
+from zhaiyao.distributed.process_group import ProcessGroup
+from zhaiyao.inference.jobs import Job, Outputs
+from zhaiyao.inference.journal import journal_for
+from zhaiyao.inference.predictor import Predictor
+from zhaiyao.inference.sharding import leading
+from zhaiyao.interrupts import endings_interrupt
+from zhaiyao.io.permissions import as_private_as
+from zhaiyao.progress import reporting_only
+from zhaiyao.results import Prediction, RowProgress
+from zhaiyao.tables.cells import cell_text, filled, parsed
+from zhaiyao.tables.table import Table
+from zhaiyao.tables.writing import write_predictions
+from zhaiyao.text.constraints import Constraints
+from zhaiyao.text.tidying import tidy
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class TablePrediction:
+    """A table, what gives a job for each of its rows, in parts, and how they are to be done."""
+
+    table: Table
+    parts: Callable[[], Iterable[Sequence[Job]]]
+    n_best: int
+    settings: DecodingSettings
+
+    def run(
+        self,
+        predictor: Predictor,
+        process_group: ProcessGroup,
+        out: str | Path | None,
+        confidence: bool,
+        on_rows: Callable[[Outputs], object],
+    ) -> None:
+        """Lead a team through it. Writing to `out` goes on from any earlier try at the same."""
+        with endings_interrupt(), leading(process_group, predictor) as write, ExitStack() as stack:
+            total, key = self._look_over(predictor)
+            stack.enter_context(reporting_only(RowProgress))
+            journal = None
+            if out is not None:
+                stack.enter_context(as_private_as([Path(out)]))  # the file that it replaces
+                journal = stack.enter_context(journal_for(Path(out), key))
+            given = self.parts(), total, self.n_best, self.settings
+
+            def rows() -> Iterator[list[Prediction]]:
+                for found in predictor.in_parts(*given, journal, write):
+                    on_rows(found)
+                    yield from found
+
+            if out is None:
+                deque(rows(), 0)
+                return
+            for lost in write_predictions(self.table, rows(), Path(out), confidence, self.n_best):
+                log.warning("%s", lost)
+
+    def _look_over(self, predictor: Predictor) -> tuple[int, str]:
+        """Meet any fault in a row. Return how many have a text, and a key for all of the work."""
+        settings = self.settings.model_dump_json(exclude={"batch_size"})
+        total, key = 0, hashlib.blake2b(digest_size=8)
+        key.update(repr((predictor.identity, settings, self.n_best)).encode())
+        for jobs in self.parts():
+            total += sum(bool(job.text) for job in jobs)
+            key.update("".join(map(repr, jobs)).encode())
+        return total, key.hexdigest()
+
+
+def jobs_of(
+    table: Table, texts: Sequence[str], task: Task, keep_column: int | None = None
+) -> list[Job]:
+    """Return the work for each row, with the terms that the column of some index says to keep."""
+    texts = list(map(tidy, texts)) if task.is_seq2seq else texts
+    if keep_column is None:
+        return list(map(Job, table.numbers, texts))
+    cells = map(parsed, table.cells(keep_column))
+    terms = (cell if isinstance(cell, list) else split_terms(cell_text(cell)) for cell in cells)
+    return list(map(Job, table.numbers, texts, (Constraints(filled(row)) for row in terms)))

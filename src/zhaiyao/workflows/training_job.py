@@ -1,0 +1,180 @@
+"""The steps of training that `train` and `fill` share: settings, rows, and the run itself."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from zhaiyao.config.continuing import inherited_settings, resumed_settings
+from zhaiyao.config.derived import for_gpus, for_rows
+from zhaiyao.config.resolving import UserSettings, resolve
+from zhaiyao.config.settings import Settings
+from zhaiyao.data.fitting import initial_settings
+from zhaiyao.data.inputs import Inputs
+from zhaiyao.data.pairs import SeenSources
+from zhaiyao.data.preparation import Prepared, prepare, prepare_again
+from zhaiyao.data.training_rows import RowSelection, TrainingRows, choose_rows
+from zhaiyao.distributed.launch import join, restarted
+from zhaiyao.errors import InputError, count_of
+from zhaiyao.inference.loading import ModelLike, load_trained
+from zhaiyao.inference.neural import Model
+from zhaiyao.interrupts import endings_interrupt
+from zhaiyao.io.permissions import as_private_as
+from zhaiyao.models.devices import choose_device
+from zhaiyao.progress import reporting_only
+from zhaiyao.results import TrainingProgress, Validation
+from zhaiyao.store.checkpoint import Checkpoint
+from zhaiyao.store.files import WEIGHTS
+from zhaiyao.store.migrations import began_with
+from zhaiyao.store.run_folder import RunFolder
+from zhaiyao.training.run import Run
+from zhaiyao.workflows.autosave import train_and_save
+
+log = logging.getLogger(__name__)
+
+
+class RunOptions(NamedTuple):
+    """Where a run starts from, where it computes, and where it saves. See `train` for each."""
+
+    out: str | Path | None
+    start_from: ModelLike | None
+    resume: bool
+    overwrite: bool
+    device: str
+
+
+@contextmanager
+def training_job(user: UserSettings, options: RunOptions) -> Iterator["TrainingJob"]:
+    """Lock the output folder, and yield a job. Under torchrun, only rank 0 sees the folder."""
+    if options.resume and options.out is None:
+        raise InputError("To resume a run, name its folder with `out`.")
+    device, process_group = choose_device(options.device), join()
+    with endings_interrupt(), ExitStack() as stack:
+        folder, is_restart = None, restarted(process_group)
+        if options.out is not None and process_group.is_main:
+            path = Path(options.out)
+            opened = RunFolder.opened(path, options.overwrite, options.resume, is_restart)
+            folder = stack.enter_context(opened)
+        yield TrainingJob(user, options, device, folder)
+
+
+class TrainingJob:
+    """A run that has not read its data yet: a new one, a resumed one, or a fine-tuning.
+
+    Attributes:
+        settings: the settings, before any are fitted to the data.
+        columns: the columns that the resumed run or the earlier model was trained on, if any.
+    """
+
+    def __init__(
+        self,
+        user: UserSettings,
+        options: RunOptions,
+        device: torch.device,
+        folder: RunFolder | None,
+    ) -> None:
+        self._user, self._out, self._device, self._folder = user, options.out, device, folder
+        self._process_group = join()
+        own = folder.checkpoint if folder else None
+        values = self._process_group.broadcast(lambda: own.values if own else None)
+        self._checkpoint = checkpoint = own or (Checkpoint(values) if values else None)
+        self._earlier: Model | None = None
+        if checkpoint:
+            saved = checkpoint.initial_settings, checkpoint.codec.settings
+            self.settings = resumed_settings(*saved, user)
+        elif options.start_from is not None:
+            self._earlier = load_trained(options.start_from)
+            _ = self._earlier.network  # an exported model is refused here, before any work
+            self.settings = inherited_settings(self._earlier.settings, user)
+        else:
+            self.settings = initial_settings(user)
+        self.columns = (checkpoint or self._earlier or Model).columns
+
+    def run(self, inputs: Inputs, command: str) -> Model:
+        """Train on the rows and return the model. `command` is shown in the report."""
+        checkpoint, earlier = self._checkpoint, self._earlier
+        inputs = inputs.for_model(self.settings.task, self.columns)
+        # Weights can give away what they were trained on.
+        models = [Path(name, WEIGHTS) for name in (self._out, earlier and earlier.name) if name]
+        with as_private_as([*inputs.files, *models]):
+            rows, prepared = self._resume(inputs, checkpoint) if checkpoint else self._begin(inputs)
+            for finding in prepared.cuts:
+                log.warning("%s", finding)
+            with reporting_only(TrainingProgress, Validation):
+                model = self._train(rows, prepared, command)
+        model.identity = self._process_group.broadcast(lambda: model.identity)  # set by saving
+        return model
+
+    def _begin(self, inputs: Inputs) -> tuple[TrainingRows, Prepared]:
+        """Split the rows, fit the settings to them, and encode them."""
+        earlier = self._earlier
+        seen = earlier.seen if earlier else SeenSources()
+        rows = choose_rows(inputs, self.settings, seen, RowSelection())
+        if not (earlier or self._user.preset or self.settings.model.family.is_pretrained):
+            self.settings = self._process_group.broadcast(lambda: self._scaled_preset(rows))
+        self._log_plan(rows)
+        return rows, prepare(rows, self.settings, earlier.codec if earlier else None)
+
+    def _resume(self, inputs: Inputs, checkpoint: Checkpoint) -> tuple[TrainingRows, Prepared]:
+        """Split and encode the rows as the checkpoint's run did."""
+        rows = choose_rows(
+            inputs, checkpoint.initial_settings, checkpoint.seen_before, checkpoint.selection
+        )
+        if not began_with(checkpoint.values, rows):
+            raise InputError(
+                f"These are not the rows that the run in {self._out} began with. Give the same "
+                "data, columns, --valid and --group, or train on new data with --start-from."
+            )
+        self._log_plan(rows)
+        return rows, prepare_again(rows, checkpoint.codec, self.settings, checkpoint.cuts)
+
+    def _train(self, rows: TrainingRows, prepared: Prepared, command: str) -> Model:
+        checkpoint, state = self._checkpoint, None
+        if checkpoint:  # a run that had ended continues if it is given another budget
+            same_budget = self.settings == checkpoint.codec.settings
+            state = checkpoint.state if same_budget else checkpoint.state | {"stopped": None}
+        name = "model" if self._out is None else str(self._out)
+        run = Run(name, rows, prepared, self._device, self._process_group, self._earlier, state)
+        if checkpoint:
+            _log_resumed(run)
+        if self._folder:
+            initial = checkpoint.initial_settings if checkpoint else self.settings
+            train_and_save(run, self._folder, initial, rows, command)
+        else:
+            run.train(checkpoint=lambda: None)
+        return run.model
+
+    def _scaled_preset(self, rows: TrainingRows) -> Settings:
+        """Scale a task's default preset to a GPU, and the summarizer's to the rows as well."""
+        derived = []
+        if self._device.type == "cuda":
+            gigabytes = torch.cuda.get_device_properties(self._device).total_memory / 1e9
+            gpus = self._process_group.size
+            derived.append(for_gpus(len(rows.train), gigabytes, gpus, self.settings))
+        if self.settings.task.condenses:
+            settings = resolve(self._user, derived=derived)
+            derived.append(for_rows(len(rows.train), rows.tokens, settings))
+        return resolve(self._user, derived=derived)
+
+    def _log_plan(self, rows: TrainingRows) -> None:
+        processes = self._process_group.size
+        log.info(
+            "Training on %s and validating on %s, on %s%s.",
+            count_of(len(rows.train), "row"),
+            f"{len(rows.valid):,} {'held out' if rows.held_out else 'more'}",
+            self._device,
+            f", in {processes} processes" if processes > 1 else "",
+        )
+        if self._device.type == "cpu" and torch.cuda.is_available():
+            log.info("There is a GPU, and --device cuda would use it.")
+
+
+def _log_resumed(run: Run) -> None:
+    schedule = run.trainer.schedule
+    if run.trainer.stopped and not schedule.unvalidated:
+        log.info("This run had ended. To train on, give a larger budget.")
+    else:
+        log.info("Going on after step %s and %.0f s.", f"{schedule.step:,}", schedule.seconds)

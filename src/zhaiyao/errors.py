@@ -1,4 +1,4 @@
-"""The error that users can fix, and the wording that messages share."""
+"""The exception for mistakes that a user can fix, and helpers for wording its messages."""
 
 import difflib
 import os
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 from types import ModuleType
 
-# Some libraries call their makers unless these are set before they are imported.
+# Some libraries send telemetry unless these are set before they are imported.
 _OPT_OUTS = "ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "DISABLE_SAFETENSORS_CONVERSION"
 
 
@@ -39,8 +39,8 @@ def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def name_rows(numbers: Sequence[int], most: int = 5) -> str:
+def name_rows(numbers: Sequence[int], limit: int = 5) -> str:
     """Return "row 3" or "rows 3, 8, 9, 12, 40 and 17 more"."""
-    listed = ", ".join(map(str, numbers[:most]))
-    rest = f" and {len(numbers) - most:,} more" if len(numbers) > most else ""
+    listed = ", ".join(map(str, numbers[:limit]))
+    rest = f" and {len(numbers) - limit:,} more" if len(numbers) > limit else ""
     return f"{'row' if len(numbers) == 1 else 'rows'} {listed}{rest}"

@@ -1,4 +1,4 @@
-"""Ctrl-C and its kin: one exception for them all, held off where stopping would lose work."""
+"""SIGINT and termination signals: raised as KeyboardInterrupt, and deferred while saving."""
 
 import signal
 import threading
@@ -6,32 +6,34 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
 # `kill`, a terminal that closes, and Ctrl-Break on Windows.
-_ENDINGS = [
+_TERMINATION_SIGNALS = [
     signal.Signals[name] for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
 ]
 _SAVED = "The work so far is saved"
 
 
 class Terminated(KeyboardInterrupt):
-    """The process was told to end. The argument is the signal's number."""
+    """The process received a termination signal. The argument is the signal's number."""
 
 
 @contextmanager
 def endings_interrupt() -> Iterator[None]:
-    """Treat a request to end like Ctrl-C, unless the program has its own plan for it."""
+    """Within a block, raise `Terminated` on each termination signal that has no handler yet."""
 
     def interrupt(number: int) -> None:
         raise Terminated(number)
 
-    with _handled([n for n in _ENDINGS if signal.getsignal(n) == signal.SIG_DFL], interrupt):
+    with _handled(
+        [n for n in _TERMINATION_SIGNALS if signal.getsignal(n) == signal.SIG_DFL], interrupt
+    ):
         yield
 
 
 @contextmanager
 def uninterrupted() -> Iterator[list[int]]:
-    """Let a block finish before a signal takes effect. The block can see which are waiting."""
+    """Defer signals until a block ends. Yields the list of the signal numbers received so far."""
     received: list[int] = []
-    numbers = [n for n in (signal.SIGINT, *_ENDINGS) if callable(signal.getsignal(n))]
+    numbers = [n for n in (signal.SIGINT, *_TERMINATION_SIGNALS) if callable(signal.getsignal(n))]
     with _handled(numbers, received.append):
         yield received
     if received:
@@ -39,19 +41,19 @@ def uninterrupted() -> Iterator[list[int]]:
 
 
 def note_saved(error: BaseException, where: object) -> None:
-    """Say, on an error that ends some work, that the work can be taken up again."""
+    """Add a note to an exception that the interrupted work is saved, and can be resumed."""
     error.add_note(f"{_SAVED} in {where}.")
 
 
 def saved_note(error: BaseException) -> str | None:
-    """Return what `note_saved` said, if anything."""
+    """Return the note that `note_saved` added to an exception, if any."""
     return next((note for note in getattr(error, "__notes__", ()) if _SAVED in note), None)
 
 
 @contextmanager
 def _handled(numbers: Iterable[int], handler: Callable[[int], None]) -> Iterator[None]:
     with ExitStack() as undo:
-        if threading.current_thread() is threading.main_thread():  # no other gets signals
+        if threading.current_thread() is threading.main_thread():  # only it receives signals
             for number in numbers:
                 before = signal.signal(number, lambda number, _: handler(number))
                 undo.callback(signal.signal, number, before)

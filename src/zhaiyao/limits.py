@@ -1,4 +1,4 @@
-"""The most that is accepted. Past a limit comes a refusal, before the memory or time is spent."""
+"""Limits on the size of inputs. They are checked before the memory or the time is spent."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,27 +18,27 @@ MAX_BEAM = 256
 MAX_TOKENS = 4096
 MAX_WEIGHTS = 5 * 10**8
 
-_ceilings = ContextVar("ceilings", default=(MAX_FILE, MAX_CELLS))
+_current_limits = ContextVar("ceilings", default=(MAX_FILE, MAX_CELLS))
 
 
 @contextmanager
 def at_most(size: int, cells: int) -> Iterator[None]:
     """Within a block, lower the limits on a file's unpacked bytes and on its cells."""
-    token = _ceilings.set((size, cells))
+    token = _current_limits.set((size, cells))
     try:
         yield
     finally:
-        _ceilings.reset(token)
+        _current_limits.reset(token)
 
 
 def most_unpacked() -> int:
-    """Return the most bytes in a file that is read whole."""
-    return min(MAX_WHOLE, _ceilings.get()[0])
+    """Return the maximum unpacked size, in bytes, of a file that is read into memory."""
+    return min(MAX_WHOLE, _current_limits.get()[0])
 
 
 def check_size(name: object, size: int, limit: int = MAX_WHOLE, verb: str = "unpacks to") -> None:
-    """Refuse a file of too many bytes."""
-    if size > (limit := min(limit, _ceilings.get()[0])):
+    """Raise `InputError` if `size` bytes exceed the limit. The message reads "NAME VERB more"."""
+    if size > (limit := min(limit, _current_limits.get()[0])):
         most = f"{limit / 1e9:g} GB" if limit >= 1e9 else f"{limit / 1e6:g} MB"
         raise InputError(
             f"{name} {verb} more than {most}, which is the limit. Split it into smaller files."
@@ -50,7 +50,7 @@ def check_shape(name: object, rows: int, columns: int) -> None:
     for count, limit, noun in (
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, _ceilings.get()[1], f"cells ({rows:,} rows by {columns:,} columns)"),
+        (rows * columns, _current_limits.get()[1], f"cells ({rows:,} rows by {columns:,} columns)"),
     ):
         if count > limit:
             raise InputError(

@@ -1,4 +1,4 @@
-"""The entry point: the commands, and what becomes of errors."""
+"""The entry point: the list of commands, and the exit status for each kind of error."""
 
 import io
 import os
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import zhaiyao
-from zhaiyao.cli.terminal import notes_shown, say, silenced
+from zhaiyao.cli.terminal import logging_to_stderr, say, silenced
 from zhaiyao.distributed.launch import place
 from zhaiyao.errors import InputError
 from zhaiyao.interrupts import Terminated, endings_interrupt, saved_note
@@ -43,16 +43,16 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
-    _allow_any_text()
+    _configure_output_encoding()
     arguments = sys.argv[1:] if arguments is None else arguments
-    helps = place()[0] > 0  # another process speaks for the run
+    quiet = place()[0] > 0  # under torchrun, only rank 0 prints
     try:
-        with endings_interrupt(), notes_shown(), silenced(helps):
-            _check_shared(arguments)
+        with endings_interrupt(), logging_to_stderr(), silenced(quiet):
+            _check_supports_torchrun(arguments)
             _app()(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
-        # The reader has had enough, as `head` does. Python flushes once more when it exits.
+        # The reader, such as `head`, has closed the pipe. Python flushes once more when it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except ModuleNotFoundError as error:
         if error.name != "torch":
@@ -64,28 +64,31 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _offer_to_resume(error, arguments)
         return 2
     except KeyboardInterrupt as error:
-        with silenced(helps):
+        with silenced(quiet):
             say("Interrupted.")
             _offer_to_resume(error, arguments)
         return 128 + (error.args[0] if isinstance(error, Terminated) else signal.SIGINT)
     return 0
 
 
-def _check_shared(arguments: Sequence[str]) -> None:
+def _check_supports_torchrun(arguments: Sequence[str]) -> None:
     if place()[1] > 1 and not set(arguments[:1]) & {"train", "predict", "fill"}:
-        raise InputError("Only train, predict and fill share out their work. Leave out torchrun.")
+        raise InputError(
+            "Only train, predict and fill can run in several processes. Leave out torchrun."
+        )
 
 
 def _offer_to_resume(error: BaseException, arguments: Sequence[str]) -> None:
     if note := saved_note(error):
         words = ["zhaiyao", *arguments]
-        if words[1] != "predict" and "--resume" not in words:  # that one goes on by itself
+        if words[1] != "predict" and "--resume" not in words:  # predict resumes by itself
             words.append("--resume")
-        say(f"{note} To go on{', by itself or after torchrun ... -m' * (place()[1] > 1)}:")
+        torchrun = ", by itself or after torchrun ... -m" if place()[1] > 1 else ""
+        say(f"{note} To resume{torchrun}:")
         say(as_command(words), "bold")
 
 
-def _allow_any_text() -> None:
+def _configure_output_encoding() -> None:
     """Files and pipes get UTF-8, and a console gets escapes for the characters that it lacks."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

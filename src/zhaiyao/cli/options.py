@@ -1,4 +1,4 @@
-"""Flags that several commands share. A group's fields are keywords of the workflows."""
+"""Flags that several commands share. Each field is a keyword of the public functions."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
@@ -10,7 +10,7 @@ from zhaiyao.errors import InputError
 
 _TRAINING, _TABLE = Group("Training", sort_key=0), Group("Table", sort_key=1)
 
-Overwrite: TypeAlias = Annotated[bool, Parameter(help="Replace what is there already.")]
+Overwrite: TypeAlias = Annotated[bool, Parameter(help="Replace the output if it exists.")]
 Json: TypeAlias = Annotated[bool, Parameter(help="Print one JSON object.")]
 Device: TypeAlias = Annotated[
     str, Parameter(help="cpu, cuda, cuda:N, mps, or auto for a GPU if any.")
@@ -20,11 +20,15 @@ Config: TypeAlias = Annotated[
 ]
 DataFile: TypeAlias = Annotated[
     str,
-    Parameter(help="A workbook, csv, tsv, JSON, Parquet or text.", allow_leading_hyphen=True),
+    Parameter(
+        help="A table or a text file, such as xlsx, csv or jsonl.", allow_leading_hyphen=True
+    ),
 ]
 GroupColumn: TypeAlias = Annotated[
     str | None,
-    Parameter(help="A column, such as a patient's id, whose rows stay on one side.", group=_TABLE),
+    Parameter(
+        help="A column, such as a patient's id, whose rows are never split apart.", group=_TABLE
+    ),
 ]
 
 
@@ -36,13 +40,13 @@ class SourceOptions:
     sheet: str | None = None
     """The sheet of a workbook."""
     encoding: str | None = None
-    """The encoding of a text file, such as gbk, if it is not found by itself."""
+    """The encoding of a text file, such as gbk. By default it is detected."""
     header: Annotated[bool | None, Parameter(negative="--no-header")] = None
-    """Whether the first row names the columns, if that is not found by itself."""
+    """Whether the table has a header row. By default this is detected."""
     header_row: int | None = None
-    """The row that names the columns, from 1, if it is not found by itself."""
+    """The number of the header row, from 1. By default it is detected."""
     separator: str | None = None
-    """What parts the fields of a text file, if it is not found by itself: a character, or tab."""
+    """The field separator of a text file: a character, or tab. By default it is detected."""
 
 
 @Parameter(name="*", group=_TABLE)
@@ -56,7 +60,7 @@ class TableOptions(SourceOptions):
 @dataclass(frozen=True, kw_only=True)
 class PairOptions(TableOptions):
     target_file: str | None = None
-    """Targets, one a line, when DATA holds the texts one a line."""
+    """A file of targets, one per line, when DATA has one source per line."""
 
 
 @Parameter(name="*", group=_TABLE)
@@ -67,37 +71,37 @@ class ValidOptions:
     valid_sheet: str | None = None
     """The sheet of the validation workbook."""
     valid_target_file: str | None = None
-    """Targets, one a line, for a line-aligned validation file."""
+    """A file of targets, one per line, aligned with the validation file."""
 
 
 @Parameter(name="*", group=_TRAINING)
 @dataclass(frozen=True, kw_only=True)
-class RunOptions:
+class TrainingOptions:
     time: str | None = None
-    """The longest to train, validation included, such as 90s or 5m."""
+    """The time budget, validation included, such as 90s or 5m."""
     epochs: int | None = None
-    """The most passes over the data."""
+    """The maximum number of epochs."""
     steps: int | None = None
-    """The most updates."""
+    """The maximum number of optimizer steps."""
     seed: int | None = None
     """Seeds the split, the weights and the order of the batches."""
     resume: bool = False
-    """Go on with the run in the model's folder, on the same data."""
+    """Resume from the checkpoint in the model's folder, on the same data."""
     pretrained: str | None = None
-    """A Hugging Face model's name or folder, to fine-tune or to put under the copying decoder."""
+    """A Hugging Face model's name or folder, to fine-tune or to use as the encoder."""
     start_from: str | None = None
-    """A model folder whose weights to start from, on new data."""
+    """A model folder to fine-tune on new data."""
     device: Device = "cpu"
     overwrite: Overwrite = False
 
 
 @Parameter(name="*", group=_TRAINING)
 @dataclass(frozen=True, kw_only=True)
-class RecipeOptions:
+class SettingsOptions:
     task: Task | None = None
-    """What to learn. By default, what the preset is for, or else to summarize."""
+    """By default the preset's task, or else summarize. lm is language modelling."""
     preset: str | None = None
-    """The settings to start from, in place of the task's own: plain-lstm, context-gru,
+    """A preset in place of the task's default: plain-lstm, context-gru,
     additive-gru, dot-bilstm, lstm-lm or transformer."""
     set: list[str] | None = None
     """One setting as KEY=VALUE, such as model.dropout=0.2. Repeat it for more."""
@@ -119,4 +123,4 @@ class RowOptions:
     confidence: bool = False
     """Add each row's confidence, and its quantities and codes that the source lacks."""
     keep_column: str | None = None
-    """A column of terms that each row's output must hold, parted by commas or semicolons."""
+    """A column of terms that each row's output must contain, separated by commas or semicolons."""

@@ -62,7 +62,7 @@ def progress_shown() -> Iterator[OnProgress]:
 
 @contextmanager
 def bar_hidden() -> Iterator[None]:
-    """Keep the bar out of the way of what is printed."""
+    """Hide the progress bar while a block prints to stdout."""
     for bar in _bars:
         bar.stop()
     yield
@@ -87,5 +87,6 @@ def _validation_line(event: Validation) -> str:
     accuracy = "" if event.accuracy is None else f"  accuracy {event.accuracy:.1f}"
     return (
         f"epoch {event.epoch:.1f}  {event.seconds:.0f} s  validation loss {event.valid_loss:.2f}  "
-        f"{score_name(event.metric)} {event.score:.1f}{accuracy}{'  best so far' * event.best}"
+        f"{score_name(event.metric)} {event.score:.1f}{accuracy}"
+        + ("  best so far" if event.best else "")
     )

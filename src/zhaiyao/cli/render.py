@@ -23,15 +23,19 @@ from zhaiyao.results import (
     score_name,
 )
 
-_LONGEST_SOURCE = 160
-_TEXTS = "examples", "samples", "quote"
+_MAX_SOURCE_CHARS = 160
+_USER_TEXT_FIELDS = "examples", "samples", "quote"
 
 
 def show_json(result: Scores | Checked) -> None:
     """Print a result as one object. Examples are left out, as they hold the user's text."""
 
     def shown(fields: list[tuple[str, Any]]) -> dict[str, object]:
-        kept = {key: value for key, value in fields if value is not None and key not in _TEXTS}
+        kept = {
+            key: value
+            for key, value in fields
+            if value is not None and key not in _USER_TEXT_FIELDS
+        }
         scores: dict[str, object] = kept.pop("values", {})  # each is a key of its own
         return scores | kept
 
@@ -41,7 +45,7 @@ def show_json(result: Scores | Checked) -> None:
 def show_scores(scores: Mapping[str, Scores]) -> None:
     """Print a line of scores for each name, and how they were counted."""
     first = next(iter(scores.values()))
-    table = _figures(score_name(key) for key in first.values)
+    table = _numeric_table(score_name(key) for key in first.values)
     for name, score in scores.items():
         table.add_row(plain(name), *(f"{value:.2f}" for value in score.values.values()))
         if score.intervals:
@@ -54,7 +58,7 @@ def show_scores(scores: Mapping[str, Scores]) -> None:
 
 
 def show_evaluation(evaluation: Evaluation) -> None:
-    """Print a model's scores beside those of the others, and whether the gaps are real."""
+    """Print a model's scores beside the others', and whether the differences are significant."""
     show_scores({evaluation.name: evaluation, **evaluation.baselines, **evaluation.against})
     for verdict in evaluation.verdicts:
         stdout.print(plain(verdict), soft_wrap=True)
@@ -65,7 +69,7 @@ def show_styles(styles: Mapping[str, Style]) -> None:
     if not styles:
         return
     unit = "characters" if next(iter(styles.values())).unit == "char" else "words"
-    table = _figures([unit, "repeated", "novel", "new numbers"])
+    table = _numeric_table([unit, "repeated", "novel", "new numbers"])
     for name, style in styles.items():
         shares = style.repetition, style.novelty, style.not_in_source
         table.add_row(plain(name), f"{style.length:.1f}", *(f"{share:.1f}%" for share in shares))
@@ -74,14 +78,14 @@ def show_styles(styles: Mapping[str, Style]) -> None:
 
 
 def show_cautions(cautions: Iterable[str]) -> None:
-    """Warn of whatever makes the scores less than they seem."""
+    """Print the caveats on some scores as warnings."""
     for caution in cautions:
         say(caution, "yellow")
 
 
 def show_training(training: Training | None, out: str | None) -> None:
     """Print how a run ended: a few outputs, the scores, and where the model is."""
-    assert training, "a model fresh from training has its record"
+    assert training, "only a newly trained model has this"
     say(
         f"Stopped after {training.seconds:.0f} s and {training.epochs:.1f} epochs "
         f"({training.tokens_per_second:,.0f} tokens/s): {STOPPED[training.stopped]}."
@@ -96,17 +100,18 @@ def show_training(training: Training | None, out: str | None) -> None:
         say(" ".join([*(finding.message for finding in same), remedy]), "yellow")
     if out:
         report = training.examples or Path(out, "report.html")
-        private = " It shows some of your rows, and the folder holds none." * bool(
-            training.examples
+        private = " It shows some of your rows, and the folder holds none."
+        say(
+            f"Saved the model in {out}. Open {report} to see how it does."
+            + (private if training.examples else "")
         )
-        say(f"Saved the model in {out}. Open {report} to see how it does.{private}")
 
 
 def show_checked(checked: Checked) -> None:
     """Print what a table holds, and then the findings."""
     more = f", and {checked.valid_rows:,} to validate on" if checked.valid_rows else ""
     stdout.print(f"{count_of(checked.rows, 'row')} to learn from{more}.\n")
-    table = _figures(["least", "10%", "median", "90%", "99%", "most"])
+    table = _numeric_table(["least", "10%", "median", "90%", "99%", "most"])
     for side, lengths in checked.lengths.items():
         unit, *counts = vars(lengths).values()
         noun = "characters" if unit == "char" else "words"
@@ -120,13 +125,13 @@ def show_checked(checked: Checked) -> None:
         level, style = ("Warning", "yellow") if finding.serious else ("Note", "")
         stdout.print(plain(f"{level}: {finding.message}", style), soft_wrap=True)
         if finding.rows:
-            stdout.print(f"  See {name_rows(finding.rows, most=10)}.", soft_wrap=True)
+            stdout.print(f"  See {name_rows(finding.rows, limit=10)}.", soft_wrap=True)
         stdout.print(plain(f"  {finding.remedy}", "dim"), soft_wrap=True)
     if not checked.findings:
         stdout.print("\nNothing looks wrong.")
 
 
-def _figures(names: Iterable[str]) -> Table:
+def _numeric_table(names: Iterable[str]) -> Table:
     """Return a table with a column of labels, and one of figures for each name."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     table.add_column(overflow="fold")
@@ -136,7 +141,9 @@ def _figures(names: Iterable[str]) -> Table:
 
 
 def _example(example: Example) -> Table:
-    source = example.source[:_LONGEST_SOURCE] + "..." * (len(example.source) > _LONGEST_SOURCE)
+    source = example.source[:_MAX_SOURCE_CHARS] + (
+        "..." if len(example.source) > _MAX_SOURCE_CHARS else ""
+    )
     table = Table.grid(padding=(0, 2))
     table.add_column(style="dim", no_wrap=True)
     table.add_column(overflow="fold")

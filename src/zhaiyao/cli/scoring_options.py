@@ -18,13 +18,13 @@ _METRIC_HELP = (
 class ScoringOptions:
     metric: Annotated[list[str] | None, Parameter(help=_METRIC_HELP)] = None
     unit: Literal["char", "word", "jieba"] | None = None
-    """What is counted. By default, characters for Chinese, else words. jieba: Chinese words."""
+    """The unit of n-grams. By default char for Chinese, else word. jieba: Chinese words."""
     distinct: bool = False
     """Count each n-gram once, as the `rouge` package and many Chinese papers do."""
     stem: bool = False
     """Reduce English words to their stems."""
     sentences: Literal["punctuation", "lines"] = "punctuation"
-    """Where ROUGE-Lsum breaks a text: at line breaks alone, or at punctuation too."""
+    """Where ROUGE-Lsum splits sentences: at line breaks alone, or at punctuation too."""
     lowercase: bool = False
     """Ignore letter case."""
     k: int | None = None

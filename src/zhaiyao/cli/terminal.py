@@ -14,7 +14,7 @@ stderr = Console(highlight=False, stderr=True)
 
 
 def plain(text: str, style: str = "") -> Text:
-    """Return text that shows as it is written, on one line."""
+    """Return text that is shown literally, on one line."""
     return Text(as_line([text]), style)
 
 
@@ -24,9 +24,9 @@ def say(message: str, style: str = "") -> None:
 
 
 @contextmanager
-def notes_shown() -> Iterator[None]:
-    """Show what the library logs."""
-    logger, handler = logging.getLogger("zhaiyao"), _Notes()
+def logging_to_stderr() -> Iterator[None]:
+    """Print the library's log records to stderr, from INFO upward."""
+    logger, handler = logging.getLogger("zhaiyao"), _StderrHandler()
     level = logger.level
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
@@ -38,15 +38,15 @@ def notes_shown() -> Iterator[None]:
 
 
 @contextmanager
-def silenced(wanted: bool) -> Iterator[None]:
-    """Show nothing, as suits all but one of the processes of a run."""
-    stdout.quiet = stderr.quiet = wanted
+def silenced(quiet: bool) -> Iterator[None]:
+    """Print nothing within a block, if `quiet`."""
+    stdout.quiet = stderr.quiet = quiet
     try:
         yield
     finally:
         stdout.quiet = stderr.quiet = False
 
 
-class _Notes(logging.Handler):
+class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else "")

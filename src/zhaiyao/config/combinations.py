@@ -1,37 +1,37 @@
-"""Settings that make no sense together, each with the reason."""
+"""Validation across settings: those that would have no effect, and those that conflict."""
 
 from collections.abc import Iterable, Iterator
 
 from zhaiyao.config.settings import ModelSettings, Settings
 from zhaiyao.errors import InputError
 
-_RECURRENT = "encoder decoder bidirectional first_state attention query feed layer_norm"
-_SOURCE = (
+_RECURRENT_ONLY = "encoder decoder bidirectional first_state attention query feed layer_norm"
+_NEED_A_SOURCE = (
     "stop_words write_any shared_vocabulary cut encoder encoder_layers bidirectional first_state "
     "attention query feed copying match_cues coverage whole_codes tune"
 )
-_OWN_PARTS = (
-    f"{_RECURRENT} min_rows min_count max_vocabulary shared_vocabulary embedding encoder_layers "
-    "decoder_layers copying match_cues coverage heads feedforward tie init vectors dropout_on "
-    "write_any token_dropout sampled_softmax teacher_forcing forcing_schedule"
+_FIXED_BY_PRETRAINED = (
+    f"{_RECURRENT_ONLY} min_rows min_count max_vocabulary shared_vocabulary embedding "
+    "encoder_layers decoder_layers copying match_cues coverage heads feedforward tie init "
+    "vectors dropout_on write_any token_dropout sampled_softmax teacher_forcing forcing_schedule"
 )
 
 
 def check_applicable(settings: Settings, names: Iterable[str]) -> None:
     """Refuse a setting that the user has named, and that would have no effect."""
-    idle = {key: reason for keys, reason in _idle(settings) for key in keys.split()}
+    reasons = {key: reason for keys, reason in _ineffective(settings) for key in keys.split()}
     for name in names:
-        if reason := idle.get(name.rpartition(".")[2]):
+        if reason := reasons.get(name.rpartition(".")[2]):
             raise InputError(f"The setting {name} does not apply here: {reason}.")
 
 
 def check_combination(settings: Settings) -> None:
     """Refuse settings from which no model can be built or trained."""
-    for problem in _conflicts(settings):
+    if problem := next(_conflicts(settings), None):
         raise InputError(problem)
 
 
-def _idle(settings: Settings) -> Iterator[tuple[str, str]]:
+def _ineffective(settings: Settings) -> Iterator[tuple[str, str]]:
     """Yield settings that have no effect, and why. Of several reasons, the last is given."""
     text, model, training = settings.text, settings.model, settings.training
     if text.tokens not in ("auto", "subwords"):
@@ -57,15 +57,18 @@ def _idle(settings: Settings) -> Iterator[tuple[str, str]]:
     if model.recurrent:
         yield "heads feedforward", "it is for layer=transformer"
     else:
-        yield _RECURRENT, "it is for recurrent layers, and a Transformer's width is `embedding`"
+        yield (
+            _RECURRENT_ONLY,
+            "it is for recurrent layers, and a Transformer's width is `embedding`",
+        )
     if model.family.has_fixed_vocabulary:
-        yield _OWN_PARTS, "a pretrained encoder-decoder has its own tokens and network"
+        yield _FIXED_BY_PRETRAINED, "a pretrained encoder-decoder has its own tokens and network"
     if not model.family.has_encoder_ids:
         yield "pretrained_layers frozen_layers pretrained_rate", "it needs a pretrained encoder"
     if model.family.is_pretrained:
         yield "subwords", "a pretrained model has its own tokens"
     if not settings.task.is_seq2seq:
-        yield _SOURCE, "a language model has no source"
+        yield _NEED_A_SOURCE, "a language model has no source"
     else:
         yield "marks carry_state window", "it is for --task lm"
 
@@ -78,7 +81,7 @@ def _conflicts(settings: Settings) -> Iterator[str]:
     if training.forcing_schedule != "constant" and not budget:
         yield "A forcing_schedule runs over the budget. Give --time, --epochs or --steps."
     if training.final_forcing > training.teacher_forcing:
-        yield "Teacher forcing can only fall, and final_forcing is above teacher_forcing."
+        yield "Teacher forcing can only decay, and final_forcing is above teacher_forcing."
     if not model.pretrained and "pretrained" in (model.layer, settings.text.tokens):
         yield "This is for a pretrained model. Name one with --pretrained."
     if model.pretrained and settings.text.tokens not in ("auto", "pretrained"):
@@ -89,7 +92,7 @@ def _conflicts(settings: Settings) -> Iterator[str]:
         yield f"{model.heads} heads cannot share an embedding of {model.embedding} equally."
     if not settings.task.is_seq2seq:
         if {model.attention, model.feed} != {"none"} or model.copying or model.match_cues:
-            yield "This preset consults a source, and a language model has none. Choose another."
+            yield "This preset attends to a source, and a language model has none. Choose another."
         if training.carry_state and not model.recurrent:
             yield "A Transformer has no state to carry across lines. Set carry_state=false."
         return

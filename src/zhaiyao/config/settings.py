@@ -1,4 +1,4 @@
-"""Every setting, with its default, its help and its check in one place.
+"""Every setting, with its default, its help and its validation in one place.
 
 The defaults here are the base: plain textbook values that never change. Presets list what differs
 from them, so tuning one preset leaves the others alone.
@@ -28,13 +28,13 @@ from zhaiyao.limits import MAX_BEAM, MAX_TOKENS
 TokenKind: TypeAlias = Literal[
     "auto", "characters", "subwords", "spaces", "words", "jieba", "pkuseg", "pretrained"
 ]
-Place: TypeAlias = Literal["embeddings", "layers", "outputs", "attention"]
+DropoutSite: TypeAlias = Literal["embeddings", "layers", "outputs", "attention"]
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 _TERM = re.compile(r"(?:(?<![A-Za-z\d.])\d{1,3}(?:,\d{3})+(?!\d)|\\.|[^;；、，|,\n])+")
 
 
-def _seconds(value: object) -> object:
+def _parse_duration(value: object) -> object:
     if not isinstance(value, str):
         return value
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(|s|m|min|h)", value.strip().lower())
@@ -43,36 +43,36 @@ def _seconds(value: object) -> object:
     return float(match[1]) * _SECONDS[match[2]]
 
 
-def _listed(value: object) -> object:
+def _split_list(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 def split_terms(text: str) -> list[str]:
     """Split terms at commas, semicolons, bars and line breaks, but not within 1,000.
 
-    After a backslash, a separator is a part of its term.
+    A backslash escapes a separator.
     """
     terms = (re.sub(r"\\([;；、，|,])", r"\1", term).strip() for term in _TERM.findall(text))
     return list(filter(None, terms))
 
 
-def _terms(value: object) -> object:
-    return split_terms(value) or [value] if isinstance(value, str) else value
+def _parse_terms(value: object) -> object:
+    return (split_terms(value) or [value]) if isinstance(value, str) else value
 
 
 Term: TypeAlias = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)
 ]
-Terms: TypeAlias = Annotated[tuple[Term, ...], BeforeValidator(_terms)]
+Terms: TypeAlias = Annotated[tuple[Term, ...], BeforeValidator(_parse_terms)]
 
 
 class Section(BaseModel):
-    """A group of settings that cannot change once checked."""
+    """A group of settings, validated and immutable."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     def changed(self, **changes: object) -> Self:
-        """Return a checked copy with the given values. None leaves a setting as it is."""
+        """Return a validated copy with the given values. None leaves a setting as it is."""
         given = {key: value for key, value in changes.items() if value is not None}
         for key in given.keys() - type(self).model_fields.keys():
             raise InputError(f"There is no setting {key}.{suggest(key, type(self).model_fields)}")
@@ -80,7 +80,7 @@ class Section(BaseModel):
 
     @classmethod
     def checked(cls, values: Mapping[str, Any]) -> Self:
-        """Build the settings, or name the first value that is wrong."""
+        """Validate the values, and raise `InputError` for the first that is wrong."""
         try:
             return cls.model_validate(values)
         except ValidationError as error:
@@ -93,96 +93,131 @@ class Section(BaseModel):
 class TextSettings(Section):
     """How text becomes tokens."""
 
-    tokens: TokenKind = Field("auto", description="What a token is. `auto` chooses from the data.")
-    subwords: int = Field(4000, ge=1, le=250_000, description="The most subwords to learn.")
+    tokens: TokenKind = Field("auto", description="The tokenizer. `auto` chooses from the data.")
+    subwords: int = Field(4000, ge=1, le=250_000, description="The size of the BPE vocabulary.")
     pkuseg_model: str = Field(
         "spacy_ontonotes", description="A pkuseg model's name, such as `medicine`, or its folder."
     )
-    dictionary: str | None = Field(None, description="A file of words to keep whole, one a line.")
+    dictionary: str | None = Field(
+        None, description="A file of words that are never split, one per line."
+    )
     stop_words: str | None = Field(None, description="A file of words to drop from sources.")
     noise: str | None = Field(None, description="A file of phrases to delete from all texts.")
     lowercase: bool = Field(False, description="Lowercase all texts.")
-    min_rows: int = Field(1, ge=1, description="A token found in fewer rows is unknown.")
-    min_count: int = Field(1, ge=1, description="A token found fewer times is unknown.")
-    max_vocabulary: int | None = Field(
-        None, ge=1, description="Keep only this many of the commonest tokens."
+    min_rows: int = Field(1, ge=1, description="A token in fewer rows is out-of-vocabulary (OOV).")
+    min_count: int = Field(
+        1, ge=1, description="A token with a lower count is out-of-vocabulary (OOV)."
     )
-    write_any: bool = Field(False, description="The output layer has the sources' tokens too.")
-    shared_vocabulary: bool = Field(True, description="One vocabulary, or one for each side.")
+    max_vocabulary: int | None = Field(
+        None, ge=1, description="Keep only this many of the most frequent tokens."
+    )
+    write_any: bool = Field(
+        False, description="The output layer also has the tokens that occur only in sources."
+    )
+    shared_vocabulary: bool = Field(True, description="Use one vocabulary for sources and targets.")
     max_source: int | None = Field(
-        None, ge=1, le=MAX_TOKENS, description="Tokens read of a source. Unset: from the data."
+        None,
+        ge=1,
+        le=MAX_TOKENS,
+        description="Truncate sources to this many tokens. Unset: from the data.",
     )
     max_target: int | None = Field(
-        None, ge=1, le=MAX_TOKENS, description="Tokens learnt of a target. Unset: from the data."
+        None,
+        ge=1,
+        le=MAX_TOKENS,
+        description="Truncate targets to this many tokens. Unset: from the data.",
     )
     cut: Literal["end", "front", "passages"] = Field(
-        "end", description="What a long source loses. `passages`: those that matter least."
+        "end",
+        description="What truncation drops: the end, the front, or the least useful passages.",
     )
-    marks: bool = Field(True, description="A language model learns where lines start and end.")
+    marks: bool = Field(
+        True, description="A language model sees an end-of-sentence token between lines."
+    )
 
 
 class ModelSettings(Section):
     """The network's parts, and its loss."""
 
     layer: Literal["lstm", "gru", "transformer", "pretrained"] = Field(
-        "lstm", description="The kind of layer. `pretrained`: an encoder-decoder's own."
+        "lstm", description="The type of layer. `pretrained`: a Hugging Face encoder-decoder."
     )
     pretrained: str | None = Field(None, description="A Hugging Face model's name or folder.")
     pretrained_layers: int = Field(
-        8, ge=1, le=64, description="Layers kept of a pretrained encoder."
+        8, ge=1, le=64, description="How many of a pretrained encoder's layers to use."
     )
-    frozen_layers: int = Field(
-        8, ge=0, le=64, description="How many of those training leaves alone."
-    )
+    frozen_layers: int = Field(8, ge=0, le=64, description="How many of those layers are frozen.")
     embedding: int = Field(
-        128, ge=1, le=4096, description="Size of a token's vector, and a Transformer's width."
+        128, ge=1, le=4096, description="The embedding size, and a Transformer's model dimension."
     )
-    encoder: int = Field(128, ge=1, le=4096, description="Encoder units in each direction.")
-    decoder: int = Field(128, ge=1, le=4096, description="Decoder units.")
-    encoder_layers: int = Field(1, ge=1, le=64, description="The encoder's depth.")
-    decoder_layers: int = Field(1, ge=1, le=64, description="The decoder's depth.")
-    bidirectional: bool = Field(False, description="The encoder reads in both directions.")
+    encoder: int = Field(
+        128, ge=1, le=4096, description="The encoder's hidden size, per direction."
+    )
+    decoder: int = Field(128, ge=1, le=4096, description="The decoder's hidden size.")
+    encoder_layers: int = Field(1, ge=1, le=64, description="The number of encoder layers.")
+    decoder_layers: int = Field(1, ge=1, le=64, description="The number of decoder layers.")
+    bidirectional: bool = Field(False, description="Use a bidirectional encoder.")
     first_state: Literal["final", "mean", "zeros"] = Field(
-        "final", description="The decoder starts from the encoder's final or mean state, or zeros."
+        "final",
+        description="The decoder's initial state: the encoder's final or mean state, or zeros.",
     )
     attention: Literal["none", "context", "dot", "general", "additive"] = Field(
-        "none", description="How the source is consulted. `context` is the encoder's final state."
+        "none", description="The attention score. `context` uses the encoder's final state instead."
     )
     query: Literal["current", "previous"] = Field(
-        "current", description="The decoder state that attends."
+        "current", description="The decoder state that is the attention query."
     )
     feed: Literal["none", "concat", "add"] = Field(
-        "none", description="How what was attended to joins the decoder's next input."
+        "none", description="Input feeding: how the context vector joins the decoder's next input."
     )
-    copying: bool = Field(False, description="Tokens can be copied from the source.")
-    match_cues: bool = Field(False, description="Attention is told of string matches.")
-    coverage: bool = Field(False, description="Attention is told where it has been.")
-    coverage_loss: float = Field(1.0, ge=0, description="Weight of the loss for attending twice.")
-    layer_norm: bool = Field(False, description="Normalise the outputs of recurrent stacks.")
-    heads: int = Field(4, ge=1, le=64, description="A Transformer's attention heads.")
-    feedforward: int = Field(512, ge=1, le=16384, description="A Transformer's inner width.")
+    copying: bool = Field(
+        False, description="Use a pointer-generator, which can copy OOV tokens from the source."
+    )
+    match_cues: bool = Field(
+        False, description="Give attention features for n-grams that match the output so far."
+    )
+    coverage: bool = Field(False, description="Use coverage attention (See et al. 2017).")
+    coverage_loss: float = Field(1.0, ge=0, description="The weight of the coverage loss.")
+    layer_norm: bool = Field(
+        False, description="Apply layer normalization to the outputs of recurrent stacks."
+    )
+    heads: int = Field(4, ge=1, le=64, description="The number of a Transformer's attention heads.")
+    feedforward: int = Field(
+        512, ge=1, le=16384, description="The size of a Transformer's feed-forward layers."
+    )
     tie: Literal["none", "output", "all"] = Field(
-        "none", description="The target embedding is the output layer; `all`: the source's too."
+        "none",
+        description="Weight tying: the target embedding with the output layer; `all`: the "
+        "source's too.",
     )
     init: Literal["default", "uniform", "xavier"] = Field(
-        "default", description="The first weights. `uniform` is within ±0.08."
+        "default", description="Weight initialization. `uniform` is within ±0.08."
     )
     vectors: str | None = Field(
-        None, description="A file of word vectors to start from, or `word2vec` to train some."
+        None, description="A file of word vectors for the embeddings, or `word2vec` to train some."
     )
-    freeze_vectors: bool = Field(False, description="Training leaves those vectors as they are.")
-    dropout: float = Field(0.0, ge=0, lt=1, description="Share of units dropped in training.")
-    dropout_on: Annotated[tuple[Place, ...], BeforeValidator(_listed)] = Field(
-        ("embeddings", "layers", "outputs"), description="Where. `attention` is one of the outputs."
+    freeze_vectors: bool = Field(False, description="Freeze those vectors.")
+    dropout: float = Field(0.0, ge=0, lt=1, description="The dropout probability.")
+    dropout_on: Annotated[tuple[DropoutSite, ...], BeforeValidator(_split_list)] = Field(
+        ("embeddings", "layers", "outputs"),
+        description="Where dropout applies. `outputs` includes `attention`.",
     )
     token_dropout: float = Field(
-        0.0, ge=0, lt=1, description="Share of a batch's distinct tokens read as unknown."
+        0.0,
+        ge=0,
+        lt=1,
+        description="Word dropout: the fraction of a batch's distinct tokens treated as OOV.",
     )
     label_smoothing: float = Field(
-        0.0, ge=0, lt=1, description="Share of each target that is spread over the vocabulary."
+        0.0,
+        ge=0,
+        lt=1,
+        description="The probability mass that label smoothing spreads over the vocabulary.",
     )
     sampled_softmax: int = Field(
-        0, ge=0, description="A CPU trains on a batch's targets and this many more tokens. 0: all."
+        0,
+        ge=0,
+        description="Sampled softmax on a CPU: tokens drawn besides a batch's targets. 0: off.",
     )
 
     @property
@@ -197,94 +232,126 @@ class ModelSettings(Section):
 
     @property
     def attends(self) -> bool:
-        """Whether attention lies on top of the decoder. A Transformer has that only to copy."""
+        """Whether an attention layer follows the decoder. A Transformer has one only to copy."""
         return self.attention not in ("none", "context") if self.recurrent else self.copying
 
     @property
     def encoded_size(self) -> int:
-        return self.encoder * (1 + self.bidirectional) if self.recurrent else self.embedding
+        """The size of the encoder's output at each position."""
+        return self.encoder * (2 if self.bidirectional else 1) if self.recurrent else self.embedding
 
     @property
     def decoded_size(self) -> int:
+        """The size of the decoder stack's output."""
         return self.decoder if self.recurrent else self.embedding
 
-    def dropout_at(self, place: Place) -> float:
-        return self.dropout if place in self.dropout_on else 0.0
+    def dropout_at(self, site: DropoutSite) -> float:
+        return self.dropout if site in self.dropout_on else 0.0
 
 
 class TrainingSettings(Section):
     """The budget, the batches and the optimizer."""
 
-    time: Annotated[float | None, BeforeValidator(_seconds)] = Field(
-        None, gt=0, description="The longest to train, validation included: 90s, 5m, 1.5h."
+    time: Annotated[float | None, BeforeValidator(_parse_duration)] = Field(
+        None, gt=0, description="The time budget, validation included: 90s, 5m, 1.5h."
     )
-    epochs: int | None = Field(None, ge=1, description="The most passes over the data.")
-    steps: int | None = Field(None, ge=1, description="The most updates.")
+    epochs: int | None = Field(None, ge=1, description="The maximum number of epochs.")
+    steps: int | None = Field(None, ge=1, description="The maximum number of optimizer steps.")
     seed: int = Field(42, ge=0, lt=2**63, description="Seeds the split, weights and batch order.")
-    batch_size: int = Field(64, ge=1, description="The most rows in a batch.")
+    batch_size: int = Field(64, ge=1, description="The maximum number of rows in a batch.")
     batch_tokens: int = Field(
-        16384, ge=1, description="The most source and target tokens in a batch, with padding."
+        16384,
+        ge=1,
+        description="The maximum number of source and target tokens in a batch, with padding.",
     )
-    accumulate: int = Field(1, ge=1, description="Batches whose gradients add up to one update.")
+    accumulate: int = Field(
+        1, ge=1, description="Gradient accumulation: the number of batches per optimizer step."
+    )
     precision: Literal["fp32", "bf16"] = Field(
-        "fp32", description="What most products are computed in. The weights stay in fp32."
+        "fp32", description="`bf16` is mixed precision by autocast. The weights stay in fp32."
     )
     blur: float = Field(
-        0.05, ge=0, lt=1, description="How far lengths are blurred, so that batches vary by epoch."
+        0.05,
+        ge=0,
+        lt=1,
+        description="Noise in length bucketing, as a fraction, so that batches vary by epoch.",
     )
-    carry_state: bool = Field(False, description="A language model reads on from line to line.")
+    carry_state: bool = Field(
+        False,
+        description="Truncated BPTT: carry a language model's state across lines and batches.",
+    )
     window: int = Field(
-        32, ge=1, le=MAX_TOKENS, description="Tokens of running text in each row of a batch."
+        32, ge=1, le=MAX_TOKENS, description="The sequence length of truncated BPTT."
     )
-    learning_rate: float = Field(0.001, gt=0, le=1, description="AdamW's highest rate.")
+    learning_rate: float = Field(0.001, gt=0, le=1, description="AdamW's peak learning rate.")
     pretrained_rate: float = Field(
-        0.0001, gt=0, le=1, description="That of a pretrained encoder's unfrozen layers."
+        0.0001,
+        gt=0,
+        le=1,
+        description="The peak learning rate of a pretrained encoder's unfrozen layers.",
     )
-    warmup: int = Field(0, ge=0, description="Steps over which the rate rises from zero.")
-    decay: bool = Field(False, description="The rate falls to zero at the end of the budget.")
-    beta2: float = Field(0.999, gt=0, lt=1, description="AdamW's memory of squared gradients.")
-    weight_decay: float = Field(0.0, ge=0, le=1, description="AdamW's decay of weight matrices.")
-    clip: float = Field(1.0, gt=0, description="The largest gradient norm.")
+    warmup: int = Field(0, ge=0, description="The number of steps of linear learning-rate warmup.")
+    decay: bool = Field(
+        False, description="Decay the learning rate linearly to zero at the end of the budget."
+    )
+    beta2: float = Field(0.999, gt=0, lt=1, description="AdamW's β₂.")
+    weight_decay: float = Field(
+        0.0, ge=0, le=1, description="AdamW's weight decay, on matrices only."
+    )
+    clip: float = Field(1.0, gt=0, description="Gradient clipping: the maximum norm.")
     teacher_forcing: float = Field(
-        1.0, ge=0, le=1, description="The chance that a step is fed the true token."
+        1.0,
+        ge=0,
+        le=1,
+        description="The teacher forcing ratio: the probability of feeding the true token.",
     )
     forcing_schedule: Literal["constant", "linear", "exponential", "inverse_sigmoid"] = Field(
-        "constant", description="How that chance falls over the budget."
+        "constant", description="Scheduled sampling: how that ratio decays over the budget."
     )
-    final_forcing: float = Field(0.0, ge=0, le=1, description="What it falls toward.")
+    final_forcing: float = Field(
+        0.0, ge=0, le=1, description="The teacher forcing ratio at the end of the schedule."
+    )
     average: float = Field(
         0.0,
         ge=0,
         lt=1,
-        description="Keep a moving average of the weights, over about this share of the steps.",
+        description="Keep an exponential moving average (EMA) of the weights, over about this "
+        "fraction of the steps so far. 0: off.",
     )
     keep: Literal["last", "best"] = Field(
-        "last", description="Save the last weights, or those that validated best."
+        "last", description="Save the last weights, or those with the best validation."
     )
     patience: int = Field(
-        0, ge=0, description="Stop after this many validations without a gain. 0: never."
+        0, ge=0, description="Early stopping: the validations allowed without improvement. 0: off."
     )
-    valid_rows: int = Field(500, ge=1, description="The most rows to hold out and validate on.")
-    checkpoint_every: Annotated[float, BeforeValidator(_seconds)] = Field(
-        30.0, gt=0, description="How often the run is saved, so that it can go on: 30s, 10m."
+    valid_rows: int = Field(500, ge=1, description="The maximum number of validation rows.")
+    checkpoint_every: Annotated[float, BeforeValidator(_parse_duration)] = Field(
+        30.0, gt=0, description="How often to save a checkpoint: 30s, 10m."
     )
 
 
 class DecodingSettings(Section):
     """How outputs are searched for or sampled. Lengths count the model's tokens."""
 
-    beam: int = Field(1, ge=1, le=MAX_BEAM, description="Beam width. 1 is greedy.")
+    beam: int = Field(1, ge=1, le=MAX_BEAM, description="The beam size. 1 is greedy decoding.")
     temperature: float = Field(
         0.0,
         ge=0,
         le=100,
-        description="Sampling temperature: above 1 is more varied. 0: beam search.",
+        description="The sampling temperature. Higher is more varied. 0: beam search.",
     )
-    top_k: int = Field(0, ge=0, description="Sample from this many likeliest tokens. 0: all.")
+    top_k: int = Field(
+        0, ge=0, description="Top-k sampling: draw from the k likeliest tokens. 0: off."
+    )
     top_p: float = Field(
-        1.0, gt=0, le=1, description="Sample from the likeliest tokens that add up to this."
+        1.0,
+        gt=0,
+        le=1,
+        description="Nucleus sampling: draw from the likeliest tokens that sum to p.",
     )
-    seed: int = Field(42, ge=0, lt=2**63, description="Seeds sampling, with each row's text.")
+    seed: int = Field(
+        42, ge=0, lt=2**63, description="Seeds sampling, together with each row's text."
+    )
     length_penalty: float = Field(
         1.0,
         ge=0,
@@ -292,45 +359,60 @@ class DecodingSettings(Section):
         description="Rank by log-probability / length ** this. Higher favours longer outputs.",
     )
     no_repeat_ngram: int | None = Field(
-        0, ge=0, description="No run of this many tokens repeats. 0: off. Unset: from the data."
+        0,
+        ge=0,
+        description="Block repeated n-grams of this many tokens. 0: off. Unset: from the data.",
     )
-    min_length: int = Field(1, ge=0, le=MAX_TOKENS, description="The fewest tokens in an output.")
+    min_length: int = Field(
+        1, ge=0, le=MAX_TOKENS, description="The minimum output length in tokens."
+    )
     max_length: int | None = Field(
         None,
         ge=1,
         le=MAX_TOKENS,
-        description="The most tokens in an output: characters, for Chinese. Unset: from the data.",
+        description="The maximum output length in tokens (characters, for Chinese). Unset: from "
+        "the data.",
     )
-    batch_size: int = Field(64, ge=1, description="The most rows decoded at once.")
+    batch_size: int = Field(64, ge=1, description="The maximum number of rows decoded at once.")
     consensus: int = Field(
         0,
         ge=0,
         le=MAX_BEAM,
-        description="Draw this many samples, and take the most typical. 0: off.",
+        description="Minimum Bayes risk (MBR) decoding over this many samples. 0: off.",
     )
     tune: bool = Field(
-        False, description="Training picks `consensus` and `length_penalty` on the validation rows."
+        False,
+        description="After training, choose `consensus` and `length_penalty` on the validation "
+        "rows.",
     )
     whole_codes: bool | None = Field(
-        False, description="Quantities and codes come whole from the source. Unset: from the data."
+        False,
+        description="Constrained decoding: numbers and codes are copied whole from the source. "
+        "Unset: from the data.",
     )
     keep: Terms = Field(
-        (), description="Terms that every output must contain, separated by commas."
+        (),
+        description="Constrained decoding: comma-separated terms that every output must contain.",
     )
-    ban: Terms = Field((), description="Terms that no output may contain, separated by commas.")
+    ban: Terms = Field(
+        (), description="Constrained decoding: comma-separated terms that no output may contain."
+    )
 
     @field_validator("max_length")
     @classmethod
-    def _leaves_room(cls, most: int | None, checked: ValidationInfo) -> int | None:
-        if most and checked.data.get("min_length", 0) > most:
+    def _not_below_min_length(cls, max_length: int | None, info: ValidationInfo) -> int | None:
+        if max_length and info.data.get("min_length", 0) > max_length:
             raise ValueError("min_length is above it")
-        return most
+        return max_length
 
 
 class Settings(Section):
     """All the settings of a model."""
 
-    task: Task = Field(Task.SUMMARIZE, description="What is learnt. It picks the default preset.")
+    task: Task = Field(
+        Task.SUMMARIZE,
+        description="What the model is trained to do. It chooses the default preset.",
+    )
     text: TextSettings = TextSettings()
     model: ModelSettings = ModelSettings()
     training: TrainingSettings = TrainingSettings()

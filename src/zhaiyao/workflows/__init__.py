@@ -1,1 +1,1 @@
-"""What a user asks for, from start to finish. Each command calls one function here."""
+"""The public functions. Each command calls the function of its own name."""

@@ -1,6 +1,7 @@
 """When a training run saves its checkpoint, its model and its report."""
 
 from dataclasses import replace
+from functools import partial
 
 from zhaiyao.config.settings import Settings
 from zhaiyao.data.training_rows import TrainingRows
@@ -69,14 +70,16 @@ def _write_reports(model: Model, folder: RunFolder, rows: TrainingRows, command:
     assert training
     path = folder.path if folder.path.name.strip(".") else folder.path.resolve()
     examples = path.parent / f"{path.name}{EXAMPLES}"
-    contents = model, training.validation, command, training.history, rows.findings, training
-    folder.write(REPORT, report_html(*contents, examples.name).encode(errors="replace"))
+    page = partial(
+        report_html, model, training.validation, command, training.history, rows.findings, training
+    )
+    folder.write(REPORT, page(examples.name).encode(errors="replace"))
     if not training.validation.samples:
         return
     with warning_on_write_error():
         with writing(examples):
             if examples.exists() and GENERATOR.encode() not in examples.read_bytes():
-                raise InputError(f"{examples} exists and is no report, so none is written.")
+                raise InputError(f"{examples} exists and is not a report, so none is written.")
         with atomic_write(examples) as temporary:
-            temporary.write_text(report_html(*contents), "utf-8", "replace")
+            temporary.write_text(page(), "utf-8", "replace")
         model.training = replace(training, examples=examples)

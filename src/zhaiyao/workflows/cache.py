@@ -1,4 +1,4 @@
-"""A look at the cache of large corpora."""
+"""`cache`: inspect or clear the cache of large corpora."""
 
 from zhaiyao.data.cache import describe_cache
 from zhaiyao.results import Cache

@@ -1,4 +1,4 @@
-"""From a table to what a user should know before training on it."""
+"""`check`: statistics of a table, and its problems, before training on it."""
 
 from collections.abc import Mapping
 from itertools import chain
@@ -45,22 +45,22 @@ def check(
 ) -> Checked:
     """Describe the rows as `train` would read them with these arguments, and say what is wrong."""
     arguments = dict(locals())
-    chosen = initial_settings(UserSettings.from_arguments(arguments))
-    inputs = Inputs.from_arguments(arguments).for_model(chosen.task, Columns())
+    resolved = initial_settings(UserSettings.from_arguments(arguments))
+    inputs = Inputs.from_arguments(arguments).for_model(resolved.task, Columns())
     with reporting(on_progress), reporting_only(DataProgress):
-        rows, other, *_ = inputs.read(chosen.task, keep=False)
+        rows, valid_pairs, *_ = inputs.read(resolved.task, keep=False)
         pairs, findings, sample = rows.pairs, rows.findings, rows.pairs.sample(SAMPLE)
         lengths, copyable, baselines = _lengths(pairs, sample), None, {}
-        if chosen.task.is_seq2seq:
+        if resolved.task.is_seq2seq:
             sides = [pair.targets[0] for pair in sample], [pair.source for pair in sample]
             copyable = 100 * share_found(*sides, choose_unit(sides[0]))
-            baselines = Evaluator(Pairs.of(sample), Scorer.of(None, chosen.task)).baselines(
-                chosen.task
+            baselines = Evaluator(Pairs.of(sample), Scorer.of(None, resolved.task)).baselines(
+                resolved.task
             )
-            findings += foreseen_cuts(pairs, chosen)
+            findings += foreseen_cuts(pairs, resolved)
     return Checked(
         rows=len(pairs),
-        valid_rows=len(other) if other else None,
+        valid_rows=len(valid_pairs) if valid_pairs else None,
         source=list(rows.columns.source),
         target=list(rows.columns.target),
         lengths=lengths,
@@ -71,11 +71,13 @@ def check(
 
 
 def _lengths(pairs: Pairs, sample: list[Pair]) -> dict[str, Lengths]:
-    """A language model's pairs have no target."""
+    """Return length percentiles by side. The sample chooses the unit: characters or words."""
     sides = zip(*((pair.source, *pair.targets) for pair in sample), strict=True)
     units = list(map(choose_unit, sides))
     rows = (map(count_units, (pair.source, *pair.targets), units) for pair in pairs)
     counts = np.fromiter(chain.from_iterable(rows), np.int32).reshape(-1, len(units))
-    spread = np.percentile(counts, [0, 10, 50, 90, 99, 100], axis=0, method="higher").T.tolist()
-    named = zip(("source", "target"), units, spread, strict=False)
+    percentiles = np.percentile(
+        counts, [0, 10, 50, 90, 99, 100], axis=0, method="higher"
+    ).T.tolist()
+    named = zip(("source", "target"), units, percentiles, strict=False)
     return {side: Lengths(unit, *figures) for side, unit, figures in named}

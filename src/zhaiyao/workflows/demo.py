@@ -1,4 +1,4 @@
-"""A first run that needs no data."""
+"""`demo`: train on a synthetic sample."""
 
 import logging
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""From a model and a table to scores."""
+"""`evaluate`: score a model's outputs on a table."""
 
 import logging
 import os
@@ -72,43 +72,46 @@ def evaluate(
     arguments = dict(locals())
     command = command_of("evaluate", arguments | decoding | {"decoding": None}, "model", "data")
     predictor = load(model, device)
-    changes = {key: value for key, value in decoding.items() if value is not None}
-    layout = ReadOptions.from_arguments(arguments).for_model(predictor.task, predictor.columns)
+    overrides = {key: value for key, value in decoding.items() if value is not None}
+    read_options = ReadOptions.from_arguments(arguments).for_model(
+        predictor.task, predictor.columns
+    )
     scorer = Scorer.from_arguments(arguments, predictor.task)
     if not predictor.task.is_seq2seq and (
-        metric or scorer != Scorer.of(None) or against or changes
+        metric or scorer != Scorer.of(None) or against or overrides
     ):
         raise InputError("A language model is scored by perplexity: it takes no such options.")
     if report is not None:
         if Path(report).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"Cannot write {report}: its name must end in .html.")
-        check_output_file(Path(report), overwrite, files_of(data, layout))
+        check_output_file(Path(report), overwrite, files_of(data, read_options))
     with reporting(on_progress):
-        (rows := read_rows(read_table(data, layout), layout, predictor.task)).warn()
+        rows = read_rows(read_table(data, read_options), read_options, predictor.task)
+        rows.warn()
         findings = [] if report is None else [*rows.findings, *examine(rows.pairs, predictor.task)]
         if predictor.task.is_seq2seq:
             named = [against] if isinstance(against, str | Predictor | os.PathLike) else against
             rivals = [load(other, device) for other in named]
             evaluator, hidden = Evaluator(rows.pairs, scorer), hidden_rows(rows.findings)
-            found = _compare(predictor, rivals, evaluator, changes, hidden)
+            evaluation = _compare(predictor, rivals, evaluator, overrides, hidden)
         else:
-            found = _perplexity(load_trained(predictor), rows.pairs)
+            evaluation = _perplexity(load_trained(predictor), rows.pairs)
     if report is not None:
-        with as_private_as(files_of(data, layout)):
-            _write_report(Path(report), predictor, found, command, findings)
-    return found
+        with as_private_as(files_of(data, read_options)):
+            _write_report(Path(report), predictor, evaluation, command, findings)
+    return evaluation
 
 
 def _write_report(
-    path: Path, model: Predictor, found: Evaluation, command: str, findings: list[Finding]
+    path: Path, model: Predictor, evaluation: Evaluation, command: str, findings: list[Finding]
 ) -> None:
     from zhaiyao.report.pages import report_html
 
-    fresh = model.training if isinstance(model, Model) else None
-    history = fresh.history if fresh else history_in(Path(model.name))
+    training = model.training if isinstance(model, Model) else None
+    history = training.history if training else history_in(Path(model.name))
     with atomic_write(path) as temporary:
         temporary.write_text(
-            report_html(model, found, command, history, findings), "utf-8", "replace"
+            report_html(model, evaluation, command, history, findings), "utf-8", "replace"
         )
 
 
@@ -122,22 +125,24 @@ def _compare(
     predictor: Predictor,
     rivals: list[Predictor],
     evaluator: Evaluator,
-    changes: dict[str, Any],
+    overrides: dict[str, Any],
     hidden: set[int],
 ) -> Evaluation:
-    def run(each: Predictor, changes: dict[str, Any]) -> tuple[Predictor, SystemScores]:
-        if isinstance(each, Extractive) and "max_length" not in changes:
-            each = evaluator.length_matched(type(each))
-        with reporting_only(RowProgress):
-            return each, evaluator.evaluate(each, each.settings_for(1, changes))
+    """Score a model and its rivals on the same rows. `overrides` apply to the model alone."""
 
-    predictor, system = run(predictor, changes)
+    def run(candidate: Predictor, overrides: dict[str, Any]) -> tuple[Predictor, SystemScores]:
+        if isinstance(candidate, Extractive) and "max_length" not in overrides:
+            candidate = evaluator.length_matched(type(candidate))
+        with reporting_only(RowProgress):
+            return candidate, evaluator.evaluate(candidate, candidate.settings_for(1, overrides))
+
+    predictor, system = run(predictor, overrides)
     others: dict[str, SystemScores] = {}
-    for rival, theirs in (run(rival, {}) for rival in rivals):
+    for rival, rival_scores in (run(rival, {}) for rival in rivals):
         name = rival.name
         while name == predictor.name or name in others:
             name += " again"
-        others[name] = theirs
+        others[name] = rival_scores
         if seen := evaluator.pairs.count_among(rival.seen.sources):
             log.warning("%s was trained on %s of these rows.", name, f"{seen:,}")
     with reporting_only(DataProgress):

@@ -1,4 +1,4 @@
-"""From a model folder to one that runs without torch."""
+"""`export`: convert a model to ONNX, which runs without torch."""
 
 import copy
 from importlib import metadata
@@ -23,7 +23,7 @@ def export(
 ) -> Model:
     """Write a model as ONNX to the folder `out`, and return the exported model.
 
-    With `int8`, its large products are in 8-bit integers.
+    With `int8`, its large matrix products are dynamically quantized.
     """
     for module in "onnx", "onnxscript", "onnxruntime":
         import_extra(module, "export")

@@ -1,4 +1,4 @@
-"""The whole job at once: learn from the rows that have a target, and predict for the others."""
+"""`fill`: train on the rows that have a target, and predict for the others."""
 
 import logging
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""From a language model and a prompt to text."""
+"""`generate`: continue a prompt with a language model."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ def generate(
     device: str = "cpu",
     **decoding: Any,
 ) -> list[Prediction]:
-    """Return up to `n_best` distinct texts that go on from the prompt, and begin with it.
+    """Return up to `n_best` distinct continuations of the prompt, each beginning with it.
 
     Further keywords, such as `temperature`, `top_k`, `top_p`, `seed` and `beam`, change decoding.
     """

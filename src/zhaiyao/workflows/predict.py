@@ -1,4 +1,4 @@
-"""From a table to the same table with predictions."""
+"""`predict`: add a model's outputs to a table."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -48,41 +48,41 @@ def predict(
 
     The arguments are the flags of `zhaiyao predict`; further keywords change decoding settings.
     With `document`, `data` is a file, a folder, or a list of either. With `on_rows`, the outputs
-    go to it in parts, in order, and none are returned or held.
+    are passed to it chunk by chunk, in order, and none are returned or kept in memory.
     """
-    layout = ReadOptions.from_arguments(locals())
+    read_options = ReadOptions.from_arguments(locals())
     process_group, predictor = join(), load(model, device)
     settings = predictor.settings_for(n_best, decoding)
     if not process_group.is_main:
         help_with(process_group, predictor)
         return []
-    layout = layout.for_model(predictor.task, predictor.columns)
+    read_options = read_options.for_model(predictor.task, predictor.columns)
     if document:
         if any([source, sheet, keep_column, separator, header_row, header is not None]):
-            raise InputError("--document takes each file whole, so it has no columns or sheets.")
+            raise InputError("--document reads each file whole, so it has no columns or sheets.")
         inputs, texts = read_documents(data, encoding)
         table = Table("the documents", ["file"], [[str(path)] for path in inputs])
-        work = TablePrediction(
+        prediction = TablePrediction(
             table, lambda: [jobs_of(table, texts, predictor.task)], n_best, settings
         )
     else:
         with reporting(on_progress):
-            inputs, table = files_of(data, layout), read_table(data, layout)
+            inputs, table = files_of(data, read_options), read_table(data, read_options)
         for finding in table.findings:
             log.warning("%s", finding)
-        columns = choose_columns(table, layout, with_target=False)[0]
-        kept = None if keep_column is None else find_column(table, keep_column)
+        columns = choose_columns(table, read_options, with_target=False)[0]
+        terms_column = None if keep_column is None else find_column(table, keep_column)
         if inputs or len(table.names) > 1:  # a list of blank texts gives blank outputs
             check_has_text(table, columns)
 
         def parts() -> Iterator[list[Job]]:
             for part in table.parts(ROWS_AT_ONCE * process_group.size):
-                yield jobs_of(part, part.texts(columns), predictor.task, kept)
+                yield jobs_of(part, part.texts(columns), predictor.task, terms_column)
 
-        work = TablePrediction(table, parts, n_best, settings)
+        prediction = TablePrediction(table, parts, n_best, settings)
     if out is not None:
         check_output(table, Path(out), overwrite, inputs)
-    found: Outputs = []
+    outputs: Outputs = []
     with reporting(on_progress), as_private_as(inputs):
-        work.run(predictor, process_group, out, confidence, on_rows or found.extend)
-    return found
+        prediction.run(predictor, process_group, out, confidence, on_rows or outputs.extend)
+    return outputs

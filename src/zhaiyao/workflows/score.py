@@ -1,4 +1,4 @@
-"""From line-aligned text files to scores."""
+"""`score`: score line-aligned files of outputs and references."""
 
 from pathlib import Path
 
@@ -22,7 +22,7 @@ def score(
     distinct: bool = False,
     encoding: str | None = None,
 ) -> Scores:
-    """Return the scores of a file of outputs, one a line, against one or more of references."""
+    """Return the scores of a file of outputs, one per line, against one or more of references."""
     scorer = Scorer.from_arguments(locals())
     if not references:
         raise InputError("Name at least one file of references after the hypotheses.")

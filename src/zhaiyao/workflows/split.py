@@ -1,4 +1,4 @@
-"""From one table to a training file and a test file."""
+"""`split`: split a table into a training file and a test file."""
 
 import logging
 from pathlib import Path
@@ -14,11 +14,15 @@ from zhaiyao.progress import reporting
 from zhaiyao.results import OnProgress, Split, ignore_progress
 from zhaiyao.tables.options import ColumnNames, ReadOptions
 from zhaiyao.tables.reading import Data, files_of, read_table
-from zhaiyao.tables.writing import TABLE_SUFFIXES, check_output, sheets_left_out, write_table
+from zhaiyao.tables.writing import (
+    TABLE_SUFFIXES,
+    check_output,
+    nearest_writable_suffix,
+    sheets_left_out,
+    write_table,
+)
 
 log = logging.getLogger(__name__)
-
-_NEAREST_FORMAT = {".xls": ".xlsx", ".xlsm": ".xlsx", ".ods": ".xlsx", ".json": ".jsonl"}
 
 
 def split(
@@ -42,15 +46,18 @@ def split(
 ) -> Split:
     """Write `train` and `test` files, with all the columns, into the folder `out`.
 
-    Rows with equal sources, or of one group, land in the same file. A row that lacks a source or
+    Rows with equal sources, or of one group, go to the same file. A row that lacks a source or
     a target goes to `train`, so that none is lost. The arguments are the flags of `zhaiyao split`.
     """
-    layout = ReadOptions.from_arguments(locals())
+    read_options = ReadOptions.from_arguments(locals())
     if not 0 < ratio < 1:
-        raise InputError(f"The ratio cannot be {ratio}: it is the share to train on, such as 0.8.")
+        raise InputError(
+            f"The ratio cannot be {ratio}: it is the fraction to train on, such as 0.8."
+        )
     with reporting(on_progress):
-        table, inputs = read_table(data, layout), files_of(data, layout)
-        (rows := read_rows(table, layout, group=group)).warn()
+        table, inputs = read_table(data, read_options), files_of(data, read_options)
+        rows = read_rows(table, read_options, group=group)
+        rows.warn()
     held = hold_out(rows.pairs, round((1 - ratio) * len(rows.pairs)), seed)
     in_test = np.zeros(len(table.rows), bool)
     in_test[rows.pairs.numbers[held] - table.first_row] = True
@@ -69,10 +76,9 @@ def split(
 
 
 def _suffix(format: str | None, inputs: list[Path]) -> str:
-    """Return the format that was asked for, else the input's or the nearest that is written."""
+    """Return the suffix of the requested format, or else of the input's or the nearest one."""
     if format is None:
-        own = format_of(inputs[0]) if inputs else ""
-        return _NEAREST_FORMAT.get(own, own if own in TABLE_SUFFIXES else ".tsv")
+        return nearest_writable_suffix(format_of(inputs[0]) if inputs else "")
     suffix = f".{format.lower().lstrip('.')}"
     if suffix not in TABLE_SUFFIXES:
         raise InputError(

@@ -1,4 +1,4 @@
-"""A table's rows through a model, a part at a time, and into a file."""
+"""Prediction over a table's rows, chunk by chunk, which `predict` and `fill` share."""
 
 import hashlib
 import logging
@@ -30,10 +30,14 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class TablePrediction:
-    """A table, what gives a job for each of its rows, in parts, and how they are to be done."""
+    """The predictions to make for a table.
+
+    Attributes:
+        chunks: returns the rows' jobs, chunk by chunk. It is called once for each pass.
+    """
 
     table: Table
-    parts: Callable[[], Iterable[Sequence[Job]]]
+    chunks: Callable[[], Iterable[Sequence[Job]]]
     n_best: int
     settings: DecodingSettings
 
@@ -45,33 +49,46 @@ class TablePrediction:
         confidence: bool,
         on_rows: Callable[[Outputs], object],
     ) -> None:
-        """Lead a team through it. Writing to `out` goes on from any earlier try at the same."""
-        with endings_interrupt(), leading(process_group, predictor) as write, ExitStack() as stack:
-            total, key = self._look_over(predictor)
+        """On rank 0, predict every row, pass the outputs to `on_rows`, and write them to `out`.
+
+        With `out`, an interrupted run over the same rows and settings is resumed from its journal.
+        """
+        with (
+            endings_interrupt(),
+            leading(process_group, predictor) as write,
+            ExitStack() as stack,
+        ):
+            total, key = self._count_and_hash(predictor)
             stack.enter_context(reporting_only(RowProgress))
             journal = None
             if out is not None:
                 stack.enter_context(as_private_as([Path(out)]))  # the file that it replaces
                 journal = stack.enter_context(journal_for(Path(out), key))
-            given = self.parts(), total, self.n_best, self.settings
 
             def rows() -> Iterator[list[Prediction]]:
-                for found in predictor.in_parts(*given, journal, write):
+                for found in predictor.in_parts(
+                    self.chunks(), total, self.n_best, self.settings, journal, write
+                ):
                     on_rows(found)
                     yield from found
 
             if out is None:
                 deque(rows(), 0)
                 return
-            for lost in write_predictions(self.table, rows(), Path(out), confidence, self.n_best):
-                log.warning("%s", lost)
+            for finding in write_predictions(
+                self.table, rows(), Path(out), confidence, self.n_best
+            ):
+                log.warning("%s", finding)
 
-    def _look_over(self, predictor: Predictor) -> tuple[int, str]:
-        """Meet any fault in a row. Return how many have a text, and a key for all of the work."""
+    def _count_and_hash(self, predictor: Predictor) -> tuple[int, str]:
+        """Return the number of rows with a text, and a hash of all that the outputs depend on.
+
+        This first pass also raises any error in a row, before time is spent on decoding.
+        """
         settings = self.settings.model_dump_json(exclude={"batch_size"})
         total, key = 0, hashlib.blake2b(digest_size=8)
         key.update(repr((predictor.identity, settings, self.n_best)).encode())
-        for jobs in self.parts():
+        for jobs in self.chunks():
             total += sum(bool(job.text) for job in jobs)
             key.update("".join(map(repr, jobs)).encode())
         return total, key.hexdigest()
@@ -80,7 +97,7 @@ class TablePrediction:
 def jobs_of(
     table: Table, texts: Sequence[str], task: Task, keep_column: int | None = None
 ) -> list[Job]:
-    """Return the work for each row, with the terms that the column of some index says to keep."""
+    """Return a job for each row's text, with the terms to keep from column `keep_column`."""
     texts = list(map(tidy, texts)) if task.is_seq2seq else texts
     if keep_column is None:
         return list(map(Job, table.numbers, texts))

@@ -1,4 +1,4 @@
-"""A look at what a model takes for tokens."""
+"""`tokens`: show a model's vocabulary, or how it tokenizes a text."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ from zhaiyao.tables.cells import joined_text
 def tokens(
     model: ModelLike, text: str | None = None, *, side: Literal["source", "target"] = "source"
 ) -> list[Token]:
-    """Return the tokens of a text, after cleaning and before any cut, or else the vocabulary."""
+    """Return the tokens of a text, after cleaning and before truncation, or else the vocabulary."""
     if side not in ("source", "target"):
         raise InputError("The side is source or target.")
     codec = load_trained(model, "cpu").codec

@@ -1,4 +1,4 @@
-"""From a table to a model folder."""
+"""`train`: train a model on a table."""
 
 from collections.abc import Mapping
 from pathlib import Path

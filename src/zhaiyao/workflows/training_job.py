@@ -83,8 +83,9 @@ class TrainingJob:
         self._checkpoint = checkpoint = own or (Checkpoint(values) if values else None)
         self._earlier: Model | None = None
         if checkpoint:
-            saved = checkpoint.initial_settings, checkpoint.codec.settings
-            self.settings = resumed_settings(*saved, user)
+            self.settings = resumed_settings(
+                checkpoint.initial_settings, checkpoint.codec.settings, user
+            )
         elif options.start_from is not None:
             self._earlier = load_trained(options.start_from)
             _ = self._earlier.network  # an exported model is refused here, before any work
@@ -175,6 +176,6 @@ class TrainingJob:
 def _log_resumed(run: Run) -> None:
     schedule = run.trainer.schedule
     if run.trainer.stopped and not schedule.unvalidated:
-        log.info("This run had ended. To train on, give a larger budget.")
+        log.info("This run had ended. To train further, give a larger budget.")
     else:
-        log.info("Going on after step %s and %.0f s.", f"{schedule.step:,}", schedule.seconds)
+        log.info("Resuming after step %s and %.0f s.", f"{schedule.step:,}", schedule.seconds)

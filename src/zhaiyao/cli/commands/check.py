@@ -1,7 +1,7 @@
 """`zhaiyao check`."""
 
 import zhaiyao
-from zhaiyao.cli.options import Config, DataFile, Json, PairOptions, RecipeOptions, ValidOptions
+from zhaiyao.cli.options import Config, DataFile, Json, PairOptions, SettingsOptions, ValidOptions
 from zhaiyao.cli.progress import progress_shown
 from zhaiyao.cli.render import show_checked, show_json
 
@@ -12,12 +12,12 @@ def check(
     *,
     json: Json = False,
     config: Config = None,
-    recipe: RecipeOptions = RecipeOptions(),
+    settings: SettingsOptions = SettingsOptions(),
     table: PairOptions = PairOptions(),
     valid: ValidOptions = ValidOptions(),
 ) -> None:
     """Run `zhaiyao check`, whose description is in `cli/main.py`."""
-    options = recipe.keywords | vars(table) | vars(valid)
+    options = settings.keywords | vars(table) | vars(valid)
     with progress_shown() as on_progress:
         result = zhaiyao.check(data, config=config, on_progress=on_progress, **options)
     (show_json if json else show_checked)(result)

@@ -13,8 +13,8 @@ def demo(
 
     Args:
         out: A folder to keep the model in, with the sample as sample.xlsx.
-        time: The longest to train.
-        resume: Go on with an interrupted run in that folder.
+        time: The time budget.
+        resume: Resume an interrupted run in that folder.
     """
     with progress_shown() as on_progress:
         model = zhaiyao.demo(

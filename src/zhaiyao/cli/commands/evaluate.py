@@ -26,17 +26,25 @@ def evaluate(
     """Run `zhaiyao evaluate`, whose description is in `cli/main.py`.
 
     Args:
-        against: Another model, to test the difference from. Repeat it for more.
-        report: Write a report to this .html file. It holds samples of the data.
+        against: Another model to compare with, by a paired significance test. Repeat it for more.
+        report: Write a report to this .html file. It contains samples of the data.
     """
     options = vars(table) | decoding_keywords(decoding) | vars(scoring)
-    options |= {"report": report, "overwrite": overwrite}
     with progress_shown() as on_progress:
         result = zhaiyao.evaluate(
-            model, data, against=against or (), device=device, on_progress=on_progress, **options
+            model,
+            data,
+            against=against or (),
+            report=report,
+            overwrite=overwrite,
+            device=device,
+            on_progress=on_progress,
+            **options,
         )
-    (show_json if json else show_evaluation)(result)
-    if not json:
+    if json:
+        show_json(result)
+    else:
+        show_evaluation(result)
         show_styles(result.styles)
     show_cautions(result.cautions)
     if report:

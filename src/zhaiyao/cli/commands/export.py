@@ -22,7 +22,7 @@ def export(
     Args:
         model: A model folder.
         out: The folder to write. Other commands take it as they take a model folder.
-        int8: Multiply in 8-bit integers: smaller, quicker on most CPUs, and slightly different.
+        int8: Dynamic int8 quantization: smaller, faster on most CPUs, and slightly different.
     """
     zhaiyao.export(model, out, int8=int8, overwrite=overwrite)
     say(f"Wrote {out}.")

@@ -4,10 +4,10 @@ import zhaiyao
 from zhaiyao.cli.options import (
     DataFile,
     GroupColumn,
-    RecipeOptions,
     RowOptions,
-    RunOptions,
+    SettingsOptions,
     TableOptions,
+    TrainingOptions,
 )
 from zhaiyao.cli.progress import progress_shown
 from zhaiyao.cli.render import show_training
@@ -22,8 +22,8 @@ def fill(
     out: str,
     model: str | None = None,
     rows: RowOptions = RowOptions(),
-    run: RunOptions = RunOptions(),
-    recipe: RecipeOptions = RecipeOptions(),
+    run: TrainingOptions = TrainingOptions(),
+    settings: SettingsOptions = SettingsOptions(),
     table: TableOptions = TableOptions(),
     group: GroupColumn = None,
 ) -> None:
@@ -33,7 +33,7 @@ def fill(
         out: Write the table here, with the new summaries in a `prediction` column.
         model: The folder to save the model in. For done.xlsx it is done.model.
     """
-    options = vars(rows) | vars(run) | recipe.keywords | vars(table)
+    options = vars(rows) | vars(run) | settings.keywords | vars(table)
     with progress_shown() as on_progress:
         done = zhaiyao.fill(data, out, model=model, group=group, on_progress=on_progress, **options)
     show_training(done.training, str(done.model))

@@ -23,8 +23,8 @@ def generate(
 
     Args:
         model: A folder from `train --task lm`.
-        prompt: How the text begins.
-        n_best: How many texts to give, one a line.
+        prompt: The text to continue.
+        n_best: How many texts to give, one per line.
     """
     for text in zhaiyao.generate(
         model, prompt, n_best=n_best, device=device, **decoding_keywords(decoding)

@@ -30,12 +30,13 @@ def predict(
     """Run `zhaiyao predict`, whose description is in `cli/main.py`.
 
     Args:
-        inputs: A table, a text file with one document a line, or - for standard input.
+        inputs: A table, a text file with one document per line, or - for standard input.
         text: A text, in place of INPUT. Repeat it for more.
-        out: Write the table with a `prediction` column: xlsx, csv, tsv, json, jsonl, parquet.
-            Or the predictions alone: txt. If it is interrupted, the same command goes on.
+        out: Write the table with a `prediction` column, in the format of this extension, such
+            as xlsx or csv. A txt file gets the predictions alone. After an interruption, the same
+            command resumes.
         n_best: How many outputs to give for each row, best first.
-        document: Take each file whole, as one text. A folder stands for its .txt and .md files.
+        document: Read each file as one text. A folder stands for its .txt and .md files.
     """
     if unknown := [word for word in inputs if word.startswith("--")]:
         raise InputError(f"There is no option {unknown[0]}.")

@@ -21,9 +21,9 @@ def score(
     """Run `zhaiyao score`, whose description is in `cli/main.py`.
 
     Args:
-        hypotheses: The outputs, one a line, or - for standard input.
+        hypotheses: The outputs, one per line, or - for standard input.
         references: One or more files with a reference on each line.
-        encoding: The files' encoding, such as gbk, if it is not found by itself.
+        encoding: The files' encoding, such as gbk. By default it is detected.
     """
     result = zhaiyao.score(hypotheses, *references, encoding=encoding, **vars(scoring))
     if json:

@@ -25,6 +25,6 @@ def serve(
         host: The address to listen on. Any but loopback needs an API key.
         port: 0 takes any that is free.
         api_key: The key that callers must send. Other users of this computer can see a flag.
-        allow_host: Another name that the server is called by. Repeat it for more.
+        allow_host: Another host name to accept in requests. Repeat it for more.
     """
     zhaiyao.serve(model, host, port, api_key=api_key, allow_host=allow_host or (), device=device)

@@ -22,12 +22,11 @@ def split(
 
     Args:
         out: The folder for the two files.
-        ratio: The share of the rows to train on.
+        ratio: The fraction of the rows to train on.
         seed: Another seed gives another split.
-        format: xlsx, csv, tsv, json, jsonl or parquet. By default, as DATA.
+        format: The files' extension, such as xlsx, csv or jsonl. By default, that of DATA.
     """
-    options = vars(table).copy()
-    options |= {"ratio": ratio, "seed": seed, "format": format, "group": group}
+    options = vars(table) | {"ratio": ratio, "seed": seed, "format": format, "group": group}
     with progress_shown() as on_progress:
         parts = zhaiyao.split(data, out, overwrite=overwrite, on_progress=on_progress, **options)
     print(f"{parts.train}: {count_of(parts.train_rows, 'row')}")

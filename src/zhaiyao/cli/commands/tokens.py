@@ -20,7 +20,7 @@ def tokens(
 
     Args:
         model: A model folder.
-        text: A text to split. Tokens that the vocabulary lacks are marked `unknown`.
+        text: A text to split. Out-of-vocabulary (OOV) tokens are marked `unknown`.
         side: Which side's vocabulary and cleaning to use.
     """
     for token in zhaiyao.tokens(model, text, side=side):

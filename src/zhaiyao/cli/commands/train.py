@@ -6,8 +6,8 @@ from zhaiyao.cli.options import (
     DataFile,
     GroupColumn,
     PairOptions,
-    RecipeOptions,
-    RunOptions,
+    SettingsOptions,
+    TrainingOptions,
     ValidOptions,
 )
 from zhaiyao.cli.progress import progress_shown
@@ -20,8 +20,8 @@ def train(
     *,
     out: str,
     config: Config = None,
-    run: RunOptions = RunOptions(),
-    recipe: RecipeOptions = RecipeOptions(),
+    run: TrainingOptions = TrainingOptions(),
+    settings: SettingsOptions = SettingsOptions(),
     table: PairOptions = PairOptions(),
     valid: ValidOptions = ValidOptions(),
     group: GroupColumn = None,
@@ -31,7 +31,7 @@ def train(
     Args:
         out: The folder to save the model in.
     """
-    options = vars(run) | recipe.keywords | vars(table) | vars(valid)
+    options = vars(run) | settings.keywords | vars(table) | vars(valid)
     with progress_shown() as on_progress:
         model = zhaiyao.train(
             data, out, config=config, group=group, on_progress=on_progress, **options

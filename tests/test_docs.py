@@ -1,4 +1,8 @@
-"""The docs' examples, run as they are written, on synthetic files. Each run takes two steps."""
+"""Run the docs' examples as they are written, and check the docs' links.
+
+The tutorial runs in full, from an empty folder. The other pages run on synthetic files, and their
+training stops after two steps.
+"""
 
 import json
 import re
@@ -22,13 +26,14 @@ PAGES = [
     for p in ("*.md", "docs/**/*.md")
     for path in sorted(ROOT.glob(p))
 ]
+TUTORIAL = "docs/tutorial.md"
 # These would listen, download, or need a GPU, so only their flags are checked.
 ONLY_PARSED = re.compile(r"^serve |--pretrained|hf:|pkuseg|--device cuda|runs/t5")
 
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory, pairs, tiny):
-    """A folder with the files and the models that the docs speak of."""
+    """A folder with the files and the models that the docs' examples refer to."""
     folder, rows = tmp_path_factory.mktemp("docs"), pairs[:40]
     cases = [[i, s, s[:20], s[20:], t * (i % 9 > 0), "阿莫西林"] for i, (s, t) in enumerate(rows)]
     lines = [(f"i lost {i} .", f"j'ai perdu {i} .") for i in range(40)]
@@ -65,14 +70,21 @@ def files(tmp_path_factory, pairs, tiny):
     return folder
 
 
-def blocks(page):
+def code_blocks(page):
+    """Return the language and the code of each example on a page."""
     return re.findall(
         r"^```(sh|python|toml)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.S | re.M
     )
 
 
-def follow(line, run, address):
-    """Do what a line of the shell says, if it is for zhaiyao."""
+def shell_lines(block):
+    """Return the commands in a block of shell code, with continued lines joined."""
+    lines = block.replace("\\\n", "").splitlines()
+    return [line for line in lines if line.strip() and not line.startswith("#")]
+
+
+def run_example(line, run, address):
+    """Run a shell line that calls zhaiyao or its server, and ignore any other."""
     words = shlex.split(line.replace("- < ", ""), comments=True)
     if words[0] == "curl":
         url = words[1].replace("http://127.0.0.1:8000", address)
@@ -83,31 +95,49 @@ def follow(line, run, address):
     if ONLY_PARSED.search(" ".join(words)):
         _app().parse_args(words)
         return
-    if "--out" in words and "--resume" not in words:  # each example stands by itself
+    if "--out" in words and "--resume" not in words:  # examples may reuse an output's name
         out = Path(words[words.index("--out") + 1])
         shutil.rmtree(out) if out.is_dir() else out.unlink(missing_ok=True)
     outcome = run(*words)
     assert outcome.status == 0, (line, outcome.err)
 
 
-@pytest.mark.parametrize("page", list(filter(blocks, PAGES)))
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [page for page in PAGES if code_blocks(page) and page != TUTORIAL])
 def test_the_examples_run(page, files, run, serving, monkeypatch):
     shutil.copytree(files, ".", dirs_exist_ok=True)
     monkeypatch.setattr(Schedule, "spent", lambda self: "steps" if self.step > 1 else None)
     with serving("runs/titles") as address:
-        for kind, block in blocks(page):
+        for kind, block in code_blocks(page):
             if kind == "toml":
                 Path("my.toml").write_text(block, "utf-8")
-                follow("zhaiyao check cases.xlsx --config my.toml", run, address)
+                run_example("zhaiyao check cases.xlsx --config my.toml", run, address)
             elif kind == "python":
                 shutil.rmtree(
                     "runs/titles" if "README" in page else "runs/cases", ignore_errors=True
                 )
                 exec(block.replace("http://127.0.0.1:8000", address), {"zhaiyao": zhaiyao})
             else:
-                for line in filter(str.strip, block.replace("\\\n", "").splitlines()):
-                    if not line.startswith("#"):
-                        follow(line, run, address)
+                for line in shell_lines(block):
+                    run_example(line, run, address)
+
+
+@pytest.mark.slow
+def test_the_tutorial_runs_in_order_from_an_empty_folder(run):
+    assert not list(Path().iterdir())
+    for kind, block in code_blocks(TUTORIAL):
+        if kind == "python":
+            exec(block, {})
+            continue
+        for line in shell_lines(block):
+            program, *arguments = shlex.split(line, comments=True)
+            assert program == "zhaiyao", line
+            outcome = run(*arguments)
+            assert outcome.status == 0, (line, outcome.err)
+    text = (ROOT / TUTORIAL).read_text("utf-8")
+    mentioned = re.findall(r"`([\w./]+\.(?:xlsx|html|model))`", text)
+    assert mentioned
+    assert [name for name in mentioned if not Path(name).exists()] == []
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -119,6 +149,20 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize(
+    ("term", "page"),
+    [
+        ("MBR", "commands.md"),
+        ("EMA", "training.md"),
+        ("OOV", "tokens.md"),
+        ("constrained decoding", "control.md"),
+        ("scheduled sampling", "networks.md"),
+    ],
+)
+def test_a_search_for_the_usual_term_finds_its_page(term, page):
+    assert term in (ROOT / "docs" / page).read_text("utf-8")
 
 
 def test_the_settings_reference_is_up_to_date():

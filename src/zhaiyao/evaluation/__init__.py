@@ -1,1 +1,1 @@
-"""How good a model is: its outputs beside a baseline's, or a language model's perplexity."""
+"""Evaluation: a model's scores beside those of baselines, or a language model's perplexity."""

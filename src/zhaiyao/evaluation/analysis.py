@@ -1,7 +1,7 @@
-"""From how a model did to all that an `Evaluation` says of it."""
+"""Building an `Evaluation`: scores, significance tests, breakdowns by length, and examples."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -12,14 +12,12 @@ from zhaiyao.evaluation.evaluator import SystemScores
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.metrics.style import style_of
-from zhaiyao.metrics.tally import Counts, Floats
+from zhaiyao.metrics.tally import Floats, SufficientStatistics
 from zhaiyao.results import Band, Comparison, Evaluation, Example, Scores
 from zhaiyao.text.units import choose_unit
 
-REFERENCES = "references"
-
-_EXAMPLES, _SAMPLES = 3, 4
-_BANDS, _FEWEST_IN_BAND = 5, 10
+_NUM_EXAMPLES, _NUM_SAMPLES = 3, 4
+_MAX_BANDS, _MIN_BAND_ROWS = 5, 10
 _UNITS = {"characters": "character", "subwords": "subword"}  # all other tokens are words
 
 
@@ -32,72 +30,99 @@ def assess(
     others: Mapping[str, SystemScores] | None = None,
     hidden: Collection[int] = (),
 ) -> Evaluation:
-    """Describe how a model did on an exam whose sample is `pairs`, and test it against others.
+    """Return the evaluation of a sequence-to-sequence model.
 
-    The rows whose numbers are `hidden` are scored, and are not among the examples.
+    Args:
+        model: the model that was evaluated.
+        system: its result from an `Evaluator`.
+        pairs: that evaluator's `sample`.
+        seen: the number of rows whose source is in the model's training data.
+        baselines: the baselines' scores on the same rows, by name.
+        others: the results of other models to test it against, by name.
+        hidden: the numbers of rows that are scored, but never shown as examples.
     """
-    name, translated = model.name, model.task.is_cross_lingual
-    shown = np.array([i for i, pair in enumerate(pairs) if pair.number not in hidden], np.int64)
-    sources, references = [pair.source for pair in pairs], [pair.targets for pair in pairs]
-    (tally, sampled, predictions), others = system, others or {}
-    against = {
-        key: Comparison(**vars(other.tally.scores(True)), differences=tally.against(other.tally))
-        for key, other in others.items()
-    }
-    firsts = [targets[0] for targets in references]
-    texts = {key: each.outputs for key, each in {name: system, **others}.items()}
-    texts[REFERENCES], unit = firsts, choose_unit(firsts)
-    scores = tally.scores(intervals=True)
-    main = sampled.counts[scores.main]
-    # A single row's BLEU is too often zero to rank it by.
-    counts = sampled.counts.get("chrf", main) if scores.main == "bleu" else main
-    by_row = counts.folded(counts.rows)
+    others = others or {}
+    scores = system.statistics.scores(intervals=True)
+    sources = [pair.source for pair in pairs]
+    references = [pair.targets[0] for pair in pairs]
+    texts = {name: result.outputs for name, result in {model.name: system, **others}.items()}
+    unit = choose_unit(references)
 
-    def examples(rows: Iterable[int]) -> list[Example]:
+    by_key = system.sample_statistics.by_key
+    # A single row's BLEU is too often zero to rank it by.
+    ranking = by_key["chrf" if scores.main == "bleu" and "chrf" in by_key else scores.main]
+    row_scores = ranking.score_each(ranking.rows)
+    shown = np.array([i for i, pair in enumerate(pairs) if pair.number not in hidden], np.int64)
+
+    def examples(indices: Ids) -> list[Example]:
         return [
-            Example(sources[i], firsts[i], predictions[i], pairs[i].number, by_row[i]) for i in rows
+            Example(
+                source=sources[i],
+                reference=references[i],
+                prediction=system.outputs[i],
+                row=pairs[i].number,
+                score=row_scores[i],
+            )
+            for i in indices.tolist()
         ]
 
     return Evaluation(
         **vars(scores),
-        name=name,
-        baselines={key: scores for key, scores in baselines.items() if key != name},
+        name=model.name,
+        baselines={name: result for name, result in baselines.items() if name != model.name},
         seen_in_training=seen,
-        against=against,
-        styles={key: style_of(each, sources, unit, translated) for key, each in texts.items()},
-        by_length=list(_bands(main, sources)),
-        # Evenly spaced, so that the examples do not flatter.
-        examples=examples(shown[evenly_spaced(len(shown), _EXAMPLES)].tolist()),
-        samples={
-            key: examples(shown[rows].tolist()) for key, rows in _samples(by_row[shown]).items()
+        against={
+            name: Comparison(
+                **vars(other.statistics.scores(intervals=True)),
+                differences=system.statistics.against(other.statistics),
+            )
+            for name, other in others.items()
         },
+        styles={
+            name: style_of(outputs, sources, unit, model.task.is_cross_lingual)
+            for name, outputs in (texts | {"references": references}).items()
+        },
+        by_length=list(_length_bands(by_key[scores.main], sources)),
+        # Evenly spaced, so that the examples do not flatter.
+        examples=examples(shown[evenly_spaced(len(shown), _NUM_EXAMPLES)]),
+        samples={key: examples(shown[rows]) for key, rows in _samples(row_scores[shown]).items()},
     )
 
 
-def _bands(counts: Counts, sources: Sequence[str]) -> Iterator[Band]:
+def _length_bands(statistics: SufficientStatistics, sources: Sequence[str]) -> Iterator[Band]:
+    """Sort the rows by source length, and yield the score of each of a few equal groups."""
     lengths = np.array(list(map(len, sources)))
-    bands = min(_BANDS, max(len(lengths) // _FEWEST_IN_BAND, 1))
-    for rows in np.array_split(lengths.argsort(kind="stable"), bands):
-        score = counts.fold(counts.rows[rows].sum(0))
-        yield Band(int(lengths[rows[0]]), int(lengths[rows[-1]]), len(rows), score)
+    num_bands = min(_MAX_BANDS, max(len(lengths) // _MIN_BAND_ROWS, 1))
+    for rows in np.array_split(lengths.argsort(kind="stable"), num_bands):
+        yield Band(
+            shortest=int(lengths[rows[0]]),
+            longest=int(lengths[rows[-1]]),
+            rows=len(rows),
+            score=statistics.score(statistics.rows[rows].sum(0)),
+        )
 
 
 def _samples(scores: Floats) -> dict[str, Ids]:
-    """Return the places of the best rows, the worst, and some of the others."""
-    order, count = np.argsort(-scores, kind="stable"), min(_SAMPLES, len(scores) // 3)
+    """Return the indices of the best rows, the worst, and a random few of the others."""
+    order, count = np.argsort(-scores, kind="stable"), min(_NUM_SAMPLES, len(scores) // 3)
     others = np.random.default_rng(0).permutation(order[count : len(order) - count])
-    return {"best": order[:count], "worst": order[::-1][:count], "random": others[:_SAMPLES]}
+    return {"best": order[:count], "worst": order[::-1][:count], "random": others[:_NUM_SAMPLES]}
 
 
 def assess_language_model(
     model: Model, lines: Dataset, rows: int, seen: int, measure: LossTotals
 ) -> Evaluation:
-    """Return the perplexity, and how often the next token is the model's first choice."""
-    total, tokens, correct = measure
+    """Return a language model's perplexity, next-token accuracy and count of OOV tokens.
+
+    `lines` is the encoded test set of `rows` rows, of which `seen` are in the training data.
+    `measure` is the model's summed loss on it.
+    """
+    loss, tokens, correct = measure
     text, carried = model.settings.text, model.settings.training.carry_state
     return Evaluation(
         rows,
-        {"perplexity": math.exp(min(total / tokens, 700)), "accuracy": 100 * correct / tokens},
+        # The cap keeps exp from overflowing.
+        {"perplexity": math.exp(min(loss / tokens, 700)), "accuracy": 100 * correct / tokens},
         tokens=tokens,
         signature=(
             f"perplexity|unit:{_UNITS.get(text.tokens, 'word')}"

@@ -1,7 +1,6 @@
-"""Outputs for any number of rows, scored in bounded memory."""
+"""Decoding and scoring a test set of any size, in bounded memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -20,58 +19,65 @@ _SAMPLE = 4000  # rows
 
 
 class SystemScores(NamedTuple):
-    """How some outputs did on all rows, and on a sample of the rows, whose outputs are kept."""
+    """One system's sufficient statistics on all rows and on the evaluator's sample of them.
 
-    tally: Tally
-    sampled: Tally
+    `outputs` are kept for the sample alone.
+    """
+
+    statistics: Tally
+    sample_statistics: Tally
     outputs: Sequence[str]
 
 
 class Evaluator:
-    """Rows to score outputs on, a part at a time. What is not a score comes from a `sample`."""
+    """Scores systems on the same rows, a chunk at a time.
+
+    `sample` is an evenly spaced subset of the rows that stays in memory. All but the scores
+    (examples, styles, the baselines' length) is computed from it.
+    """
 
     def __init__(self, pairs: Pairs, scorer: Scorer) -> None:
         self.pairs, self.sample = pairs, pairs.sample(_SAMPLE)
-        self._references = [pair.targets for pair in self.sample]
-        self._texts = list(chain.from_iterable(self._references))
-        self._scorer = scorer.fitted(self._texts)
+        self._references = [text for pair in self.sample for text in pair.targets]
+        self._scorer = scorer.fitted_to(self._references)
 
     def length_matched(self, kind: type[Extractive]) -> Extractive:
-        """Return a baseline whose outputs are as long as a usual target."""
-        return kind.like(self._texts)
+        """Return an extractive baseline whose outputs are as long as the median reference."""
+        return kind.like(self._references)
 
     def score(self, outputs: Iterable[Sequence[str]]) -> SystemScores:
-        """Score the outputs for each of the rows' parts."""
-        totals, kept, start = Totals(len(self.pairs)), list[str](), 0
-        sampled = np.array(evenly_spaced(len(self.pairs), _SAMPLE))
-        for part, found in zip(self._parts(), outputs, strict=True):
-            totals.add(tally := self._scorer.tally(found, [pair.targets for pair in part]))
-            kept += [found[i - start] for i in sampled[len(kept) :] if i < start + len(part)]
-            start += len(part)
-        if min(len(tally), len(kept)) < start:  # else it is the sample's already
-            tally = self._scorer.tally(kept, self._references)
-        return SystemScores(totals.tally(like=tally), tally, kept)
+        """Score a system, given a list of its outputs for each chunk of the rows."""
+        accumulator, kept, start = Totals(len(self.pairs)), list[str](), 0
+        sample_indices = np.array(evenly_spaced(len(self.pairs), _SAMPLE))
+        for chunk, texts in zip(self._chunks(), outputs, strict=True):
+            statistics = self._scorer.tally(texts, [pair.targets for pair in chunk])
+            accumulator.add(statistics)
+            end = start + len(chunk)
+            kept += [texts[i - start] for i in sample_indices[len(kept) :] if i < end]
+            start = end
+        if min(len(statistics), len(kept)) < len(self.pairs):  # else the one chunk is the sample
+            statistics = self._scorer.tally(kept, [pair.targets for pair in self.sample])
+        return SystemScores(accumulator.tally(like=statistics), statistics, kept)
 
     def evaluate(
         self, model: Predictor, settings: DecodingSettings, warn: bool = True
     ) -> SystemScores:
-        """Have a model write for every row, and score that."""
-        jobs = ([Job(pair.number, pair.source) for pair in part] for part in self._parts())
-        found = model.in_parts(jobs, len(self.pairs), 1, settings, warn=warn)
-        return self.score([best for (best,) in part] for part in found)
+        """Generate the model's best output for every row, and score the outputs."""
+        jobs = ([Job(pair.number, pair.source) for pair in chunk] for chunk in self._chunks())
+        n_best_lists = model.in_parts(jobs, len(self.pairs), 1, settings, warn=warn)
+        return self.score([best for (best,) in chunk] for chunk in n_best_lists)
 
     def baselines(self, task: Task) -> dict[str, Scores]:
-        """Return what can be scored with no training, by name."""
+        """Return the scores of the task's baselines, which need no training, by name."""
         if not task.is_seq2seq:
             return {}
         if task.is_cross_lingual:
-            sources = ([pair.source for pair in part] for part in self._parts())
-            return {"the source, unchanged": self.score(sources).tally.scores()}
-        models = map(self.length_matched, (Lead, TextRank))
+            sources = ([pair.source for pair in chunk] for chunk in self._chunks())
+            return {"the source, unchanged": self.score(sources).statistics.scores()}
         return {
-            model.name: self.evaluate(model, model.decoding, warn=False).tally.scores()
-            for model in models
+            model.name: self.evaluate(model, model.decoding, warn=False).statistics.scores()
+            for model in map(self.length_matched, (Lead, TextRank))
         }
 
-    def _parts(self) -> Iterator[list[Pair]]:
+    def _chunks(self) -> Iterator[list[Pair]]:
         return self.pairs.parts("Scoring", ROWS_AT_ONCE)

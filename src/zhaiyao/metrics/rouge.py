@@ -1,31 +1,28 @@
 """ROUGE-1, -2, -L and -Lsum (Lin 2004), counted as ROUGE-1.5.5 counts them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise, starmap
-from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
 from zhaiyao.errors import InputError
 from zhaiyao.limits import MAX_COMPARED
-from zhaiyao.metrics.corpus import Numbers, in_common, sides_of
-from zhaiyao.metrics.lcs import lcs_hits, lcs_tokens, union_lcs_hits
-from zhaiyao.metrics.rows import References, aligned
+from zhaiyao.metrics.inputs import Breaks, Corpus, MetricOptions, References, RougeUnit, aligned
+from zhaiyao.metrics.lcs import lcs_lengths, lcs_tokens, union_lcs_hits
 from zhaiyao.metrics.stemming import stem_word
 from zhaiyao.metrics.tally import Tally, mean_of
+from zhaiyao.metrics.token_arrays import Ints, Sentences, to_arrays
 from zhaiyao.results import Scores
 from zhaiyao.text.folding import composed
 from zhaiyao.text.sentences import split_sentences
 from zhaiyao.text.tokenization.segmenters import Jieba
 from zhaiyao.text.units import choose_unit, split_units
 
-Breaks: TypeAlias = Literal["punctuation", "lines"]
-RougeUnit: TypeAlias = Literal["char", "word", "jieba"]
-_Sentences: TypeAlias = list[list[str]]
+__all__ = ["Breaks", "RougeUnit", "rouge", "rouge_statistics"]
 
 _KEYS = "rouge1", "rouge2", "rougeL", "rougeLsum"
 _JIEBA = Jieba([])
-_ROW_WORK, _MOST_WORK = 10**5, 2 * 10**8  # in pairs of characters
+_MIN_ROW_WORK, _MOST_WORK = 10**5, 2 * 10**8  # in pairs of characters, of a row and of a chunk
 
 
 def rouge(
@@ -47,82 +44,85 @@ def rouge(
         sentences: where ROUGE-Lsum breaks a text: at "lines" alone, or at "punctuation" too.
         distinct: count each n-gram of a text once, as the `rouge` package on PyPI does.
     """
-    return tally_rouge(*aligned(hypotheses, references), unit, stem, sentences, distinct).scores()
+    options = MetricOptions(unit=unit, stem=stem, sentences=sentences, distinct=distinct)
+    return rouge_statistics(Corpus(*aligned(hypotheses, references)), options).scores()
 
 
-def tally_rouge(
-    outputs: Sequence[str],
-    wanted: Sequence[Sequence[str]],
-    unit: RougeUnit | None,
-    stem: bool,
-    sentences: Breaks,
-    distinct: bool,
-) -> Tally:
-    """Return each row's F1 values. See `rouge`."""
-    unit = unit or choose_unit(list(chain.from_iterable(wanted)))
-    if unit not in get_args(RougeUnit) or sentences not in get_args(Breaks):
-        raise InputError("The unit is char, word or jieba, and sentences are punctuation or lines.")
-    if stem and unit != "word":
+def rouge_statistics(corpus: Corpus, options: MetricOptions) -> Tally:
+    """The mean of each row's F1, for each ROUGE. The counts of a row's references are pooled."""
+    outputs, references = corpus.outputs, corpus.references
+    unit = options.unit or choose_unit(list(chain.from_iterable(references)))
+    if options.stem and unit != "word":
         raise InputError("Stemming is for English words, and these texts are scored as Chinese.")
+    split = str.splitlines if options.sentences == "lines" else split_sentences
 
-    def tokenize(text: str) -> _Sentences:
-        text = composed(text)
-        parts = text.splitlines() if sentences == "lines" else split_sentences(text)
-        tokens = [_chinese_words(p) if unit == "jieba" else split_units(p, unit) for p in parts]
-        return [list(map(stem_word, part)) for part in tokens] if stem else tokens
+    def tokenize(text: str) -> Sentences:
+        sentences = [
+            _chinese_words(sentence) if unit == "jieba" else split_units(sentence, unit)
+            for sentence in split(composed(text))
+        ]
+        return [list(map(stem_word, words)) for words in sentences] if options.stem else sentences
 
-    counted = _count_distinct if distinct else _count
-    counts = np.zeros((len(outputs), len(_KEYS) - distinct, 3))
-    for rows in _in_parts(outputs, wanted):
-        ours = {row: tokenize(outputs[row]) for row in rows}
-        owners = [row for row in rows for text in wanted[row] if text.strip()]
-        theirs = [tokenize(text) for row in rows for text in wanted[row] if text.strip()]
-        if owners:  # several references are pooled
-            np.add.at(counts, owners, counted([ours[row] for row in owners], theirs))
+    count, keys = (_count_distinct, _KEYS[:-1]) if options.distinct else (_count, _KEYS)
+    counts = np.zeros((len(outputs), len(keys), 3))
+    for rows in _chunks(corpus):
+        hypotheses = {row: tokenize(outputs[row]) for row in rows}
+        pair_rows = [row for row in rows for text in references[row] if text.strip()]
+        tokenized = [tokenize(text) for row in rows for text in references[row] if text.strip()]
+        if pair_rows:
+            np.add.at(counts, pair_rows, count([hypotheses[row] for row in pair_rows], tokenized))
     signature = (
-        f"rouge|unit:{unit}|stem:{'yes' if stem else 'no'}|sentences:{sentences}"
-        f"|refs:{max(map(len, wanted))}{'|ngrams:distinct' * distinct}"
+        f"rouge|unit:{unit}|stem:{'yes' if options.stem else 'no'}|sentences:{options.sentences}"
+        f"|refs:{max(map(len, references))}{'|ngrams:distinct' if options.distinct else ''}"
     )
-    hits, own, size = counts.transpose(2, 1, 0)
-    f1 = 200 * hits / np.maximum(own + size, 1)
-    return Tally(dict(zip(_KEYS, map(mean_of, f1), strict=False)), signature)
+    hits, hypothesis_size, reference_size = counts.transpose(2, 1, 0)
+    f1 = 200 * hits / np.maximum(hypothesis_size + reference_size, 1)  # [keys, rows]
+    return Tally(dict(zip(keys, map(mean_of, f1), strict=True)), signature)
 
 
-def _in_parts(outputs: Sequence[str], wanted: Sequence[Sequence[str]]) -> Iterator[range]:
-    """Yield runs of rows that fit in memory together, once it is sure that none is too long."""
-    ours = np.array(list(map(len, outputs)))
-    theirs = np.array([max(map(len, texts), default=0) for texts in wanted])
-    for row in np.flatnonzero(ours * theirs > MAX_COMPARED**2)[:1]:
+def _chunks(corpus: Corpus) -> Iterator[range]:
+    """Return ranges of rows that fit in memory together. A row that is too long is refused."""
+    hyp_lengths = np.array(list(map(len, corpus.outputs)))
+    ref_lengths = np.array([max(map(len, texts), default=0) for texts in corpus.references])
+    too_long = hyp_lengths * ref_lengths > MAX_COMPARED**2
+    if too_long.any():
+        row = too_long.argmax()
         raise InputError(
-            f"Pair {row + 1:,} has texts of {ours[row]:,} and {theirs[row]:,} characters. ROUGE "
-            f"compares at most {MAX_COMPARED:,} with {MAX_COMPARED:,}. Score them in parts."
+            f"Pair {row + 1:,} has texts of {hyp_lengths[row]:,} and {ref_lengths[row]:,} "
+            f"characters. ROUGE compares at most {MAX_COMPARED:,} with {MAX_COMPARED:,}. "
+            "Score them in parts."
         )
-    work = np.maximum(np.maximum(ours, theirs) ** 2, _ROW_WORK).cumsum()
+    work = np.maximum(np.maximum(hyp_lengths, ref_lengths) ** 2, _MIN_ROW_WORK).cumsum()
     starts = np.unique(work // _MOST_WORK, return_index=True)[1].tolist()
-    return starmap(range, pairwise([*starts, len(outputs)]))
+    return starmap(range, pairwise([*starts, len(corpus.outputs)]))
 
 
-def _count(hypotheses: list[_Sentences], references: list[_Sentences]) -> Numbers:
-    """Return the hits, the hypothesis's size and the reference's, for each pair and each ROUGE."""
-    ours, theirs = sides_of(hypotheses, references)
-    ones, twos = (ours.by_pair(*in_common(ours.ngrams(n), theirs.ngrams(n)), n) for n in (1, 2))
-    longest, sizes = lcs_hits(ours, theirs), np.stack([ours.lengths, theirs.lengths])
-    union, pairs = union_lcs_hits(ours, theirs, longest), np.maximum(sizes - 1, 0)
-    counts = [[ones, *sizes], [twos, *pairs], [longest, *sizes], [union, *sizes]]
-    return np.array(counts).transpose(2, 0, 1)
+def _count(hypotheses: list[Sentences], references: list[Sentences]) -> Ints:
+    """Return [pairs, 4, 3]: for each ROUGE, the hits, the hypothesis's size and the reference's."""
+    hyp, ref = to_arrays(hypotheses, references)
+    lcs = lcs_lengths(hyp, ref)
+    sizes = np.stack([hyp.lengths, ref.lengths])
+    return np.array(
+        [
+            [hyp.count_matches(hyp.ngrams(1), ref.ngrams(1)), *sizes],
+            [hyp.count_matches(hyp.ngrams(2), ref.ngrams(2), n=2), *np.maximum(sizes - 1, 0)],
+            [lcs, *sizes],
+            [union_lcs_hits(hyp, ref, lcs), *sizes],
+        ]
+    ).transpose(2, 0, 1)
 
 
-def _count_distinct(hypotheses: list[_Sentences], references: list[_Sentences]) -> Numbers:
-    """As `_count`, over sets. This variant has no ROUGE-Lsum."""
+def _count_distinct(hypotheses: list[Sentences], references: list[Sentences]) -> Ints:
+    """As `_count`, over sets of n-grams. This variant has no ROUGE-Lsum, so it is [pairs, 3, 3]."""
 
-    def count(*texts: _Sentences) -> list[tuple[int, int, int]]:
-        tokens, wanted = (list(chain.from_iterable(text)) for text in texts)
-        ones, twos = set(tokens), set(pairwise(tokens))
-        units, pairs = set(wanted), set(pairwise(wanted))
+    def count(*pair: Sentences) -> list[tuple[int, int, int]]:
+        hyp, ref = (list(chain.from_iterable(text)) for text in pair)
+        hyp_unigrams, ref_unigrams = set(hyp), set(ref)
+        hyp_bigrams, ref_bigrams = set(pairwise(hyp)), set(pairwise(ref))
         return [
-            (len(ones & units), len(ones), len(units)),
-            (len(twos & pairs), len(twos), len(pairs)),
-            (len(lcs_tokens(tokens, wanted)), len(ones), len(units)),
+            (len(hyp_unigrams & ref_unigrams), len(hyp_unigrams), len(ref_unigrams)),
+            (len(hyp_bigrams & ref_bigrams), len(hyp_bigrams), len(ref_bigrams)),
+            (len(lcs_tokens(hyp, ref)), len(hyp_unigrams), len(ref_unigrams)),
         ]
 
     return np.array(list(map(count, hypotheses, references)))

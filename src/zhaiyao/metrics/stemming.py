@@ -26,7 +26,7 @@ _STEP_4 = (
 
 @lru_cache(maxsize=100_000)
 def stem_word(word: str) -> str:
-    """Return the stem of a lowercase word."""
+    """Return the stem of a lowercase word, by Porter's steps 1 to 5."""
     if len(word) <= 3:
         return word
     if word in _irregular():
@@ -56,12 +56,12 @@ def _uninflect(word: str) -> str:
         if "v" in _shape(stem):
             doubled = stem[-1:] == stem[-2:-1] and stem[-1] not in "aeiouylsz"
             silent_e = stem.endswith(("at", "bl", "iz")) or _is_short(stem)
-            word = stem[:-1] if doubled else stem + "e" * silent_e
+            word = stem[:-1] if doubled else (stem + "e" if silent_e else stem)
     return word[:-1] + "i" if word.endswith("y") and "v" in _shape(word[:-1]) else word
 
 
 def _replace(word: str, endings: dict[str, str], above: int) -> str:
-    """Replace the longest of the endings, if the measure of what precedes it is above a bound."""
+    """Replace the longest matching ending, if the `_measure` of the stem before it is `above`."""
     ending = max(filter(word.endswith, endings), key=len, default="")
     stem = word.removesuffix(ending)
     return stem + endings[ending] if ending and _measure(stem) > above else word
@@ -76,6 +76,7 @@ def _shape(word: str) -> str:
 
 
 def _measure(word: str) -> int:
+    """Porter's m: the number of times that a consonant follows a vowel."""
     return _shape(word).count("vc")
 
 

@@ -1,4 +1,4 @@
-"""What texts are like, apart from how good they are: their length, repetition and novelty."""
+"""Descriptive statistics of outputs: length, repetition, novelty and unsupported numbers."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,20 +11,25 @@ from zhaiyao.text.units import Unit, split_units
 def style_of(
     texts: Sequence[str], sources: Sequence[str], unit: Unit, translated: bool = False
 ) -> Style:
-    """Describe a text for each source."""
-    length = trigrams = repeated = bigrams = novel = unsupported = 0
+    """Return the statistics of `texts`, each of which is compared with its own source.
+
+    If the texts are `translated`, their numbers are compared with the source's by digits alone.
+    """
+    length = num_trigrams = repeated = num_bigrams = novel = unsupported = 0
     for text, source in zip(texts, sources, strict=True):
-        units, known = split_units(text, unit), set(pairwise(split_units(source, unit)))
-        twos = list(pairwise(units))
-        threes = list(pairwise(twos))
-        length, bigrams, trigrams = length + len(units), bigrams + len(twos), trigrams + len(threes)
-        repeated += len(threes) - len(set(threes))
-        novel += sum(two not in known for two in twos)
+        units, source_bigrams = split_units(text, unit), set(pairwise(split_units(source, unit)))
+        bigrams = list(pairwise(units))
+        trigrams = list(pairwise(bigrams))
+        length += len(units)
+        num_bigrams += len(bigrams)
+        num_trigrams += len(trigrams)
+        repeated += len(trigrams) - len(set(trigrams))
+        novel += sum(bigram not in source_bigrams for bigram in bigrams)
         unsupported += bool(not_in_source(text, source, translated))
     return Style(
         unit,
-        length / len(texts),
-        100 * repeated / max(trigrams, 1),
-        100 * novel / max(bigrams, 1),
-        100 * unsupported / len(texts),
+        length=length / len(texts),
+        repetition=100 * repeated / max(num_trigrams, 1),
+        novelty=100 * novel / max(num_bigrams, 1),
+        not_in_source=100 * unsupported / len(texts),
     )

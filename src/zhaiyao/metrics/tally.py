@@ -1,9 +1,13 @@
-"""Counts for each row, folded into scores. So intervals and tests work alike for every metric."""
+"""Sufficient statistics, and the confidence intervals and significance tests built on them.
+
+As in sacreBLEU, a metric gives a few numbers for each row, and computes a score from their sums.
+So the bootstrap, the paired bootstrap and approximate randomization work alike for every metric.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,117 +16,150 @@ from zhaiyao.results import Difference, Interval, Scores
 
 Floats: TypeAlias = NDArray[np.float64]
 
-_DRAWS = 1000
-_FEWEST_ROWS = 10  # for an interval
+_RESAMPLES = 1000
+_MIN_INTERVAL_ROWS = 10  # resampling fewer shows nothing of how other rows would differ
 _MOST_GROUPS = 20_000
-_MOST_AT_ONCE = 2**21  # numbers in memory
+_MAX_CHUNK_SIZE = 2**21  # random numbers in memory at once
 
 
-class Counts(NamedTuple):
-    """A metric's counts [rows, any], and how their sums over some rows become its score."""
+class SufficientStatistics(NamedTuple):
+    """What one score is computed from.
+
+    Attributes:
+        rows: [rows, N], the N statistics of each row, such as n-gram matches and lengths.
+        score: the function from their sums [N], over any rows, to the score of those rows.
+    """
 
     rows: Floats
-    fold: Callable[[Floats], float]
+    score: Callable[[Floats], float]
 
-    def folded(self, sums: Floats) -> Floats:
-        return np.array(list(map(self.fold, sums)))
+    def score_each(self, sums: Floats) -> Floats:
+        """Return the scores [M] of many sums [M, N]."""
+        return np.array(list(map(self.score, sums)))
 
 
-def mean_of(values: ArrayLike) -> Counts:
-    """Return the counts of a metric that is the mean of a value for each row."""
-    column = np.asarray(values, np.float64)
-    return Counts(np.column_stack([column, np.ones_like(column)]), lambda s: float(s[0] / s[1]))
+def mean_of(values: ArrayLike) -> SufficientStatistics:
+    """Return the statistics of a score that is the mean of `values` [rows]."""
+    rows = np.column_stack([values, np.ones_like(values)]).astype(np.float64)
+    return SufficientStatistics(rows, lambda sums: float(sums[0] / sums[1]))
 
 
 @dataclass(frozen=True)
 class Tally:
-    """The counts of one system's outputs, by the key of each score.
+    """The sufficient statistics of one system's outputs on a corpus.
 
-    If it has the number of `rows`, each line of its counts may be the sum over a group of them.
+    Attributes:
+        by_key: the statistics of each score, by its key in `Scores.values`.
+        signature: the options that the scores depend on, in sacreBLEU's style.
+        num_rows: the size of the corpus, if a line of statistics may be the sum over a group of
+            rows. `len` is always the number of lines.
     """
 
-    counts: dict[str, Counts]
+    by_key: dict[str, SufficientStatistics]
     signature: str
-    rows: int | None = None
+    num_rows: int | None = None
 
     def __len__(self) -> int:
-        return len(next(iter(self.counts.values())).rows)
+        return len(next(iter(self.by_key.values())).rows)
 
     @property
     def values(self) -> dict[str, float]:
-        return {key: each.fold(each.rows.sum(0)) for key, each in self.counts.items()}
+        """The scores of the whole corpus."""
+        return {key: stats.score(stats.rows.sum(0)) for key, stats in self.by_key.items()}
 
     def scores(self, intervals: bool = False) -> Scores:
         """Return the scores, and if asked their 95% bootstrap intervals (Efron 1979).
 
-        Too few rows get none: resampling them shows nothing of how other rows would differ.
+        Fewer than ten rows get no intervals.
         """
-        drawn = self._resampled() if intervals and len(self) >= _FEWEST_ROWS else {}
-        found = {key: _middle(values, len(self)) for key, values in drawn.items()} or None
-        rows = self.rows or len(self)
-        return Scores(rows, self.values, signature=self.signature, intervals=found)
+        resampled = self._bootstrap() if intervals else {}
+        return Scores(
+            self.num_rows or len(self),
+            self.values,
+            signature=self.signature,
+            intervals={key: _interval(resampled[key], len(self)) for key in resampled} or None,
+        )
 
     def against(self, other: "Tally") -> dict[str, Difference]:
-        """Compare with another system on the same rows.
+        """Return how far each score is ahead of another system's on the same rows.
 
-        The interval is the paired bootstrap's. p is from approximate randomization (Noreen 1989):
-        how often swapping rows between the two gives as large a gap. For equal systems it is 1.
+        The interval is from the paired bootstrap (Koehn 2004), and the p-value from approximate
+        randomization.
         """
-        ours, theirs = self._resampled(), other._resampled()
-        found = {}
-        for key, a in self.counts.items():
-            b, gap = other.counts[key], self.values[key] - other.values[key]
-            swaps = _draws(len(self), lambda rng, shape: rng.integers(2, size=shape))
-            moved = np.concatenate([swap @ (b.rows - a.rows) for swap in swaps])
-            gaps = a.folded(a.rows.sum(0) + moved) - b.folded(b.rows.sum(0) - moved)
-            p = (1 + np.sum(np.abs(gaps) >= abs(gap) - 1e-9)) / (1 + _DRAWS)
-            enough = len(self) >= _FEWEST_ROWS
-            interval = _middle(ours[key] - theirs[key], len(self)) if enough else None
-            found[key] = Difference(gap, interval, float(p))
-        return found
+        a, b = self._bootstrap(), other._bootstrap()
+        gaps = {key: value - other.values[key] for key, value in self.values.items()}
+        return {
+            key: Difference(
+                gap,
+                interval=_interval(a[key] - b[key], len(self)) if a else None,
+                p=_p_value(self.by_key[key], other.by_key[key], gap),
+            )
+            for key, gap in gaps.items()
+        }
 
-    def _resampled(self) -> dict[str, Floats]:
-        """Score the same draws of the rows, with replacement, whatever the system."""
-        size, sums = len(self), {key: list[Floats]() for key in self.counts}
-        for picks in _draws(size, lambda rng, shape: rng.integers(size, size=shape)):
-            times = np.stack([np.bincount(row, minlength=size) for row in picks]).astype(float)
-            for key, each in self.counts.items():
-                sums[key].append(times @ each.rows)
-        return {key: each.folded(np.concatenate(sums[key])) for key, each in self.counts.items()}
+    def _bootstrap(self) -> dict[str, Floats]:
+        """Return each score on resamples of the rows [resamples], or nothing for too few rows.
+
+        Every system gets the same resamples, which is what pairs the bootstrap.
+        """
+        size = len(self)
+        if size < _MIN_INTERVAL_ROWS:
+            return {}
+        scores = {key: list[float]() for key in self.by_key}
+        for indices in _random_integers(size, below=size):
+            counts = np.stack([np.bincount(row, minlength=size) for row in indices]).astype(float)
+            for key, stats in self.by_key.items():
+                scores[key].extend(map(stats.score, counts @ stats.rows))
+        return {key: np.array(values) for key, values in scores.items()}
 
 
 class Totals:
-    """The counts of any number of rows, in bounded memory: the rows are dealt into groups.
+    """Collects the statistics of a corpus of `rows` rows, a chunk at a time, in bounded memory.
 
-    Groups can be drawn and swapped just as rows can, so the intervals and tests still hold.
+    Rows are summed into a fixed number of groups, round robin. Groups can be resampled and swapped
+    just as rows can, so the intervals and tests remain valid.
     """
 
     def __init__(self, rows: int) -> None:
-        self._groups, self._added, self._sums = min(rows, _MOST_GROUPS), 0, dict[str, Floats]()
+        self._num_groups = min(rows, _MOST_GROUPS)
+        self._num_rows = 0
+        self._sums: dict[str, Floats] = {}
 
-    def add(self, tally: Tally) -> None:
-        groups = (self._added + np.arange(len(tally))) % self._groups
-        for key, (rows, _) in tally.counts.items():
-            sums = self._sums.setdefault(key, np.zeros((self._groups, rows.shape[1])))
-            np.add.at(sums, groups, rows)
-        self._added += len(tally)
+    def add(self, chunk: Tally) -> None:
+        groups = (self._num_rows + np.arange(len(chunk))) % self._num_groups
+        for key, stats in chunk.by_key.items():
+            sums = self._sums.setdefault(key, np.zeros((self._num_groups, stats.rows.shape[1])))
+            np.add.at(sums, groups, stats.rows)
+        self._num_rows += len(chunk)
 
     def tally(self, like: Tally) -> Tally:
-        """Return the whole, folded and signed like the tally of some of its rows."""
-        counts = {key: each._replace(rows=self._sums[key]) for key, each in like.counts.items()}
-        return Tally(counts, like.signature, self._added)
+        """Return the statistics of all rows, with the score functions and signature of `like`."""
+        by_key = {key: stats._replace(rows=self._sums[key]) for key, stats in like.by_key.items()}
+        return Tally(by_key, like.signature, self._num_rows)
 
 
-def _draws(rows: int, draw: Callable[[np.random.Generator, tuple[int, int]], Any]) -> Iterator[Any]:
-    rng, at_once = np.random.default_rng(0), max(_MOST_AT_ONCE // rows, 1)
-    for start in range(0, _DRAWS, at_once):
-        yield draw(rng, (min(at_once, _DRAWS - start), rows))
+def _p_value(a: SufficientStatistics, b: SufficientStatistics, gap: float) -> float:
+    """Test the `gap` between two systems' scores by approximate randomization (Noreen 1989).
+
+    Return how often swapping random rows between them gives as large a gap: 1 for equal systems.
+    """
+    swaps = _random_integers(len(a.rows), below=2)
+    moved = np.concatenate([swap @ (b.rows - a.rows) for swap in swaps])
+    gaps = a.score_each(a.rows.sum(0) + moved) - b.score_each(b.rows.sum(0) - moved)
+    return float((1 + np.sum(np.abs(gaps) >= abs(gap) - 1e-9)) / (1 + _RESAMPLES))
 
 
-def _middle(values: Floats, rows: int) -> Interval:
-    """Return the expanded percentile interval (Hesterberg 2015), which is wider for few rows."""
-    z, freedom = NormalDist().inv_cdf(0.975), rows - 1
-    # Student's t, by its Cornish-Fisher expansion.
-    t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
-    tail = NormalDist().cdf(-t * (rows / freedom) ** 0.5)
-    return Interval(*np.quantile(values, [tail, 1 - tail]).tolist())
+def _random_integers(rows: int, below: int) -> Iterator[NDArray[np.int64]]:
+    """Yield an array [resamples, rows] in chunks along its first axis. The seed is fixed."""
+    rng, chunk_size = np.random.default_rng(0), max(_MAX_CHUNK_SIZE // rows, 1)
+    for start in range(0, _RESAMPLES, chunk_size):
+        yield rng.integers(below, size=(min(chunk_size, _RESAMPLES - start), rows))
+
+
+def _interval(resampled: Floats, rows: int) -> Interval:
+    """Return the 95% expanded percentile interval (Hesterberg 2015): it is wider for few rows."""
+    z, df = NormalDist().inv_cdf(0.975), rows - 1
+    # Student's t with df degrees of freedom, by its Cornish-Fisher expansion.
+    t = z + (z**3 + z) / (4 * df) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * df**2)
+    tail = NormalDist().cdf(-t * (rows / df) ** 0.5)
+    return Interval(*np.quantile(resampled, [tail, 1 - tail]).tolist())

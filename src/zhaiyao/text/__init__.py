@@ -1,1 +1,1 @@
-"""Cleaning, tokenizers, the vocabulary, word vectors, and the units that text is counted in."""
+"""Text processing: normalisation, sentences, quantities, constraints and tokenization."""

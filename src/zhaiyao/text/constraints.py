@@ -1,4 +1,7 @@
-"""What an output must and must not say. Letter case, width and spacing do not count."""
+"""The constraints of constrained decoding: what an output must and must not contain.
+
+Terms match regardless of letter case, character width and spacing.
+"""
 
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
@@ -10,9 +13,13 @@ from zhaiyao.text.quantities import only_quantities, quantities_in
 
 
 class Constraints(NamedTuple):
-    """Terms to keep and to ban, and any `source` that quantities must come from.
+    """The constraints on one output.
 
-    Those whose keys are among `also` may be written too.
+    Attributes:
+        keep: terms that it must contain.
+        ban: terms that it must not contain.
+        source: if set, the text that all its quantities and codes must come from.
+        also: the keys of quantities and codes that are allowed although `source` lacks them.
     """
 
     keep: Sequence[str] = ()
@@ -21,14 +28,15 @@ class Constraints(NamedTuple):
     also: Collection[str] = ()
 
     def allow(self, text: str, finished: bool = True) -> bool:
-        """Say whether a text, or the beginning of one, holds nothing that it must not."""
+        """Return whether a text, or if not `finished` a prefix, has no banned term or quantity."""
         for term in self.ban:
-            growing = not finished and quantities_in(term)  # a banned 2 may yet become 25
-            if any(not (growing and end == len(text)) for _, end in find_term(term, text)):
+            may_grow = not finished and quantities_in(term)  # a banned 2 may yet become 25
+            if any(not (may_grow and end == len(text)) for _, end in find_term(term, text)):
                 return False
         return self.source is None or only_quantities(text, self.source, self.also, finished)
 
     def missing(self, text: str) -> list[str]:
+        """Return the terms of `keep` that the text does not contain."""
         return [term for term in self.keep if not holds_term(text, term)]
 
     def met_by(self, text: str) -> bool:
@@ -40,28 +48,35 @@ def holds_term(text: str, term: str) -> bool:
 
 
 def find_term(term: str, text: str) -> Iterator[tuple[int, int]]:
-    """Yield the spans of a term in a text. Its quantities must be whole there: 25mg has no 5mg."""
-    wanted, folded = _folded(term), _folded(text)
-    if not wanted or (at := folded.find(wanted)) < 0:
+    """Yield the (start, end) of each occurrence of a term in a text.
+
+    The term's quantities must be whole there: 25mg does not contain 5mg.
+    """
+    needle, haystack = _folded(term), _folded(text)
+    if not needle or needle not in haystack:
         return
-    own = [quantity.key for quantity in quantities_in(term)]
-    places = [i for i, character in enumerate(text) for _ in _FOLDS[ord(character)]]
-    while at >= 0:
-        start, end = places[at], places[at + len(wanted) - 1] + 1
-        if not own or own == [key for a, b, key in quantities_in(text) if a < end and start < b]:
+    term_keys = [quantity.key for quantity in quantities_in(term)]
+    # For each character of the folded text, its index in the original.
+    offsets = [i for i, character in enumerate(text) for _ in _FOLDS[ord(character)]]
+    index = haystack.find(needle)
+    while index >= 0:
+        start, end = offsets[index], offsets[index + len(needle) - 1] + 1
+        if not term_keys or term_keys == [
+            q.key for q in quantities_in(text) if q.start < end and start < q.end
+        ]:
             yield start, end
-        at = folded.find(wanted, at + 1)
+        index = haystack.find(needle, index + 1)
 
 
-class _Folds(dict[int, str]):
-    """A table for `str.translate` that works out each character when it first meets it."""
+class _FoldTable(dict[int, str]):
+    """A table for `str.translate` that removes case, width and spaces. It is filled on demand."""
 
     def __missing__(self, code: int) -> str:
         plain = unicodedata.normalize("NFC", plain_form(chr(code))).casefold()
         return self.setdefault(code, "".join(plain.split()))
 
 
-_FOLDS = _Folds()
+_FOLDS = _FoldTable()
 
 
 @lru_cache(32)

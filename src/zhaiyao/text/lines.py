@@ -1,4 +1,4 @@
-"""Text to lines, and any text to one line that is safe to print."""
+"""Splitting text into lines, and joining texts into one line that is safe to print."""
 
 import os
 import re
@@ -10,7 +10,7 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 
 
 def lines_of(text: str) -> list[str]:
-    """Split at line ends alone: `str.splitlines` also splits at form feeds and the like."""
+    """Split at LF, CR and CRLF only: `str.splitlines` also splits at form feeds and the like."""
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     return lines if lines[-1] else lines[:-1]
 
@@ -21,5 +21,5 @@ def as_command(words: Sequence[str]) -> str:
 
 
 def as_line(fields: Sequence[str]) -> str:
-    """Join texts with tabs. Their own tabs, line breaks and other controls become spaces."""
+    """Join texts with tabs. Their own tabs, line breaks and control characters become spaces."""
     return "\t".join(_CONTROLS.sub(" ", text) for text in fields)

@@ -1,4 +1,4 @@
-"""Fitting a long source into a limit by keeping the passages that matter."""
+"""Content selection: shortening a long source to a token limit by keeping its best passages."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -13,67 +13,90 @@ from zhaiyao.text.textrank import centrality
 
 Tokens: TypeAlias = Sequence[str]
 
-_ENDS = tuple("。！？；.．!?;|\n")
-_SHORTEST, _LONGEST = 8, 96  # tokens in a passage
-LEARNT_ROWS, _LEARNT_TOKENS = 2000, 4096  # at most
-_PLACES = 8
-_DOUBT = 10  # passages' worth of belief that a token is like any other
+_SENTENCE_ENDS = tuple("。！？；.．!?;|\n")
+_MIN_PASSAGE, _MAX_PASSAGE = 8, 96  # tokens
+LEARNT_ROWS, _MAX_SELECTOR_TOKENS = 2000, 4096  # the most that a selector is learned from
+_POSITION_BUCKETS = 8
+_SMOOTHING = 10  # a pseudo-count of passages, which shrinks a token's weight toward zero
 
 
 class Selector(NamedTuple):
-    """How much more than usual a target draws on a passage: by its tokens, and by its place."""
+    """A linear model of how much more than average a target draws on a passage of its source.
 
-    tokens: dict[str, float]
-    places: list[float]
+    It is saved with a model as a list, so the order of its fields is fixed.
+
+    Attributes:
+        token_weights: the weight of a passage's containing a token.
+        position_weights: the weight of its lying in each equal part of the source.
+    """
+
+    token_weights: dict[str, float]
+    position_weights: list[float]
 
     @classmethod
     def learn(cls, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> Self:
-        """Learn from the longest rows, which are the most like those that will need it."""
-        sums, counts = defaultdict[str, float](float), Counter[str]()
-        by_place: list[list[float]] = [[0] for _ in range(_PLACES)]
-        for row in sorted(range(len(sources)), key=lambda i: -len(sources[i]))[:LEARNT_ROWS]:
-            passages = passages_of(sources[row][:_LEARNT_TOKENS])
-            wanted = set(pairwise(targets[row]))
-            shares = [len(wanted.intersection(pairwise(p))) / len(p) for p in passages]
-            mean = fmean(shares or [0])
-            for i, (passage, share) in enumerate(zip(passages, shares, strict=True)):
-                by_place[i * _PLACES // len(passages)].append(share - mean)
-                for token in dict.fromkeys(passage):
-                    sums[token] += share - mean
-                    counts[token] += 1
-        common = (token for token, count in counts.items() if count >= _DOUBT)
-        tokens = {token: round(sums[token] / (counts[token] + _DOUBT), 4) for token in common}
-        return cls(tokens, [round(fmean(shares), 4) for shares in by_place])
+        """Estimate the weights from the bigrams that each passage shares with its row's target.
 
-    def worth(self, passages: Sequence[Tokens]) -> list[float]:
+        The longest rows are used, since they are the most like those that will need shortening.
+        """
+        sums, counts = defaultdict[str, float](float), Counter[str]()
+        by_position: list[list[float]] = [[0] for _ in range(_POSITION_BUCKETS)]
+        for row in sorted(range(len(sources)), key=lambda i: -len(sources[i]))[:LEARNT_ROWS]:
+            passages = _split_passages(sources[row][:_MAX_SELECTOR_TOKENS])
+            target_bigrams = set(pairwise(targets[row]))
+            overlaps = [len(target_bigrams.intersection(pairwise(p))) / len(p) for p in passages]
+            mean = fmean(overlaps or [0])
+            for i, (passage, overlap) in enumerate(zip(passages, overlaps, strict=True)):
+                by_position[i * _POSITION_BUCKETS // len(passages)].append(overlap - mean)
+                for token in dict.fromkeys(passage):
+                    sums[token] += overlap - mean
+                    counts[token] += 1
+        return cls(
+            token_weights={
+                token: round(sums[token] / (count + _SMOOTHING), 4)
+                for token, count in counts.items()
+                if count >= _SMOOTHING
+            },
+            position_weights=[round(fmean(bucket), 4) for bucket in by_position],
+        )
+
+    def score(self, passages: Sequence[Tokens]) -> list[float]:
+        """Return a score for each of the passages of one source. Higher is better."""
         return [
-            sum(self.tokens.get(token, 0) for token in dict.fromkeys(passage)) / len(passage) ** 0.5
-            + self.places[i * len(self.places) // len(passages)]
+            sum(self.token_weights.get(t, 0) for t in dict.fromkeys(passage)) / len(passage) ** 0.5
+            + self.position_weights[i * len(self.position_weights) // len(passages)]
             for i, passage in enumerate(passages)
         ]
 
 
-def select(tokens: Tokens, most: int, selector: Selector | None) -> Tokens:
-    """Return the first passage and the best others that fit, in order. TextRank can judge them."""
-    if len(tokens) <= most:
+def select(tokens: Tokens, limit: int, selector: Selector | None) -> Tokens:
+    """Return at most `limit` tokens: the first passage and the best others, in source order.
+
+    Passages are ranked by the selector, or without one by TextRank. A repeated one is kept once.
+    """
+    if len(tokens) <= limit:
         return tokens
-    passages = passages_of(tokens, min(_LONGEST, most))
-    worth = np.array(selector.worth(passages) if selector else centrality(passages))
-    worth[0] = np.inf  # it says what the text is about
-    kept: dict[tuple[str, ...], int] = {}
-    for i in np.argsort(-worth, kind="stable").tolist():
-        if len(passages[i]) <= most and tuple(passages[i]) not in kept:
-            kept[tuple(passages[i])], most = i, most - len(passages[i])
+    passages = _split_passages(tokens, min(_MAX_PASSAGE, limit))
+    scores = np.array(selector.score(passages) if selector else centrality(passages))
+    scores[0] = np.inf  # it says what the text is about
+    kept: dict[tuple[str, ...], int] = {}  # the index of each passage
+    for i in np.argsort(-scores, kind="stable").tolist():
+        if len(passages[i]) <= limit and tuple(passages[i]) not in kept:
+            kept[tuple(passages[i])] = i
+            limit -= len(passages[i])
     return list(chain.from_iterable(passages[i] for i in sorted(kept.values())))
 
 
-def passages_of(tokens: Tokens, longest: int = _LONGEST) -> list[Tokens]:
-    """Cut tokens after sentences and turns. A point before a digit ends nothing."""
-    size, passages, start = len(tokens), [], 0
-    ends = [end for end, token in enumerate(tokens, 1) if token.endswith(_ENDS) and end < size]
-    ends = [*(end for end in ends if not tokens[end][0].isdigit()), size]
-    while start < size:
-        end = min(ends[bisect_left(ends, min(start + _SHORTEST, size))], start + longest)
-        passages.append(tokens[start:end])
-        start = end
+def _split_passages(tokens: Tokens, max_length: int = _MAX_PASSAGE) -> list[Tokens]:
+    """Split after sentences and dialogue turns, but not before a digit, as in 2.5."""
+    ends = [
+        end
+        for end, token in enumerate(tokens[:-1], 1)
+        if token.endswith(_SENTENCE_ENDS) and not tokens[end][0].isdigit()
+    ] + [len(tokens)]
+    passages, start = [], 0
+    while start < len(tokens):
+        next_end = ends[bisect_left(ends, min(start + _MIN_PASSAGE, len(tokens)))]
+        passages.append(tokens[start : min(next_end, start + max_length)])
+        start += len(passages[-1])
     return passages

@@ -1,4 +1,4 @@
-"""Phone, ID and account numbers, and e-mail addresses, which no model may memorise."""
+"""Personal data (PII) that a model must not memorise: phone, ID and account numbers, and e-mail."""
 
 import random
 import re
@@ -10,29 +10,29 @@ _PERSONAL = re.compile(
     r"|(?<![a-z\d_.+-])[a-z\d][a-z\d_.+-]{0,63}+(?=@[a-z\d-]+\.)",
     re.IGNORECASE | re.ASCII,
 )
-_HINT = re.compile(r"[0-9@](?:(?<=@)|[0-9 -]{6})")  # much quicker to look for
+_HINT = re.compile(r"[0-9@](?:(?<=@)|[0-9 -]{6})")  # a fast prefilter
 
 
 def is_personal(token: str) -> bool:
-    """Say whether a token holds seven or more digits in a row, or an e-mail address."""
+    """Return whether a token contains seven or more digits in a row, or an e-mail address."""
     return len(token) > 4 and bool(_PERSONAL.search(token))
 
 
 def anonymized(texts: Sequence[str]) -> Sequence[str]:
-    """Return the texts of one row, with made-up numbers and names in place of the personal ones.
+    """Return the texts of one row, with random characters in place of the personal data.
 
-    Each is replaced alike throughout the row, so a model still learns to copy it. The same row
-    always gets the same ones, and other rows get others.
+    A value gets the same replacement throughout the row, so a model still learns to copy it. The
+    replacements are seeded by the row: it always gets the same ones, and other rows get others.
     """
     if not any(map(_HINT.search, texts)):
         return texts
-    rng, made_up = random.Random("\n".join(texts)), dict[str, str]()
+    rng, replacements = random.Random("\n".join(texts)), dict[str, str]()
 
-    def other(character: str) -> str:
-        kind = string.digits if character.isdigit() else string.ascii_lowercase
-        return rng.choice(kind) if character.isalnum() else character
+    def randomize(character: str) -> str:
+        alphabet = string.digits if character.isdigit() else string.ascii_lowercase
+        return rng.choice(alphabet) if character.isalnum() else character
 
-    def replacement(found: re.Match[str]) -> str:
-        return made_up.setdefault(found[0], "".join(map(other, found[0])))
+    def replace(match: re.Match[str]) -> str:
+        return replacements.setdefault(match[0], "".join(map(randomize, match[0])))
 
-    return [_PERSONAL.sub(replacement, text) for text in texts]
+    return [_PERSONAL.sub(replace, text) for text in texts]

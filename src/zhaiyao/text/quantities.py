@@ -1,4 +1,4 @@
-"""Quantities and codes, which an output must copy whole or not at all.
+"""Quantities and codes, which an output must copy from its source whole or not at all.
 
 A quantity is a number with its comparison, sign, fraction, exponent, multiplier, range and unit:
 <0.5mm, -196℃, 3×10⁹/L, 2.5万元, 3-5天, 三十毫克. A code is Latin letters with digits: EA888.
@@ -18,6 +18,7 @@ def _any_of(words: str) -> str:
     return f"(?:{'|'.join(sorted(words.split(), key=len, reverse=True))})"
 
 
+# The grammar, from its smallest parts up. `_pattern` puts it together.
 _MEASURES = _any_of(
     "毫克 微克 纳克 千克 公斤 克 斤 吨 磅 毫升 微升 升 毫米 厘米 分米 微米 纳米 千米 公里 米 英里 "
     "英寸 英尺 寸 尺 平方米 平方公里 平方厘米 平方 平米 立方米 立方 公顷 亩 毫米汞柱 毫摩尔 摩尔 "
@@ -25,7 +26,7 @@ _MEASURES = _any_of(
     "元 美元 欧元 日元 港元 港币 英镑 块钱 小时 个小时 分钟 秒钟 毫秒 秒 天 个月 年 周岁 岁 "
     "星期 个星期 倍 个百分点 粒 点钟 点半"
 )
-# After 一 these are as often part of a word or an article: 一个, 一度, 一周, 一片狼藉.
+# Chinese classifiers. After 一 these are as often a word or an article: 一个, 一度, 一周, 一片狼藉.
 _COUNTERS = _any_of(
     "个 次 度 周 片 块 折 成 人 名 位 户 家 例 件 条 项 种 类 台 辆 套 张 只 支 瓶 袋 盒 包 箱 滴 "
     "针 颗 枚 份 篇 页 层 楼 栋 级 期 号 月 日 夜 剂 丸 疗程 人次 季度 公分 两"
@@ -53,7 +54,7 @@ _DIGITS = (
     rf"(?: ?{_FRACTION}|(?<!\d\d\d) \d/\d(?![\d/]))?(?:e[-+]?\d+(?![a-z]))?{_POWER}?"
 )
 _ONES = "[一二两三四五六七八九壹贰叁肆伍陆柒捌玖]"
-_PLACE = "[十百千万亿拾佰仟萬億]"
+_PLACE = "[十百千万亿拾佰仟萬億]"  # place values: ten, hundred, thousand and so on
 _DECIMALS = "(?:点[零一二三四五六七八九]+)"
 _LARGE_NUMERAL = (
     rf"(?:{_ONES}{{1,2}}{_PLACE}|[十拾](?={_ONES}|[万亿]))(?:{_PLACE}|零|{_ONES})*{_DECIMALS}?"
@@ -96,7 +97,8 @@ _HAS_NUMBER = re.compile(f"[{_NUMERIC}]|分之")
 _NUMBER_BEFORE = re.compile(rf"[{_NUMERIC}](?: |[A-Za-z/]*)$")
 _NUMBER_ATTACHED = re.compile(r"\d[A-Za-z/]*$")
 
-# One character for one, so that places stay. The Chinese comma never stands within a number.
+# Full width to ASCII, one character for one, so that offsets stay valid. The Chinese comma is left
+# out: it never stands within a number.
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) != "，"}
 _NARROW |= str.maketrans("\u3000\xa0\u202f￥﹣﹢﹤﹥﹪", "   ¥-+<>%")
 _KEY_FORMS = str.maketrans("−–—〜⁄≦≧⩽⩾", "---~/≤≥≤≥")
@@ -105,16 +107,16 @@ _CASE_MATTERS = re.compile(r"((?<=\d)M(?=[WwVvJjΩ]|[Pp]a|[Hh]z)|(?<=\d[kKMGT])B
 _KEY_OMITS = re.compile(r"(?<=\d)-(?=[a-z])|(?<=[a-z]{3})s$")  # 5-year is 5 years
 _NAME = re.compile(r"[a-z]+-?\d{1,3}[a-z]*|\d[sgdk]")
 _BEFORE_ITEM, _AFTER_ITEM = re.compile(r"(?<![^\s,，。;:!?|(])"), re.compile(r"[.、),，:](?!\d)")
-_STOPS = tuple("。！？!?")
-_REACH, _LEAD = 64, 20  # characters that a quantity may have in all, and before its first digit
-_RECENT = 12  # characters at the end of an unfinished text, which its last token may bear on
+_SENTENCE_ENDS = tuple("。！？!?")
+_MAX_LENGTH, _MAX_PREFIX = 64, 20  # characters of a quantity: in all, and before its first digit
+_TAIL = 12  # characters at the end of an unfinished text, which its last token may affect
 _CONTEXT = 2  # characters after a unit, by which it is found in the source
-_FEWEST_ROWS = 5
-_MOST_NEW = 0.25
+_MIN_NAME_ROWS = 5
+_MAX_NEW_AMOUNTS = 0.25  # per row
 
 
 class Quantity(NamedTuple):
-    """Where a quantity or a code lies in a text, and its spelling without width, case or spaces."""
+    """The span of a quantity or code in a text. `key` is its text without width, case or spaces."""
 
     start: int
     end: int
@@ -124,13 +126,15 @@ class Quantity(NamedTuple):
 @lru_cache(32)
 def quantities_in(text: str) -> tuple[Quantity, ...]:
     """Return a text's quantities and codes, in order."""
-    found, narrow, at = list[Quantity](), "", 0
-    while number := _HAS_NUMBER.search(text, at):  # far quicker than the whole pattern
+    quantities, narrow, end = list[Quantity](), "", 0
+    while number := _HAS_NUMBER.search(text, end):  # far quicker than the whole pattern
         narrow = narrow or text.translate(_NARROW)
-        if not (match := _pattern().search(narrow, max(at, number.start() - _LEAD))):
+        match = _pattern().search(narrow, max(end, number.start() - _MAX_PREFIX))
+        if not match:
             break
-        found.append(Quantity(match.start(), at := match.end(), _key(match[0])))
-    return tuple(found)
+        end = match.end()
+        quantities.append(Quantity(match.start(), end, _key(match[0])))
+    return tuple(quantities)
 
 
 def keys_in(text: str) -> set[str]:
@@ -141,20 +145,24 @@ def keys_in(text: str) -> set[str]:
 def unsupported(text: str, source: str, translated: bool = False) -> list[Quantity]:
     """Return the quantities of a text that its source lacks, and units that lost their numbers.
 
-    A `translated` text has its own units and numerals, so only its digits and signs are compared.
+    These are likely hallucinations. A `translated` text has its own units and numerals, so only its
+    digits and signs are compared.
     """
     end = len(text)
-    if source.startswith(text) and (text.endswith(_STOPS) or whole_before(source, end) == end):
+    if source.startswith(text) and (
+        text.endswith(_SENTENCE_ENDS) or whole_before(source, end) == end
+    ):
         return []
-    found = list(_stated(text))
+    quantities = list(_without_list_numbers(text))
     if translated:
-        known = {"", *map(_digits, keys_in(source) if found else ())}
-        return [quantity for quantity in found if _digits(quantity.key) not in known]
-    if found and (start := source.find(text)) >= 0:  # so most of a long source need not be read
-        near = keys_in(source[max(start - _REACH, 0) : start + len(text) + _REACH])
-        found = [quantity for quantity in found if quantity.key not in near]
-    known = keys_in(source) if found else set()
-    return sorted([*(each for each in found if each.key not in known), *_stranded(text, source)])
+        known = {"", *map(_digits, keys_in(source) if quantities else ())}
+        return [quantity for quantity in quantities if _digits(quantity.key) not in known]
+    start = source.find(text) if quantities else -1
+    if start >= 0:  # a verbatim copy, so most of a long source need not be parsed
+        near = keys_in(source[max(start - _MAX_LENGTH, 0) : start + len(text) + _MAX_LENGTH])
+        quantities = [quantity for quantity in quantities if quantity.key not in near]
+    known = keys_in(source) if quantities else set()
+    return sorted([*(q for q in quantities if q.key not in known), *_orphaned_units(text, source)])
 
 
 def not_in_source(text: str, source: str, translated: bool = False) -> list[str]:
@@ -163,76 +171,80 @@ def not_in_source(text: str, source: str, translated: bool = False) -> list[str]
 
 
 def only_quantities(text: str, source: str, others: Collection[str], finished: bool) -> bool:
-    """Say whether a text's quantities are its source's or have `others` as keys, or may yet.
+    """Return whether each quantity of a text is in its source, or has its key among `others`.
 
-    A text that is not `finished` is taken to have passed with each of its tokens before the last.
+    A text that is not `finished` is a prefix under decoding, whose last quantity need only be the
+    start of an allowed one. It is assumed to have passed this test before its last token.
     """
-    if any(_stranded(text, source, finished)):
+    if any(_orphaned_units(text, source, finished)):
         return False
-    if not (finished or _HAS_NUMBER.search(text, max(len(text) - _RECENT, 0))):
+    if not (finished or _HAS_NUMBER.search(text, max(len(text) - _TAIL, 0))):
         return True
-    for start, _, key in _stated(text, finished):
-        if key not in (allowed := keys_in(source).union(others)):
-            begun = _key(text[start:].translate(_NARROW)).rstrip("-")
-            return not finished and any(key.startswith(begun) for key in allowed)
+    for start, _, key in _without_list_numbers(text, finished):
+        allowed = keys_in(source).union(others)
+        if key not in allowed:
+            prefix = _key(text[start:].translate(_NARROW)).rstrip("-")
+            return not finished and any(whole.startswith(prefix) for whole in allowed)
     return True
 
 
 def whole_before(text: str, end: int) -> int:
-    """Return the last place up to `end` at which cutting a text cuts no quantity."""
-    start = max(end - _REACH, 0)
-    near = quantities_in(text[start : end + _REACH]) if end < len(text) else ()
+    """Return the last index up to `end` at which a text can be cut without splitting a quantity."""
+    start = max(end - _MAX_LENGTH, 0)
+    near = quantities_in(text[start : end + _MAX_LENGTH]) if end < len(text) else ()
     return next((start + a for a, b, _ in near if a < end - start < b), end)
 
 
 def is_name(key: str) -> bool:
-    """Say whether a key is a short name, such as 4S or A7: no amount, and nobody's number."""
+    """Return whether a key is a short name, such as 4S or A7, and not an amount or an ID number."""
     return bool(_NAME.fullmatch(key))
 
 
 def usual_names(sources: Sequence[str], targets: Sequence[str]) -> list[str] | None:
     """Return the keys of the names that targets often add to their sources, such as 4S.
 
-    Return None if they add so many amounts that writing new ones is part of the job.
+    Return None if they add so many amounts that generating new ones is part of the task.
     """
     rows = list(zip(targets, sources, strict=True))
-    added = Counter(key for row in rows for key in {each.key for each in unsupported(*row)})
+    added = Counter(key for row in rows for key in {q.key for q in unsupported(*row)})
     amounts = sum(count for key, count in added.items() if not is_name(key))
-    if amounts > _MOST_NEW * len(rows):
+    if amounts > _MAX_NEW_AMOUNTS * len(rows):
         return None
-    return sorted(key for key, count in added.items() if is_name(key) and count >= _FEWEST_ROWS)
+    return sorted(key for key, count in added.items() if is_name(key) and count >= _MIN_NAME_ROWS)
 
 
 @cache
 def _pattern() -> re.Pattern[str]:
+    """Return the pattern of a code or a quantity, which is compiled on first use."""
     first = rf"(?=[{_NUMERIC}<>≤≥≦≧⩽⩾≈≠±$¥€£.+–−百千万负不大小高低多少超至最-]|\b[aflmn])"
     quantity = rf"(?:{_COMPARISON})?{_SIGN}(?:{_CHINESE}|{_ARABIC})(?:以[上下内])?"
     return re.compile(f"{_CODE}|{first}{quantity}", re.IGNORECASE)
 
 
-def _stated(text: str, finished: bool = True) -> Iterator[Quantity]:
-    """Yield a text's quantities, less the 1, 2 and 3 that number the items of a list."""
+def _without_list_numbers(text: str, finished: bool = True) -> Iterator[Quantity]:
+    """Yield a text's quantities, without the 1, 2 and 3 that number the items of a list."""
     item = 1
     for quantity in quantities_in(text):
         if quantity.key == str(item):
-            narrow, (start, end, _) = text.translate(_NARROW), quantity
+            narrow, end = text.translate(_NARROW), quantity.end
             marked = _AFTER_ITEM.match(narrow, end) or (not finished and end == len(text))
-            if marked and _BEFORE_ITEM.match(narrow, start):
+            if marked and _BEFORE_ITEM.match(narrow, quantity.start):
                 item += 1
                 continue
         yield quantity
 
 
-def _stranded(text: str, source: str, finished: bool = True) -> Iterator[Quantity]:
+def _orphaned_units(text: str, source: str, finished: bool = True) -> Iterator[Quantity]:
     """Yield the units that were copied without their numbers, as dB条件 is from -5dB条件."""
     if source.startswith(text):
         return
-    for unit in _lone_unit().finditer(text, 0 if finished else max(len(text) - _RECENT, 0)):
-        run = text[unit.start() : unit.end() + _CONTEXT]
-        if not finished and len(run) < len(unit[0]) + _CONTEXT:
+    for unit in _lone_unit().finditer(text, 0 if finished else max(len(text) - _TAIL, 0)):
+        context = text[unit.start() : unit.end() + _CONTEXT]
+        if not finished and len(context) < len(unit[0]) + _CONTEXT:
             continue
         number = _NUMBER_BEFORE if unit["known"] else _NUMBER_ATTACHED
-        before = source.split(run)[:-1]
+        # The unit is orphaned if it follows a number wherever the source has it.
+        before = source.split(context)[:-1]
         if before and all(number.search(part[-8:]) for part in before):
             inside = (start <= unit.start() < end for start, end, _ in quantities_in(text))
             if not any(inside):
@@ -241,12 +253,14 @@ def _stranded(text: str, source: str, finished: bool = True) -> Iterator[Quantit
 
 @cache
 def _lone_unit() -> re.Pattern[str]:
+    """Return the pattern of a unit, or of any Latin word, with no number before it."""
     known = rf"{_SYMBOL}|{_SPACED_UNIT}|[万亿]?(?![年天升分]){_MEASURES}"
     return re.compile(rf"(?<![{_NUMERIC}a-z'’每数多])(?:(?P<known>{known})|[a-z]+)", re.IGNORECASE)
 
 
 @lru_cache(4096)
 def _key(spelling: str) -> str:
+    """Return the normal form by which two quantities are compared."""
     plain = "".join("".join(map(plain_form, spelling)).translate(_KEY_FORMS).split())
     parts = _CASE_MATTERS.split(plain)
     parts[::2] = map(str.lower, parts[::2])
@@ -254,4 +268,5 @@ def _key(spelling: str) -> str:
 
 
 def _digits(key: str) -> str:
+    """Return the part of a key that survives translation: its leading signs and its digits."""
     return "".join(re.findall(r"^[-<>≤≥]+(?=\d)|[\d.⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", key))

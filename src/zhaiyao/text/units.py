@@ -19,18 +19,19 @@ _UNSPACED_RUN = re.compile(f"{UNSPACED.pattern}+")
 _MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
 LETTER = rf"(?:(?![{_UNSPACED_RANGES}])(?:[^\W_]|[{_MARKS}]))"
 """The pattern of a letter or digit of a script that sets its words apart with spaces."""
-_SAMPLE = 2000
+_MAX_SAMPLE = 2000  # texts
+# A table for `bytes.translate`: it lowercases letters, and turns all but them and digits to spaces.
 _ASCII_WORDS = bytes(ord(c.lower()) if c.isalnum() else 32 for c in map(chr, range(128))) * 2
 
 
 def choose_unit(texts: Sequence[str]) -> Unit:
-    """Return "char" if the texts are mostly Chinese, however many Latin terms they hold."""
-    sample = " ".join(text[:1000] for text in texts[:: len(texts) // _SAMPLE + 1])
-    others = _UNSPACED_RUN.split(sample)
-    characters = len(sample) - sum(map(len, others))
+    """Return "char" if the texts are mostly Chinese, however many Latin terms they contain."""
+    sample = " ".join(text[:1000] for text in texts[:: len(texts) // _MAX_SAMPLE + 1])
+    spaced_runs = _UNSPACED_RUN.split(sample)
+    characters = len(sample) - sum(map(len, spaced_runs))
     if not characters or 3 * characters > len(sample):  # then the words need no counting
         return "char" if characters else "word"
-    words = sum(not word.isdigit() for word in split_units(" ".join(others), "word"))
+    words = sum(not word.isdigit() for word in split_units(" ".join(spaced_runs), "word"))
     return "char" if 2 * characters > words else "word"
 
 

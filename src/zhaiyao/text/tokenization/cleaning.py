@@ -1,4 +1,4 @@
-"""What the user asks to have taken out of the texts: letter case, noise and stop words."""
+"""Optional preprocessing: lowercasing, and removing noise phrases and stop words."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from zhaiyao.text.units import LETTER
 
 @dataclass(frozen=True)
 class Cleaner:
-    """With its defaults it changes nothing. Neither list minds letter case."""
+    """With its defaults it changes nothing. Both lists are matched case-insensitively."""
 
     lowercase: bool = False
     noise: Sequence[str] = ()
@@ -23,7 +23,7 @@ class Cleaner:
         return [text.lower() for text in texts] if self.lowercase else texts
 
     def without_stop_words(self, texts: list[Sequence[str]]) -> list[Sequence[str]]:
-        """Return the tokens of each text that are no stop words."""
+        """Return the tokens of each text that are not stop words."""
         if not self.stop_words:
             return texts
         stop = {word.lower() for word in self.stop_words}

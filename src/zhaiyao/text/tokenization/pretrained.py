@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
 
-from zhaiyao.errors import InputError, MissingExtra, import_extra
+from zhaiyao.errors import InputError, import_extra
 
 ENCODER_DECODERS = "t5", "mt5", "bart", "pegasus", "marian"
 ENCODERS = "bert", "roberta", "xlm-roberta", "electra", "distilbert"
@@ -21,12 +21,14 @@ DECODER_PROMPT = "decoder_prompt_ids"
 
 # These keys could name code to fetch or files to read.
 _UNSAFE_KEY = re.compile(r"_.*|auto_map|.*_implementation|.*_(file|files|spm|path)|vocab|merges")
-_UNUSED = re.compile("pooler|embed_positions|final_logits_bias")  # or else fixed
-_quiet = partial(warnings.catch_warnings, action="ignore")  # of packages that are not needed
+# Weights that may be missing from a checkpoint, because they are unused or constant.
+_OPTIONAL_WEIGHT = re.compile("pooler|embed_positions|final_logits_bias")
+# transformers warns about missing packages that are not needed here.
+_ignore_warnings = partial(warnings.catch_warnings, action="ignore")
 
 
 def transformers() -> ModuleType:
-    """Import the library, with its progress bars and advice turned off."""
+    """Import transformers, with its progress bars and warnings turned off."""
     library = import_extra("transformers", "pretrained")
     library.logging.set_verbosity_error()
     library.logging.disable_progress_bar()
@@ -34,38 +36,43 @@ def transformers() -> ModuleType:
 
 
 @contextmanager
-def opening(name: str) -> Iterator[None]:
-    """Turn a failure to fetch or read a model into a message."""
+def _loading(name: str) -> Iterator[None]:
+    """Turn any failure to download or read the model `name` into an `InputError`."""
     try:
-        with _quiet():
+        with _ignore_warnings():
             yield
-    except (InputError, MissingExtra):
+    except InputError:
         raise
     except Exception as error:  # the library raises many kinds
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(
             f"Cannot open the pretrained model {name} ({reason}). Give its name on the Hugging "
-            "Face hub, or a folder that holds it."
+            "Face hub, or a folder that contains it."
         ) from None
 
 
 def fetch_model(kind: str, name: str, **options: object) -> Any:
-    """Load a model by one of the library's Auto classes, which would fill any gaps at random."""
-    with opening(name):
-        model, report = getattr(transformers(), kind).from_pretrained(
+    """Load a model with the transformers Auto class named `kind`, such as "AutoModel".
+
+    Missing weights are an error: transformers would initialise them at random.
+    """
+    with _loading(name):
+        model, info = getattr(transformers(), kind).from_pretrained(
             name, trust_remote_code=False, output_loading_info=True, **options
         )
-        if missing := sorted(key for key in report["missing_keys"] if not _UNUSED.search(key)):
-            raise ValueError(f"its weights lack {missing[0]}")
+        missing = [key for key in info["missing_keys"] if not _OPTIONAL_WEIGHT.search(key)]
+        if missing:
+            raise ValueError(f"its weights lack {min(missing)}")
     return model
 
 
 class Pretrained:
-    """A model's config, and its tokenizer's files in base 64."""
+    """A Hugging Face model without its weights: its config, and its tokenizer's files in base64."""
 
     def __init__(self, config: dict[str, Any], files: dict[str, str]) -> None:
-        self.config, self._files = _safe(config), files
-        if (kind := config.get("model_type")) not in ENCODER_DECODERS + ENCODERS:
+        self.config, self._files = _without_unsafe_keys(config), files
+        kind = config.get("model_type")
+        if kind not in ENCODER_DECODERS + ENCODERS:
             raise InputError(
                 f"A model of the type {kind} cannot be used, and no code that comes with a model "
                 f"is run. The types are: {', '.join(ENCODER_DECODERS + ENCODERS)}."
@@ -74,34 +81,38 @@ class Pretrained:
 
     @classmethod
     def open(cls, name: str) -> Self:
-        """Fetch all but the weights of a model on the hub or in a folder."""
+        """Load the config and the tokenizer of a model on the hub or in a folder."""
         library = transformers()
-        with opening(name), tempfile.TemporaryDirectory() as folder:
+        with _loading(name), tempfile.TemporaryDirectory() as folder:
             config = library.PreTrainedConfig.get_config_dict(name)[0]
             if not config:
                 raise FileNotFoundError("it has no config.json")
             if "format_version" in config:
-                raise InputError(f"{name} is one of zhaiyao's own. Name it with --start-from.")
+                raise InputError(
+                    f"{name} is one of zhaiyao's own models. Name it with --start-from."
+                )
             cls(config, {})  # refuses an unknown type before more is fetched
-            _own_tokenizer(name, config).save_pretrained(folder)
+            _load_tokenizer(name, config).save_pretrained(folder)
             files = {
                 f.name: base64.b64encode(f.read_bytes()).decode() for f in Path(folder).iterdir()
             }
         return cls(config, files)
 
-    def __deepcopy__(self, copied: object) -> Self:
+    def __deepcopy__(self, memo: object) -> Self:
         return self  # a copy of Marian's tokenizer would look for its files again
 
     def library_config(self, **changes: object) -> Any:
+        """Return the config as a transformers object, with some of its values changed."""
         return transformers().AutoConfig.for_model(**self.config | changes)
 
     @cached_property
     def tokenizer(self) -> Any:
-        with _quiet(), tempfile.TemporaryDirectory() as folder:
+        """The transformers tokenizer, rebuilt from the saved files."""
+        with _ignore_warnings(), tempfile.TemporaryDirectory() as folder:
             for name, encoded in self._files.items():
                 data = base64.b64decode(encoded)
                 if name in ("tokenizer_config.json", "special_tokens_map.json"):
-                    data = json.dumps(_safe(json.loads(data))).encode()
+                    data = json.dumps(_without_unsafe_keys(json.loads(data))).encode()
                 Path(folder, Path(name).name).write_bytes(data)
             return transformers().AutoTokenizer.from_pretrained(
                 folder, config=self.library_config(), trust_remote_code=False
@@ -109,22 +120,22 @@ class Pretrained:
 
     @cached_property
     def ids(self) -> dict[str, int]:
-        """The ids of the tokens that stand for text, in order."""
+        """The id of each token that is not a special token, in the order of the ids."""
         special, size = set(self.tokenizer.all_special_ids), self.config["vocab_size"]
         known = sorted(self.tokenizer.get_vocab().items(), key=lambda item: item[1])
         return {token: i for token, i in known if i not in special and i < size}
 
     @property
     def positions(self) -> int:
-        """How many tokens it can read, less some room for its own marks and prefix."""
+        """The longest input in tokens, with some room left for special tokens and a task prefix."""
         return int(self.config.get("max_position_embeddings", 512)) - 8
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": KIND, "config": self.config, "files": self._files}
 
 
-def _own_tokenizer(name: str, config: dict[str, Any]) -> Any:
-    """Where a model has no tokenizer that it can read, the library makes up an empty one."""
+def _load_tokenizer(name: str, config: dict[str, Any]) -> Any:
+    """Load the tokenizer, but not the empty one that transformers makes up if a model has none."""
     library, kind = transformers(), config["model_type"]
     try:
         tokenizer = library.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
@@ -137,7 +148,7 @@ def _own_tokenizer(name: str, config: dict[str, Any]) -> Any:
     if kind == "pegasus" and library.utils.has_file(name, "vocab.txt"):
         raise InputError(
             f"{name} has a tokenizer with code of its own, as Randeng-Pegasus does, and no code "
-            "that comes with a model is run. Take a Chinese BART or T5."
+            "that comes with a model is run. Use a Chinese BART or T5."
         )
     raise InputError(
         f"{name} has no tokenizer that can be read ({reason}). Save the model's tokenizer beside "
@@ -145,5 +156,5 @@ def _own_tokenizer(name: str, config: dict[str, Any]) -> Any:
     )
 
 
-def _safe(config: dict[str, Any]) -> dict[str, Any]:
+def _without_unsafe_keys(config: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in config.items() if not _UNSAFE_KEY.fullmatch(key)}

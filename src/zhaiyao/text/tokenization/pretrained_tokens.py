@@ -1,16 +1,17 @@
-"""A pretrained model's tokenizer behind our interface, and the mending of what it decodes."""
+"""Hugging Face tokenizers behind the `Tokenizer` interface, with fixes to their detokenization."""
 
 import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
+from zhaiyao.text.tokenization.base import Tokenizer
 from zhaiyao.text.tokenization.pretrained import KIND, Pretrained
 from zhaiyao.text.units import UNSPACED
 
 PLACEHOLDER = re.compile(r"▁?<(?:extra_id|unk|mask)_\d+>|\[unused\d+\]|<[ST]>|>>\w+<<")
-"""Sentinels, masks and spare places, which not every tokenizer lists as special."""
+"""Sentinel, mask and unused tokens, which not every tokenizer lists as special."""
 
 _BYTE = re.compile(r"<0x[0-9A-F]{2}>")
 _CHINESE = rf"(?:{UNSPACED.pattern}|[\u3000-\u303f\uff00-\uffef])"
@@ -21,12 +22,13 @@ _WORDPIECE_SPACE = re.compile(
     r"|(?<=[/~×*^(\[<>≤≥±$¥+-]) | (?=[/~×*^)\]%‰℃°])|(?<=[A-Za-z\d%]) (?=-)"
     r"|(?<=[A-Za-z]) (?=' ?(?:s|t|d|m|re|ve|ll)\b)|(?<=[A-Za-z ]') (?=(?:s|t|d|m|re|ve|ll)\b)"
 )
+# ASCII punctuation beside Chinese, which was full width before the tokenizer normalised it.
 _NARROWED = re.compile(rf"(?<={_CHINESE})[,;:?!]|(?<!\d)[,;:?!](?={_CHINESE})|,(?={_CHINESE})")
 _NARROWED_BRACKETS = re.compile(rf"\((?=[^()]*{_CHINESE})([^()]*)\)")
 
 
-class OwnTokens:
-    """An encoder-decoder's tokens, as it spells them."""
+class OwnTokens(Tokenizer):
+    """A pretrained encoder-decoder's tokenizer. Tokens are spelled as in its vocabulary: ▁the."""
 
     kind = KIND
 
@@ -34,15 +36,14 @@ class OwnTokens:
         self.pretrained = pretrained
 
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
-        tokenizer = self.pretrained.tokenizer
-        found = (tokenizer.tokenize(text, split_special_tokens=True) for text in texts)
-        return [self._with_byte_fallback(tokens) for tokens in found]
+        tokenize = self.pretrained.tokenizer.tokenize
+        return [self._with_byte_fallback(tokenize(t, split_special_tokens=True)) for t in texts]
 
     def join(self, tokens: Sequence[str]) -> str:
         pieces: list[str] = []
         for is_byte, run in groupby(tokens, lambda token: bool(_BYTE.fullmatch(token))):
-            own = list(run)
-            pieces += [_from_bytes(own)] if is_byte else own
+            group = list(run)
+            pieces += [_from_bytes(group)] if is_byte else group
         text = self.pretrained.tokenizer.convert_tokens_to_string(pieces)
         if "<n>" in self.pretrained.ids:  # Pegasus's line break
             text = text.replace("<n>", " ")
@@ -57,12 +58,12 @@ class OwnTokens:
         return self.pretrained.to_json()
 
     def _with_byte_fallback(self, tokens: list[str]) -> list[str]:
-        """Spell unknown tokens in the vocabulary's bytes, which the library's T5 never uses."""
+        """Spell OOV tokens with the vocabulary's byte tokens, which transformers' T5 ignores."""
         known, unknown = self.pretrained.ids, self.pretrained.tokenizer.unk_token
         if "<0xE4>" not in known:
             return tokens
         pieces = ([t] if t in known or t == unknown else _as_bytes(t) for t in tokens)
-        return [piece for each in pieces for piece in each]
+        return list(chain.from_iterable(pieces))
 
     @cached_property
     def _is_wordpiece(self) -> bool:
@@ -71,55 +72,58 @@ class OwnTokens:
 
     @cached_property
     def _narrows_punctuation(self) -> bool:
-        """SentencePiece's usual normalisation reads Chinese punctuation as ASCII."""
+        """Whether Chinese punctuation becomes ASCII, as in SentencePiece's usual normalisation."""
         return "".join(self.split(["，"])[0]).endswith(",")
 
 
 class Piece(str):
-    """A slice of a text, and the id that a pretrained encoder reads it by."""
+    """A token that is a slice of its text, with its `id` in a pretrained encoder's vocabulary."""
 
     id: int
 
 
-class Slices:
-    """A text cut where an encoder's tokenizer cuts it. Nothing is lost, so all can be copied.
+class Slices(Tokenizer):
+    """Splits a text at the offsets of a pretrained encoder's tokens. Each token is a `Piece`.
 
-    If `spaced`, a space goes before the text, as for `Subwords`.
+    Nothing is normalised or lost, so a model can copy any of the text. If `spaced`, a space is put
+    before the text, as in `Subwords`.
     """
 
     kind = KIND
 
     def __init__(self, pretrained: Pretrained, spaced: bool) -> None:
-        self.pretrained, self._spaced = pretrained, spaced
+        self.pretrained, self._prefix = pretrained, " " if spaced else ""
 
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
-        return [self._pieces(" " * self._spaced + text) if text else [] for text in texts]
+        return [self._pieces(self._prefix + text) if text else [] for text in texts]
 
     def join(self, tokens: Sequence[str]) -> str:
-        return "".join(tokens).removeprefix(" " * self._spaced)
+        return "".join(tokens).removeprefix(self._prefix)
 
     def to_json(self) -> dict[str, Any]:
-        return self.pretrained.to_json() | {"spaced": self._spaced}
+        return self.pretrained.to_json() | {"spaced": bool(self._prefix)}
 
     def _pieces(self, text: str) -> list[Piece]:
         tokenizer = self.pretrained.tokenizer
         # bert-base-chinese knows no capitals, and yet does not lowercase.
-        blind = "A" not in self.pretrained.ids and len(text.lower()) == len(text)
-        found = tokenizer(
-            text.lower() if blind else text,
+        lowercase = "A" not in self.pretrained.ids and len(text.lower()) == len(text)
+        encoding = tokenizer(
+            text.lower() if lowercase else text,
             add_special_tokens=False,
             return_offsets_mapping=True,
             split_special_tokens=True,
         )
         pieces, start = [], 0
-        for number, (_, end) in zip(found["input_ids"], found["offset_mapping"], strict=True):
+        for token_id, (_, end) in zip(encoding.input_ids, encoding.offset_mapping, strict=True):
             if text[start:end].strip():
-                pieces.append(_piece(text[start:end], number))
+                pieces.append(_piece(text[start:end], token_id))
                 start = end
-        return pieces + [_piece(text[start:], tokenizer.unk_token_id)] * (start < len(text))
+        if start < len(text):
+            pieces.append(_piece(text[start:], tokenizer.unk_token_id))
+        return pieces
 
 
-def tokenizer_of(pretrained: Pretrained, spaced: bool) -> OwnTokens | Slices:
+def tokenizer_for(pretrained: Pretrained, spaced: bool) -> Tokenizer:
     return OwnTokens(pretrained) if pretrained.is_encoder_decoder else Slices(pretrained, spaced)
 
 
@@ -132,7 +136,7 @@ def _from_bytes(pieces: list[str]) -> str:
 
 
 @lru_cache(2**16)
-def _piece(text: str, number: int) -> Piece:
+def _piece(text: str, token_id: int) -> Piece:
     piece = Piece(text)
-    piece.id = number
+    piece.id = token_id
     return piece

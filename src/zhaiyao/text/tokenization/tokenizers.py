@@ -1,40 +1,26 @@
-"""Characters and subwords, and the choice among all tokenizers. A token is a slice of the text.
-
-They know no ids. A token that training never saw is still a token, and a model can copy it.
-"""
+"""The character, whitespace and BPE tokenizers, and creating or loading any tokenizer."""
 
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import tokenizers
 
 from zhaiyao.config.settings import Settings
 from zhaiyao.config.tasks import Task
+from zhaiyao.text.tokenization.base import Tokenizer
 from zhaiyao.text.tokenization.pretrained import Pretrained
-from zhaiyao.text.tokenization.pretrained_tokens import OwnTokens, tokenizer_of
-from zhaiyao.text.tokenization.segmenters import Jieba, Pkuseg
-from zhaiyao.text.tokenization.words import Segmented, Spaces, Words, already_split
+from zhaiyao.text.tokenization.pretrained_tokens import OwnTokens, tokenizer_for
+from zhaiyao.text.tokenization.segmenters import Jieba, Pkuseg, Words
 from zhaiyao.text.units import UNSPACED, choose_unit
 
+__all__ = ["Characters", "Tokenizer", "learn_tokenizer", "load_tokenizer"]
 
-class Tokenizer(Protocol):
-    """`join(split([text])[0]) == text`, except where a tokenizer respaces or normalises."""
-
-    kind: str
-
-    def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
-        """Return the tokens of each text."""
-
-    def join(self, tokens: Sequence[str]) -> str:
-        """Return the text of some tokens."""
-
-    def to_json(self) -> dict[str, Any]:
-        """Return all that `load_tokenizer` needs."""
+_ATTACHED_PUNCTUATION = re.compile(r"\w(?:[,;:!?](?: |$)|\.$)|[^\W\d][，。；：！？]")
 
 
-class Characters:
+class Characters(Tokenizer):
     """One token per character, whitespace included."""
 
     kind = "characters"
@@ -42,15 +28,21 @@ class Characters:
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
         return list(texts)
 
+
+class Spaces(Tokenizer):
+    """Splits at whitespace, for text that is already tokenized."""
+
+    kind = "spaces"
+
+    def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
+        return [text.split() for text in texts]
+
     def join(self, tokens: Sequence[str]) -> str:
-        return "".join(tokens)
-
-    def to_json(self) -> dict[str, Any]:
-        return {"kind": self.kind}
+        return " ".join(tokens)
 
 
-class Subwords:
-    """Byte-pair encoding over characters (Sennrich et al. 2016).
+class Subwords(Tokenizer):
+    """Byte-pair encoding (BPE) over characters (Sennrich et al. 2016).
 
     A token carries the space before it. One is put before the text too, so that a word is the same
     token at the start of a summary as in the middle of its source.
@@ -58,39 +50,41 @@ class Subwords:
 
     kind = "subwords"
 
-    _PIECE = r" ?[\p{L}\p{M}\p{N}]+| ?\S|\s"
-    _UNKNOWN = "[unknown]"  # mixes letters and punctuation, so no piece can equal it
-    _ENDLESS = re.compile(r"\b\w{500,}")  # learning takes time in the square of a word's length
-    _MOST_TEXTS = 40_000
-    _CHUNK = 2000
+    _PRE_TOKEN = r" ?[\p{L}\p{M}\p{N}]+| ?\S|\s"
+    _UNKNOWN = "[unknown]"  # mixes letters and punctuation, so no token can equal it
+    _LONG_WORD = re.compile(r"\b\w{500,}")  # training time is quadratic in a word's length
+    _MAX_TEXTS = 40_000
+    _CHUNK_SIZE = 2000
 
     def __init__(self, bpe: tokenizers.Tokenizer) -> None:
         self._bpe = bpe
 
     @classmethod
     def learn(cls, texts: Sequence[str], size: int) -> Self:
-        """Learn up to `size` subwords from an even sample of the texts, and Chinese characters."""
+        """Train on an even sample of the texts. Chinese characters do not count toward `size`."""
         bpe = tokenizers.Tokenizer(tokenizers.models.BPE(unk_token=cls._UNKNOWN))
         bpe.pre_tokenizer = tokenizers.pre_tokenizers.Split(
-            tokenizers.Regex(cls._PIECE), "isolated"
+            tokenizers.Regex(cls._PRE_TOKEN), "isolated"
         )
-        sample = texts[:: len(texts) // cls._MOST_TEXTS + 1]
+        sample = texts[:: len(texts) // cls._MAX_TEXTS + 1]
         size += len(UNSPACED.findall("".join(set().union(*sample))))
         trainer = tokenizers.trainers.BpeTrainer(
             vocab_size=size, min_frequency=2, special_tokens=[cls._UNKNOWN], show_progress=False
         )
-        bpe.train_from_iterator((f" {cls._ENDLESS.sub(' ', t)}" for t in sample), trainer)
+        bpe.train_from_iterator((f" {cls._LONG_WORD.sub(' ', t)}" for t in sample), trainer)
         return cls(bpe)
 
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
         # No token spans a space, so each distinct word is encoded once.
         words = list({word for text in texts for word in text.split(" ")})
-        known: dict[str, list[str]] = {}
-        for start in range(0, len(words), self._CHUNK):
-            chunk = [f" {word}" for word in words[start : start + self._CHUNK]]
+        word_tokens: dict[str, list[str]] = {}
+        for start in range(0, len(words), self._CHUNK_SIZE):
+            chunk = [f" {word}" for word in words[start : start + self._CHUNK_SIZE]]
             for spaced, encoding in zip(chunk, self._bpe.encode_batch(chunk), strict=True):
-                known[spaced[1:]] = [spaced[begin:end] for begin, end in encoding.offsets]
-        return [[token for word in text.split(" ") for token in known[word]] for text in texts]
+                word_tokens[spaced[1:]] = [spaced[begin:end] for begin, end in encoding.offsets]
+        return [
+            [token for word in text.split(" ") for token in word_tokens[word]] for text in texts
+        ]
 
     def join(self, tokens: Sequence[str]) -> str:
         return "".join(tokens).removeprefix(" ")
@@ -105,16 +99,19 @@ def learn_tokenizer(
     settings: Settings,
     dictionary: Sequence[str] = (),
 ) -> Tokenizer:
-    """Return the tokenizer that the settings name, or the one that suits the texts."""
+    """Return the tokenizer that the settings name, or for "auto" one that suits the texts.
+
+    BPE is trained on the texts. `dictionary` has the user's words for a Chinese segmenter.
+    """
     text = settings.text
     if settings.model.pretrained:
         spaced = choose_unit([*sources, *targets]) == "word"
-        return tokenizer_of(Pretrained.open(settings.model.pretrained), spaced)
-    kind = _suited(sources, targets, settings.task) if text.tokens == "auto" else text.tokens
+        return tokenizer_for(Pretrained.open(settings.model.pretrained), spaced)
+    kind = _auto_kind(sources, targets, settings.task) if text.tokens == "auto" else text.tokens
     if kind == Subwords.kind:
         return Subwords.learn([*sources, *targets], text.subwords)
     if kind == Pkuseg.kind:
-        return Segmented(Pkuseg.open(text.pkuseg_model, dictionary))
+        return Pkuseg.open(text.pkuseg_model, dictionary)
     return load_tokenizer({"kind": kind, "dictionary": dictionary})
 
 
@@ -126,21 +123,30 @@ def load_tokenizer(saved: dict[str, Any]) -> Tokenizer:
         case Spaces.kind:
             return Spaces()
         case Words.kind:
-            return Words(Segmented(Jieba(saved["dictionary"])))
+            return Words(saved["dictionary"])
         case Jieba.kind:
-            return Segmented(Jieba(saved["dictionary"]))
+            return Jieba(saved["dictionary"])
         case OwnTokens.kind:
-            return tokenizer_of(
-                Pretrained(saved["config"], saved["files"]), bool(saved.get("spaced"))
+            return tokenizer_for(
+                Pretrained(saved["config"], saved["files"]), spaced=bool(saved.get("spaced"))
             )
         case Pkuseg.kind:
-            return Segmented(Pkuseg(saved["dictionary"], saved["files"], saved["words"]))
+            return Pkuseg(saved["dictionary"], saved["files"], saved["words"])
     return Subwords(tokenizers.Tokenizer.from_str(json.dumps(saved["bpe"])))
 
 
-def _suited(sources: Sequence[str], targets: Sequence[str], task: Task) -> str:
-    if not task.is_seq2seq and already_split(sources):
+def _auto_kind(sources: Sequence[str], targets: Sequence[str], task: Task) -> str:
+    if not task.is_seq2seq and _is_pretokenized(sources):
         return Spaces.kind
     # Subwords serve a pair of languages of which only one is Chinese.
     sides = [sources, targets] if task.is_cross_lingual else [[*sources, *targets]]
     return Characters.kind if all(choose_unit(side) == "char" for side in sides) else Subwords.kind
+
+
+def _is_pretokenized(texts: Sequence[str]) -> bool:
+    """Return whether spaces already set off the words of Chinese, or other text's punctuation."""
+    sample = texts[:: len(texts) // 2000 + 1]
+    if choose_unit(sample) == "char":
+        whole = "".join(sample)
+        return 4 * whole.count(" ") > len(UNSPACED.findall(whole))
+    return 5 * sum(bool(_ATTACHED_PUNCTUATION.search(text)) for text in sample) < len(sample)

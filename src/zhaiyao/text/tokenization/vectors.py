@@ -18,10 +18,10 @@ def train_vectors(texts: Sequence[Sequence[str]], size: int, seed: int) -> Vecto
     """Return word2vec's vector of each token (Mikolov et al. 2013)."""
     models = import_extra("gensim.models", "vectors")
     # One worker, so that a seed gives the same vectors each time.
-    learnt = models.Word2Vec(
+    trained = models.Word2Vec(
         list(map(list, texts)), vector_size=size, min_count=1, seed=seed % 2**32, workers=1
     ).wv
-    return dict(zip(learnt.index_to_key, learnt.vectors, strict=True))
+    return dict(zip(trained.index_to_key, trained.vectors, strict=True))
 
 
 def read_vectors(path: Path, tokens: Collection[str]) -> Vectors:
@@ -29,14 +29,13 @@ def read_vectors(path: Path, tokens: Collection[str]) -> Vectors:
 
     A token takes the vector of its own spelling, else the first that differs only in letter case.
     """
-    spellings = {token.strip() for token in tokens}
-    lowered = {word.lower() for word in spellings}
+    lowered = {token.strip().lower() for token in tokens}
     exact: Vectors = {}
-    near: Vectors = {}
+    caseless: Vectors = {}
     try:
         for word, vector in _entries(path, lambda word: word.lower() in lowered):
             exact.setdefault(word, vector)
-            near.setdefault(word.lower(), vector)
+            caseless.setdefault(word.lower(), vector)
     except MissingExtra:
         raise
     except OSError as error:
@@ -46,12 +45,17 @@ def read_vectors(path: Path, tokens: Collection[str]) -> Vectors:
             f"{path} is not word2vec, GloVe or fastText text in UTF-8, nor word2vec binary "
             f"({str(error)[:80]}). Of fastText's files, take the .vec."
         ) from None
-    found = {token: exact.get(token.strip(), near.get(token.strip().lower())) for token in tokens}
-    return {token: vector for token, vector in found.items() if vector is not None}
+    vectors = {
+        token: exact.get(token.strip(), caseless.get(token.strip().lower())) for token in tokens
+    }
+    return {token: vector for token, vector in vectors.items() if vector is not None}
 
 
-def _entries(path: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Scores]]:
-    """Text is streamed and only the wanted lines are parsed: such files run to gigabytes."""
+def _entries(path: Path, needed: Callable[[str], bool]) -> Iterator[tuple[str, Scores]]:
+    """Yield (word, vector) for the words of a file that are `needed`.
+
+    A text file is streamed, and only the needed lines are parsed: such files run to gigabytes.
+    """
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
         first = file.readline().removeprefix(b"\xef\xbb\xbf")
         counts = first.split()
@@ -60,14 +64,15 @@ def _entries(path: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, S
         if has_header and not _is_text(first, int(counts[1])):
             keyed = import_extra("gensim.models", "vectors").KeyedVectors
             table = keyed.load_word2vec_format(path, binary=True, unicode_errors="replace")
-            yield from ((word, table[word]) for word in filter(wanted, table.index_to_key))
+            yield from ((word, table[word]) for word in filter(needed, table.index_to_key))
             return
         size = len(first.split()) - 1
         if not _is_text(first, size):
-            raise ValueError("its first line is no word and numbers")
-        for number, line in enumerate(chain([first], file), 1 + has_header):
+            raise ValueError("its first line is not a word followed by numbers")
+        for number, line in enumerate(chain([first], file), 2 if has_header else 1):
             spelling, _, rest = line.partition(b" ")
-            if not (rest and wanted(word := spelling.decode(errors="replace"))):
+            word = spelling.decode(errors="replace")
+            if not rest or not needed(word):
                 continue
             fields = rest.split()
             if len(fields) > size:
@@ -79,5 +84,6 @@ def _entries(path: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, S
 
 
 def _is_text(line: bytes, size: int) -> bool:
+    """Return whether a line is a word followed by `size` decimal numbers."""
     numbers = line.split()[1:]
     return 0 < len(numbers) == size and not b"".join(numbers).strip(b"0123456789.eE+-")

@@ -1,4 +1,8 @@
-"""Tokens to ids and back, with each source's unknown tokens as an extension."""
+"""Tokens to ids and back.
+
+A source's out-of-vocabulary (OOV) tokens get temporary ids beyond the vocabulary, so that a model
+can copy them. This is the extended vocabulary of the pointer-generator (See et al. 2017).
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,11 +17,11 @@ from zhaiyao.text.personal import is_personal
 
 # Always known, so that the search can tell a blank token by its id in every row.
 _WHITESPACE = [c for c in map(chr, range(0x3001)) if c.isspace()]
-_SPELT_BLANKS = "▁", "Ġ", "Ċ"  # in pretrained vocabularies
+_BLANK_MARKERS = "▁", "Ġ", "Ċ"  # how pretrained vocabularies spell a space and a line break
 
 
 class TokenCounts(NamedTuple):
-    """How often each token is used, in how many rows, and which are in a target."""
+    """Each token's frequency and document frequency, and the tokens that occur in a target."""
 
     uses: Counter[str]
     rows: Counter[str]
@@ -29,8 +33,9 @@ class Vocabulary:
 
     Attributes:
         tokens: the tokens, from id `RESERVED` upward.
-        writable: ids below this occur in targets. The others can only be copied, which keeps
-            the output layer small.
+        writable: the size of the output layer. Ids below it occur in targets. The others can
+            only be copied, which keeps that layer small.
+        blank_ids: the ids of the tokens that are only whitespace.
     """
 
     def __init__(self, tokens: Sequence[str], writable: int) -> None:
@@ -38,17 +43,17 @@ class Vocabulary:
         self.writable = writable
         self._ids = {token: i for i, token in enumerate(tokens, RESERVED)}
         self.blank_ids = [
-            i for token, i in self._ids.items() if token.isspace() or token in _SPELT_BLANKS
+            i for token, i in self._ids.items() if token.isspace() or token in _BLANK_MARKERS
         ]
 
     @classmethod
     def learn(
         cls, counts: TokenCounts, settings: TextSettings, earlier: Self | None = None
     ) -> Self:
-        """Keep the tokens that are common enough, and all those of an earlier vocabulary.
+        """Keep the tokens that are frequent enough, and all those of an earlier vocabulary.
 
-        Counting rows leaves a name that fills one row unknown, which teaches the model to copy.
-        A phone or ID number is never kept.
+        `min_rows` leaves a name that is frequent in just one row OOV, which teaches the model to
+        copy. A phone or ID number is never kept.
         """
         common = (
             token
@@ -58,37 +63,38 @@ class Vocabulary:
         )
         inherited = filterfalse(is_personal, earlier.learnt if earlier else ())
         known = {*islice(common, settings.max_vocabulary), *inherited}
-        writable = known & counts.in_targets.union(earlier.writable_tokens if earlier else ())
-        writable = known if settings.write_any else writable
-        others = known.union(_WHITESPACE) - writable
-        return cls(sorted(writable) + sorted(others), RESERVED + len(writable))
+        in_targets = counts.in_targets.union(earlier.writable_tokens if earlier else ())
+        outputs = known if settings.write_any else known & in_targets
+        copy_only = known.union(_WHITESPACE) - outputs
+        return cls(sorted(outputs) + sorted(copy_only), RESERVED + len(outputs))
 
     @property
     def writable_tokens(self) -> list[str]:
+        """The tokens that the output layer can generate."""
         return self.tokens[: self.writable - RESERVED]
 
     @property
     def learnt(self) -> list[str]:
-        """The tokens, less the whitespace that every vocabulary has."""
-        others = self.tokens[self.writable - RESERVED :]
-        return self.writable_tokens + [token for token in others if not token.isspace()]
+        """The tokens that came from data: without the whitespace that every vocabulary has."""
+        copy_only = self.tokens[self.writable - RESERVED :]
+        return self.writable_tokens + [token for token in copy_only if not token.isspace()]
 
     def __len__(self) -> int:
         return RESERVED + len(self.tokens)
 
     def extension(self, source: Sequence[str]) -> list[str]:
-        """Return a source's unknown tokens, which take the ids from `len(self)` upward."""
+        """Return a source's OOV tokens, which take the ids from `len(self)` upward."""
         return sorted(set(source).difference(self._ids))
 
-    def encode(self, tokens: Sequence[str], extension: Sequence[str]) -> Ids:
-        """Return ids, with UNK for what is in neither the vocabulary nor the extension."""
+    def encode(self, tokens: Sequence[str], oov_tokens: Sequence[str]) -> Ids:
+        """Return ids [T], with UNK for a token in neither the vocabulary nor `oov_tokens`."""
         ids = np.fromiter(map(self._ids.get, tokens, repeat(UNK)), np.int64, len(tokens))
-        extra = {token: i for i, token in enumerate(extension, len(self))}
-        for position in np.flatnonzero(ids == UNK).tolist() if extra else ():
-            ids[position] = extra.get(tokens[position], UNK)
+        oov_ids = {token: i for i, token in enumerate(oov_tokens, len(self))}
+        for position in np.flatnonzero(ids == UNK).tolist() if oov_ids else ():
+            ids[position] = oov_ids.get(tokens[position], UNK)
         return ids
 
-    def decode(self, ids: Sequence[int], extension: Sequence[str]) -> list[str]:
-        """Return the tokens of ids that are not reserved."""
+    def decode(self, ids: Sequence[int], oov_tokens: Sequence[str]) -> list[str]:
+        """Return the tokens of some ids, none of which may be reserved."""
         size = len(self)
-        return [self.tokens[i - RESERVED] if i < size else extension[i - size] for i in ids]
+        return [self.tokens[i - RESERVED] if i < size else oov_tokens[i - size] for i in ids]

@@ -1,4 +1,4 @@
-"""What the library returns and reports. Plain data: only `cli/` prints."""
+"""The results that the library returns, and its progress events. Plain data: only `cli/` prints."""
 
 from zhaiyao.results.events import (
     DataProgress,

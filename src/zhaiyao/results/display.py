@@ -18,8 +18,9 @@ class Displayed:
 
 def as_html(result: Displayed) -> str:
     """Return the tables and charts of some scores, a training run or a check, as HTML."""
-    template = templates().get_template("notebook.html")
-    return template.render(result=result, kind=type(result).__name__)
+    return (
+        templates().get_template("notebook.html").render(result=result, kind=type(result).__name__)
+    )
 
 
 @cache
@@ -36,7 +37,8 @@ def templates() -> "jinja2.Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"score_name": score_name, "STOPPED": STOPPED}
-    environment.globals |= {"loss_chart": loss_chart, "score_chart": score_chart}
+    environment.globals.update(
+        score_name=score_name, STOPPED=STOPPED, loss_chart=loss_chart, score_chart=score_chart
+    )
     environment.filters["count"] = "{:,}".format
     return environment

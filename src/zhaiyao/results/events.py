@@ -1,4 +1,4 @@
-"""What a callback is sent while the work goes on."""
+"""The progress events that the `on_progress` callback receives."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,11 @@ from typing import TypeAlias
 
 @dataclass(frozen=True)
 class TrainingProgress:
-    """Sent after each step. With no budget, `done` and `seconds_left` are None."""
+    """Sent after each training step.
+
+    `done` is the fraction of the budget (time, epochs or steps) that is spent. With no budget, it
+    and `seconds_left` are None.
+    """
 
     step: int
     epoch: float
@@ -19,10 +23,11 @@ class TrainingProgress:
 
 @dataclass(frozen=True)
 class Validation:
-    """One check during training, and one line of `history.jsonl`. Losses are nats per token.
+    """One validation during training, and one line of `history.jsonl`.
 
-    `metric` is the key of the score. A language model has its accuracy too. `symptoms` are the
-    kinds of fault that its outputs show, as they often do early in a healthy run.
+    Losses are in nats per token. `metric` is the key of `score`, such as "rougeL", and `best` says
+    whether it set a new best score or loss. Only a language model has an `accuracy`. `symptoms`
+    are the kinds of fault that the outputs show, as they often do early in a healthy run.
     """
 
     step: int
@@ -47,7 +52,7 @@ class RowProgress:
 
 @dataclass(frozen=True)
 class DataProgress:
-    """Sent while many rows are made ready. `stage` is a word such as "Reading" or "Tokenizing"."""
+    """Sent while many rows are prepared. `stage` is a word like "Reading" or "Tokenizing"."""
 
     stage: str
     done: int

@@ -1,4 +1,4 @@
-"""The names under which scores and reasons for stopping are shown."""
+"""Display names of the scores, and of the reasons why training stopped."""
 
 SCORE_NAMES = {
     "rouge1": "ROUGE-1",

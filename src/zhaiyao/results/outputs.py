@@ -1,16 +1,16 @@
-"""What a model writes, and the tokens that it reads."""
+"""A model's outputs, their alignment to the source, and tokens."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 
 class Prediction(str):
-    """An output: a text, with signs of whether to read it closely.
+    """A generated text, with attributes that say whether it needs a closer look.
 
     Attributes:
         confidence: the geometric mean of its tokens' probabilities, from a trained model.
         not_in_source: its quantities and codes that the source lacks.
-        truncated: whether the limit on length ended it.
+        truncated: whether decoding stopped at the length limit.
     """
 
     confidence: float | None
@@ -27,7 +27,7 @@ class Prediction(str):
 
 
 class Link(NamedTuple):
-    """The characters of a source from `start` up to `end`, and how much a part drew on them."""
+    """A span `source[start:end]`, and the weight with which a `Part` is aligned to it."""
 
     start: int
     end: int
@@ -36,7 +36,11 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True)
 class Part:
-    """A token of an output, or the space between two. Its links are in the source's order."""
+    """A token of an output, or the space between two, with its alignment to the source.
+
+    `not_in_source` marks a piece of a quantity or code that the source lacks. `links` are in the
+    source's order.
+    """
 
     text: str
     copied: bool = False
@@ -46,7 +50,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Token:
-    """A token, and whether the vocabulary has it."""
+    """A token. `known` is false if it is out of vocabulary (OOV)."""
 
     text: str
     known: bool

@@ -1,4 +1,4 @@
-"""How training went."""
+"""The results of `train` and `fill`."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,12 +12,17 @@ from zhaiyao.results.tables import Finding
 
 @dataclass(frozen=True)
 class Training(Displayed):
-    """How a run went.
+    """The summary of a training run.
 
-    `stopped` is "time", "epochs", "steps", "no gain" or "not finite". The rates leave validation
-    out, and count target tokens. `losses` has the loss of each step, `validation` scores the
-    weights that were kept, and `diagnosis` is empty if the run was healthy. `examples` is the
-    report that shows rows, if one was written.
+    Attributes:
+        rows_per_second: the training throughput, without the time spent on validation.
+        tokens_per_second: the same in target tokens.
+        stopped: why it ended: "time", "epochs", "steps", "no gain" or "not finite".
+        losses: the training loss of each step.
+        history: every validation, in order.
+        validation: the evaluation of the weights that were kept.
+        diagnosis: what went wrong. It is empty if the run was healthy.
+        examples: the path of the report that shows example rows, if one was written.
     """
 
     steps: int
@@ -35,7 +40,7 @@ class Training(Displayed):
 
 @dataclass(frozen=True)
 class Filled:
-    """What `fill` wrote: the table, the model's folder, and a prediction for some row numbers."""
+    """The result of `fill`: the table and model folder it wrote, and predictions by row number."""
 
     out: Path
     model: Path

@@ -1,4 +1,4 @@
-"""Scores, and all else that an evaluation says."""
+"""The results of `score` and `evaluate`."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,11 +10,11 @@ from zhaiyao.results.labels import SCORE_NAMES, score_name
 FEW_ROWS = 50
 
 _MAIN_SCORES = "perplexity", "bleu", "rougeL", "chrf", "bleu_k"
-_SIGNIFICANT = 0.05
+_SIGNIFICANCE_LEVEL = 0.05
 
 
 class Interval(NamedTuple):
-    """Where a score would fall 95 times in 100, on other rows of the same kind."""
+    """A 95% bootstrap confidence interval: how a score may vary on other rows of the same kind."""
 
     low: float
     high: float
@@ -22,9 +22,10 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Difference:
-    """One model's score less another's. `p` is the chance of so large a gap between equals.
+    """One model's score minus another's, on the same rows.
 
-    Too few rows give no interval.
+    `interval` is from the paired bootstrap, and None for too few rows. `p` is the p-value from
+    approximate randomization: the chance of so large a gap between equally good models.
     """
 
     gap: float
@@ -34,10 +35,14 @@ class Difference:
 
 @dataclass(frozen=True)
 class Style:
-    """Some texts' mean length in `unit`, and three percentages.
+    """Descriptive statistics of some texts.
 
-    Those are of trigrams that repeat within a text, of bigrams that its source lacks, and of texts
-    with a number or code that their source lacks.
+    Attributes:
+        unit: "char" or "word".
+        length: the mean length, in that unit.
+        repetition: the percentage of trigrams that repeat within their text.
+        novelty: the percentage of bigrams that are not in their text's source.
+        not_in_source: the percentage of texts with a number or code that their source lacks.
     """
 
     unit: str
@@ -81,19 +86,19 @@ class Scores(Displayed):
     @property
     def merit(self) -> float:
         """The main score, signed so that higher is better."""
-        return self.values[self.main] * (-1 if self.main == "perplexity" else 1)
+        return -self.values[self.main] if self.main == "perplexity" else self.values[self.main]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Scores):
-    """Another model's scores on the same rows, and how far the first is ahead in each."""
+    """Another model's scores on the same rows, and how far the evaluated model is ahead."""
 
     differences: dict[str, Difference]
 
 
 @dataclass(frozen=True)
 class Example:
-    """One row, with what a model made of it. `score` is its own ROUGE-L or chrF, if either."""
+    """One row and a model's output. `score` is the row's main score, with chrF in place of BLEU."""
 
     source: str
     reference: str
@@ -116,8 +121,9 @@ class Band:
 class Evaluation(Scores):
     """A model's scores on some rows, beside those of baselines and of other models.
 
-    `styles` describes each model's outputs and the references, by name. `samples` has the "best",
-    the "worst" and some "random" rows.
+    `seen_in_training` counts the rows whose source is in the training data, and `unknown_tokens`
+    a language model's out-of-vocabulary (OOV) tokens. `styles` describes each model's outputs and
+    the references, by name. `samples` has the "best", the "worst" and some "random" rows.
     """
 
     name: str
@@ -132,14 +138,18 @@ class Evaluation(Scores):
 
     @property
     def verdicts(self) -> list[str]:
-        """For each model that it was tested against, whether the gap is real."""
+        """A sentence for each model in `against`, on whether the gap is significant."""
         gaps = ((name, other.differences[self.main]) for name, other in self.against.items())
         return [
-            f"Against {name}: {score_name(self.main)} {found.gap:+.2f}"
-            + (" ({:+.2f} to {:+.2f})".format(*found.interval) if found.interval else "")
-            + f", p = {found.p:.3f}, which "
-            + ("may be chance." if found.p >= _SIGNIFICANT else "is unlikely by chance.")
-            for name, found in gaps
+            f"Against {name}: {score_name(self.main)} {difference.gap:+.2f}"
+            + (" ({:+.2f} to {:+.2f})".format(*difference.interval) if difference.interval else "")
+            + f", p = {difference.p:.3f}, which "
+            + (
+                "may be chance."
+                if difference.p >= _SIGNIFICANCE_LEVEL
+                else "is unlikely by chance."
+            )
+            for name, difference in gaps
         ]
 
     @property
@@ -149,16 +159,18 @@ class Evaluation(Scores):
 
     @property
     def cautions(self) -> list[str]:
-        """The doubts, and whether a baseline is as good."""
-        beaten = (
+        """The `doubts`, and a warning if a baseline is as good as the model."""
+        if not self.beaten_by:
+            return self.doubts
+        return [
+            *self.doubts,
             f"The model is no better than {self.beaten_by}, which needs no training. "
-            "More rows or a longer training may help."
-        )
-        return self.doubts + [beaten] * bool(self.beaten_by)
+            "More rows or a longer training may help.",
+        ]
 
     @property
     def doubts(self) -> list[str]:
-        """What a reader should know before trusting these scores."""
+        """Reasons not to trust the scores: few rows, overlap with the training data, OOV tokens."""
         notes = []
         if self.rows < FEW_ROWS:
             notes.append(
@@ -167,7 +179,7 @@ class Evaluation(Scores):
             )
         if self.seen_in_training:
             notes.append(
-                f"The training data holds the source of {self.seen_in_training:,} of these "
+                f"The training data contains the source of {self.seen_in_training:,} of these "
                 f"{count_of(self.rows, 'row')}, so the score may be higher than on new text."
             )
         if self.unknown_tokens:

@@ -1,4 +1,4 @@
-"""What is found in a table, and where its rows have gone."""
+"""The results of `check`, `split` and `cache`, and findings about data or training."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from zhaiyao.results.scores import Scores
 class Finding:
     """Something wrong with the data or with a run, and what to do about it.
 
-    `rows` are numbers in the user's file. `table` names that file if it is the validation one.
+    `rows` are row numbers in the user's file. `table` names that file if it is the validation set.
     `quote` is the part of the message or the remedy that is the user's text.
     """
 
@@ -26,7 +26,7 @@ class Finding:
     quote: str | None = None
 
     def without_quote(self) -> Self:
-        """Return it with none of the user's text."""
+        """Return a copy with the user's text replaced by an ellipsis."""
         if not self.quote:
             return self
         message, remedy = (text.replace(self.quote, '"…"') for text in (self.message, self.remedy))
@@ -39,7 +39,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Lengths:
-    """How long some texts are, in the unit "char" or "word": the extremes and four percentiles."""
+    """The minimum, four percentiles and maximum of text lengths. `unit` is "char" or "word"."""
 
     unit: str
     least: int
@@ -52,9 +52,9 @@ class Lengths:
 
 @dataclass(frozen=True, kw_only=True)
 class Checked(Displayed):
-    """What `check` found. `rows` counts the usable ones, and `source` and `target` are columns.
+    """The result of `check`. `rows` counts the usable rows. `source` and `target` name columns.
 
-    `copyable` is the percentage of the targets' characters or words that their sources hold.
+    `copyable` is the percentage of the targets' characters or words that occur in their sources.
     """
 
     rows: int
@@ -79,7 +79,7 @@ class Split:
 
 @dataclass(frozen=True)
 class Cache:
-    """Where large corpora are cached, how many bytes that holds, and how many it may."""
+    """The folder where large corpora are cached, with its size and its size limit in bytes."""
 
     folder: Path
     size: int

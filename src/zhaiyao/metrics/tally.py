@@ -7,7 +7,7 @@ So the bootstrap, the paired bootstrap and approximate randomization work alike 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -80,7 +80,7 @@ class Tally:
             intervals={key: _interval(resampled[key], len(self)) for key in resampled} or None,
         )
 
-    def against(self, other: "Tally") -> dict[str, Difference]:
+    def against(self, other: Self) -> dict[str, Difference]:
         """Return how far each score is ahead of another system's on the same rows.
 
         The interval is from the paired bootstrap (Koehn 2004), and the p-value from approximate

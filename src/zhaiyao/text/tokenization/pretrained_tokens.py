@@ -83,7 +83,7 @@ class Piece(str):
 
 
 class Slices(Tokenizer):
-    """Splits a text at the offsets of a pretrained encoder's tokens. Each token is a `Piece`.
+    """Splits a text where a pretrained encoder's tokenizer does, into `Piece` objects.
 
     Nothing is normalised or lost, so a model can copy any of the text. If `spaced`, a space is put
     before the text, as in `Subwords`.

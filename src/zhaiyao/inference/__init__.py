@@ -1,1 +1,1 @@
-"""Text in, text out: trained models, baselines, and the model folder."""
+"""Text in, text out: trained models, extractive baselines, and the alignment of outputs."""

@@ -1,4 +1,4 @@
-"""Where each part of an output came from in its source."""
+"""Alignment of an output with its source: where each of its tokens came from."""
 
 import re
 from bisect import bisect
@@ -13,80 +13,108 @@ from zhaiyao.results import Link, Part
 from zhaiyao.text.quantities import unsupported
 from zhaiyao.text.units import LETTER
 
-_UNIT = re.compile(rf"{LETTER}+|\S")
-_LEAST_WEIGHT = 0.02
-_SHORTEST_MATCH, _LONGEST_MATCH = 2, 512  # characters, and units
+_UNIT = re.compile(rf"{LETTER}+|\S")  # a word, or any other single character
+_MIN_ATTENTION = 0.02
+_MIN_MATCH_CHARACTERS = 2
+_MAX_MATCH_UNITS = 512
 
 
-class _Located(str):
-    """A token that knows where it lies in a text."""
+class _Span(str):
+    """A token with its character offsets in a text."""
 
     start: int
     end: int
 
 
 def trace(model: Predictor, source: str, output: str) -> list[Part]:
-    """Cut an output into parts. Their links are a network's attention, or else equal text."""
+    """Split an output into its tokens and the gaps between them, with links into the source.
+
+    The links are a network's attention weights, or string matches if the model has no attention.
+    """
     if isinstance(model, Model) and model.settings.model.attends:
-        found = _attended(model, source, output)
+        aligned = _align_by_attention(model, source, output)
     else:
-        found = _matched(source, output)
-    missing, parts, at = unsupported(output, source, model.task.is_cross_lingual), [], 0
-    for token, copied, links in found:
-        if token.start < token.end:
-            parts += [Part(output[at : token.start])] * (at < token.start)
-            new = any(start < token.end and token.start < end for start, end, _ in missing)
-            parts.append(Part(output[token.start : token.end], copied, new, links))
-            at = token.end
-    return parts + [Part(output[at:])] * (at < len(output))
+        aligned = _align_by_matching(source, output)
+    invented = unsupported(output, source, model.task.is_cross_lingual)
+    parts, position = list[Part](), 0
+    for token, copied, links in aligned:
+        is_invented = any(start < token.end and token.start < end for start, end, _ in invented)
+        parts += [
+            Part(output[position : token.start]),
+            Part(output[token.start : token.end], copied, not_in_source=is_invented, links=links),
+        ]
+        position = token.end
+    return [part for part in (*parts, Part(output[position:])) if part.text]
 
 
-def _attended(model: Model, text: str, output: str) -> Iterator[tuple[_Located, bool, list[Link]]]:
-    """Have the network read its output. A token is copied if copying gave most of its chance."""
+def _align_by_attention(
+    model: Model, text: str, output: str
+) -> Iterator[tuple[_Span, bool, list[Link]]]:
+    """Decode `output` by teacher forcing, and yield (token, whether it was copied, links).
+
+    A token counts as copied if the copy mechanism gave over half of its probability or, in a
+    network without one, if the source contains it.
+    """
     codec, backend = model.codec, model.backend
-    (tokens,), (written,) = codec.splitter.sources([text]), codec.splitter.targets([output])
-    source = codec.source(tokens)
-    read: Sequence[_Located] = kept_of_source(_locate(tokens, text), codec.settings, codec.selector)  # type: ignore[assignment]
-    ids, last = codec.vocabulary.encode(written, source.extension), source.prompt[None]
-    (memory, state), known = backend.start(source.ids[None]), set(tokens)
-    for token, own in zip(_locate(written, output), ids, strict=True):
-        probs, state, attention, share = backend.step(memory, state, last)
-        weights, copied, last = attention[0, 0, : len(read)], token in known, own[None, None]
-        if share is not None:
-            copies = weights * (source.ids[: len(read)].astype(np.int32) == own)
-            if copied := bool(share[0, 0] * copies.sum() > probs[0, 0, own] / 2):
-                weights = copies / copies.sum()
-        places = np.flatnonzero(weights >= _LEAST_WEIGHT).tolist()
-        links = [Link(read[i].start, read[i].end, round(float(weights[i]), 3)) for i in places]
-        yield token, copied, links
+    (source_tokens,) = codec.splitter.sources([text])
+    (output_tokens,) = codec.splitter.targets([output])
+    source = codec.source(source_tokens)
+    spans: Sequence[_Span] = kept_of_source(
+        _locate(source_tokens, text), codec.settings, codec.selector
+    )  # type: ignore[assignment]
+    output_ids = codec.vocabulary.encode(output_tokens, source.extension)
+    memory, state = backend.start(source.ids[None])
+    in_source = set(source_tokens)
+    previous = source.prompt[None]  # [1, 1]
+    for token, token_id in zip(_locate(output_tokens, output), output_ids, strict=True):
+        probs, state, attention, p_copy = backend.step(memory, state, previous)
+        weights = attention[0, 0, : len(spans)]  # [S], without EOS
+        copied = token in in_source
+        if p_copy is not None:
+            copy_weights = weights * (source.ids[: len(spans)].astype(np.int32) == token_id)
+            copied = bool(p_copy[0, 0] * copy_weights.sum() > probs[0, 0, token_id] / 2)
+            weights = copy_weights / copy_weights.sum() if copied else weights
+        yield (
+            token,
+            copied,
+            [
+                Link(spans[i].start, spans[i].end, round(float(weights[i]), 3))
+                for i in np.flatnonzero(weights >= _MIN_ATTENTION).tolist()
+            ],
+        )
+        previous = token_id[None, None]
 
 
-def _matched(text: str, output: str) -> Iterator[tuple[_Located, bool, list[Link]]]:
-    """Cut an output into the longest runs of units that the source has too."""
-    ours, theirs = (_locate(_UNIT.findall(each), each) for each in (output, text))
-    whole, start = _spaced(theirs), 0
-    while rest := ours[start : start + _LONGEST_MATCH]:
-        size = bisect(range(1, len(rest) + 1), False, key=lambda n: _spaced(rest[:n]) not in whole)
-        if sum(map(len, rest[:size])) < _SHORTEST_MATCH:
+def _align_by_matching(text: str, output: str) -> Iterator[tuple[_Span, bool, list[Link]]]:
+    """Yield (unit, whether it was copied, links), by greedy longest matches with the source."""
+    source_units = _locate(_UNIT.findall(text), text)
+    output_units = _locate(_UNIT.findall(output), output)
+    haystack, start = _join(source_units), 0
+    while rest := output_units[start : start + _MAX_MATCH_UNITS]:
+        # Binary search for the longest prefix that the source contains.
+        size = bisect(range(1, len(rest) + 1), False, key=lambda n: _join(rest[:n]) not in haystack)
+        if sum(map(len, rest[:size])) < _MIN_MATCH_CHARACTERS:
             yield rest[0], False, []
             start += 1
             continue
-        first = whole.count(" ", 0, whole.index(_spaced(rest[:size])))
-        for unit, other in zip(rest, theirs[first : first + size], strict=False):
-            yield unit, True, [Link(other.start, other.end, 1.0)]
+        first = haystack.count(" ", 0, haystack.index(_join(rest[:size])))
+        for unit, match in zip(rest, source_units[first : first + size], strict=False):
+            yield unit, True, [Link(match.start, match.end, 1.0)]
         start += size
 
 
-def _spaced(units: Sequence[str]) -> str:
+def _join(units: Sequence[str]) -> str:
+    """Put spaces around each unit, so that a substring search matches only whole units."""
     return f" {' '.join(units).lower()} "
 
 
-def _locate(tokens: Tokens, text: str) -> list[_Located]:
-    """Find tokens in their text. One that cleaning has changed past finding gets no width."""
-    lowered, located, at = text.replace("İ", "i").lower(), list(map(_Located, tokens)), 0
-    for token in located:
-        spelling = token.strip().lower()
-        start = lowered.find(spelling, at)
-        token.start, token.end = (at, at) if start < 0 else (start, start + len(spelling))
-        at = token.end
-    return located
+def _locate(tokens: Tokens, text: str) -> list[_Span]:
+    """Find tokens in their text. One that cleaning changed beyond recognition has zero width."""
+    lowered = text.replace("İ", "i").lower()  # İ would lower to two characters
+    spans, position = list(map(_Span, tokens)), 0
+    for span in spans:
+        spelling = span.strip().lower()
+        start = lowered.find(spelling, position)
+        span.start, span.end = (position, position) if start < 0 else (start, start + len(spelling))
+        position = span.end
+    return spans

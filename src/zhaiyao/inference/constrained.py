@@ -1,6 +1,5 @@
-"""From demands on a text to a guide for the search, which knows only ids."""
+"""The setup of constrained decoding: from constraints on text to constraints on token ids."""
 
-import math
 from functools import lru_cache
 
 from zhaiyao.contract import UNK
@@ -9,23 +8,31 @@ from zhaiyao.search.constrained import Guide, TokenIds
 from zhaiyao.text.constraints import Constraints
 
 
-def guide_for(
+def encode_constraints(
     codec: Codec, tokens: Tokens, constraints: Constraints
 ) -> tuple[Source, Guide | None]:
-    """Return the source to search from, and no guide if a kept term cannot be written."""
-    settings, terms = codec.settings, codec.splitter.targets(constraints.keep)
-    if settings.model.copying:  # any term can be written once the source holds it
-        kept = kept_of_source(tokens, settings, codec.selector)
-        known = {*kept, *codec.vocabulary.writable_tokens}
-        lacking = [token for term in terms if set(term) - known for token in term]
-        tokens = [*lacking, *kept][: settings.text.max_source]
+    """Return the encoded source and the constraints on ids that `grid_beam_search` takes.
+
+    `tokens` is the tokenized source. A model that copies can generate any token of its source, so
+    a required term with out-of-vocabulary (OOV) tokens is prepended to it. The second result is
+    None if some required term cannot be generated.
+    """
+    settings = codec.settings
+    terms = codec.splitter.targets(constraints.keep)
+    if settings.model.copying:
+        truncated = kept_of_source(tokens, settings, codec.selector)
+        available = {*truncated, *codec.vocabulary.writable_tokens}
+        prefix = [token for term in terms if set(term) - available for token in term]
+        tokens = [*prefix, *truncated][: settings.text.max_source]
     source = codec.source(tokens)
-    spellings = {
-        term: tuple(codec.vocabulary.encode(spelt, source.extension).tolist())
-        for term, spelt in zip(constraints.keep, terms, strict=True)
+    term_ids = {
+        term: tuple(codec.vocabulary.encode(term_tokens, source.extension).tolist())
+        for term, term_tokens in zip(constraints.keep, terms, strict=True)
     }
-    writable = math.inf if settings.model.copying else codec.vocabulary.writable
-    if not all(ids and UNK not in ids and max(ids) < writable for ids in spellings.values()):
+    if not all(
+        ids and UNK not in ids and (settings.model.copying or max(ids) < codec.vocabulary.writable)
+        for ids in term_ids.values()
+    ):
         return source, None
 
     @lru_cache(4096)
@@ -34,6 +41,6 @@ def guide_for(
 
     @lru_cache(4096)
     def missing(ids: TokenIds) -> list[TokenIds]:
-        return [spellings[term] for term in constraints.missing(text(ids))]
+        return [term_ids[term] for term in constraints.missing(text(ids))]
 
     return source, Guide(missing, lambda ids, finished: constraints.allow(text(ids), finished))

@@ -1,9 +1,12 @@
-"""The models that need no training. They take the text's start, or its central sentences."""
+"""The extractive baselines, which need no training: a text's lead, or its central sentences.
+
+Their lengths are in units: characters of Chinese, and otherwise words.
+"""
 
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice, pairwise
+from itertools import accumulate, groupby, islice, pairwise
 from statistics import median_high
 from typing import Any, ClassVar, Self
 
@@ -21,125 +24,143 @@ from zhaiyao.text.sentences import first_sentence, join_sentences, split_sentenc
 from zhaiyao.text.textrank import centrality
 from zhaiyao.text.units import Unit, choose_unit, count_units, split_units, unit_pattern
 
-_MOST_SENTENCES = 10
-_APPLICABLE = "beam", "min_length", "max_length", "seed", "batch_size", "keep", "ban"
+_MAX_SENTENCES = 10
+_SUPPORTED_OPTIONS = "beam", "min_length", "max_length", "seed", "batch_size", "keep", "ban"
 
 
 class Extractive(Predictor):
-    """With `max_length`, it gives at most that many characters of Chinese, or words."""
+    """A model that selects text from its source. A subclass sets `kind` and implements `_select`.
+
+    Args:
+        length: the default `max_length`, in units.
+        unit: what lengths count. By default it is chosen for each text.
+    """
 
     kind: ClassVar[str]
-    _measure: ClassVar[str]
+    _name_with_length: ClassVar[str] = "{kind} ({length})"
 
     def __init__(self, length: int | None = None, unit: Unit | None = None) -> None:
         self.decoding = DecodingSettings(max_length=length)
         self._unit = unit
-        size = count_of(length or 0, "character" if unit == "char" else "word")
-        self.name = self.identity = f"{self.kind} ({self._measure}{size})" if length else self.kind
+        units = count_of(length or 0, "character" if unit == "char" else "word")
+        self.name = self.identity = (
+            self._name_with_length.format(kind=self.kind, length=units) if length else self.kind
+        )
 
     @classmethod
     def like(cls, references: Sequence[str]) -> Self:
-        """Return the one whose outputs are as long as the median reference."""
+        """Return a model whose outputs are as long as the median reference."""
         unit = choose_unit(references)
         length = median_high(count_units(text, unit) for text in references)
         return cls(min(max(length, 1), MAX_TOKENS), unit)
 
-    def settings_for(self, n_best: int, changes: dict[str, Any]) -> DecodingSettings:
+    def settings_for(self, n_best: int, overrides: dict[str, Any]) -> DecodingSettings:
         for key in DecodingSettings.model_fields:
-            if key not in _APPLICABLE and changes.get(key) is not None:
-                raise InputError(f"{key} does not apply to {self.kind}, which only picks text.")
-        return super().settings_for(n_best, changes)
+            if key not in _SUPPORTED_OPTIONS and overrides.get(key) is not None:
+                raise InputError(f"{key} does not apply to {self.kind}, which only extracts text.")
+        return super().settings_for(n_best, overrides)
 
     @abstractmethod
-    def _pick(
+    def _select(
         self, text: str, unit: Unit, settings: DecodingSettings, constraints: Constraints
     ) -> str:
-        """Return enough of a text for the settings. It is then cut to `max_length`."""
+        """Return enough of a text for the length settings. The caller cuts it to `max_length`."""
 
     def write(
         self, jobs: Sequence[Job], n: int, settings: DecodingSettings
     ) -> Iterator[dict[int, DecodeResult]]:
-        if outputs := [DecodeResult([self._extract(job, settings)]) for job in jobs]:
-            yield dict(enumerate(outputs))
+        if jobs:
+            yield {i: DecodeResult([self._extract(job, settings)]) for i, job in enumerate(jobs)}
 
     def _extract(self, job: Job, settings: DecodingSettings) -> Prediction:
-        """Banned terms are cut out, and kept ones that were not picked are added at the end."""
+        """Return a job's output: banned terms are removed, and missing kept terms are appended.
+
+        Appending a term shortens the selected text, which may lose another term: hence the loop.
+        """
         unit, constraints = self._unit or choose_unit([job.text]), job.constraints
-        text = _without(constraints.ban, job.text).strip()
-        picked = text and self._pick(text, unit, settings, constraints)
-        added: list[str] = []
+        text = _remove_terms(job.text, constraints.ban).strip()
+        selected = self._select(text, unit, settings, constraints) if text else ""
+        appended: list[str] = []
         while True:
-            room = (settings.max_length or len(picked)) - count_units(" ".join(added), unit)
-            start = first_units(picked, room, unit) if settings.max_length else picked
-            output = " ".join(filter(None, [start, *added]))
-            missing = [term for term in constraints.missing(output) if added.count(term) < 2]
+            budget = (settings.max_length or len(selected)) - count_units(" ".join(appended), unit)
+            head = first_units(selected, budget, unit) if settings.max_length else selected
+            output = " ".join(filter(None, [head, *appended]))
+            missing = [term for term in constraints.missing(output) if appended.count(term) < 2]
             if not missing:
-                return Prediction(output, truncated=start != picked)
-            added += missing
+                return Prediction(output, truncated=head != selected)
+            appended += missing
 
 
 class Lead(Extractive):
-    """The first sentence, or the first `max_length` units."""
+    """The lead baseline: the first sentence, or the first `max_length` units."""
 
-    kind, _measure = "lead", "first "
+    kind = "lead"
+    _name_with_length = "lead (first {length})"
 
-    def _pick(
+    def _select(
         self, text: str, unit: Unit, settings: DecodingSettings, constraints: Constraints
     ) -> str:
         if settings.max_length:
             return text
-        end = _end_of_units(text, settings.min_length, unit) if settings.min_length > 1 else 0
-        end = next((b for a, b, _ in quantities_in(text) if a < end < b), end) if end else 0
-        return max(first_sentence(text), text[:end], key=len)
+        if settings.min_length <= 1:
+            return first_sentence(text)
+        cut = _end_of_units(text, settings.min_length, unit)
+        # Never end inside a quantity.
+        cut = next((end for start, end, _ in quantities_in(text) if start < cut < end), cut)
+        return max(first_sentence(text), text[:cut], key=len)
 
 
 class TextRank(Extractive):
-    """The most central sentences in their order: half the root of their number, or enough."""
+    """TextRank (Mihalcea and Tarau 2004): the most central sentences, in their original order.
 
-    kind, _measure = "textrank", ""
+    It takes enough sentences to fill `max_length`. Without one, it takes half the square root of
+    their number, up to ten, or more to reach `min_length`.
+    """
 
-    def _pick(
+    kind = "textrank"
+
+    def _select(
         self, text: str, unit: Unit, settings: DecodingSettings, constraints: Constraints
     ) -> str:
         sentences = list(dict.fromkeys(split_sentences(text.replace("|", "\n"))))
         units = [split_units(sentence.lower(), unit) for sentence in sentences]
-        ranks = centrality([pairwise(part) if unit == "char" else part for part in units])
-        for term in constraints.keep:
-            holders = [i for i, sentence in enumerate(sentences) if holds_term(sentence, term)]
-            ranks[sorted(holders, key=lambda i: -ranks[i])[:1]] += len(ranks)
+        scores = centrality(
+            [pairwise(sentence) if unit == "char" else sentence for sentence in units]
+        )
+        for term in constraints.keep:  # the best sentence that contains it goes to the top
+            matches = [i for i, sentence in enumerate(sentences) if holds_term(sentence, term)]
+            scores[sorted(matches, key=lambda i: -scores[i])[:1]] += len(scores)
 
-        count = min(math.ceil(len(sentences) ** 0.5 / 2), _MOST_SENTENCES)
-        chosen, size = list[int](), 0
-        for i in np.argsort(-ranks.round(9), kind="stable").tolist():
-            if size >= (settings.max_length or settings.min_length) and (
-                settings.max_length or len(chosen) >= count
-            ):
-                break
-            chosen.append(i)
-            size += len(units[i])
-        return join_sentences([sentences[i] for i in sorted(chosen)])
+        ranking = np.argsort(-scores.round(9), kind="stable").tolist()
+        lengths_before = accumulate((len(units[i]) for i in ranking), initial=0)
+        count = sum(
+            length < (settings.max_length or settings.min_length) for length in lengths_before
+        )
+        if not settings.max_length:
+            count = max(count, min(math.ceil(len(sentences) ** 0.5 / 2), _MAX_SENTENCES))
+        return join_sentences([sentences[i] for i in sorted(ranking[:count])])
 
 
 def first_units(text: str, count: int, unit: Unit) -> str:
-    """Return a text's first characters or words, less any quantity that they would cut."""
+    """Return a text's first `count` characters or words, without any quantity that they split."""
     return text[: whole_before(text, _end_of_units(text, count, unit))].rstrip()
 
 
 def _end_of_units(text: str, count: int, unit: Unit) -> int:
+    """Return the offset at which a text's first `count` units end."""
     if count < 1:
         return 0
     units = list(islice(unit_pattern(unit).finditer(text), count))
     return units[-1].end() if len(units) == count else len(text)
 
 
-def _without(terms: Sequence[str], text: str) -> str:
-    """Cut out some terms, and any quantity that they touch. No two numbers run together."""
+def _remove_terms(text: str, terms: Sequence[str]) -> str:
+    """Remove some terms, and any quantity that they overlap. No two numbers are run together."""
     while spans := [span for term in terms for span in find_term(term, text)]:
-        cut = {i for start, end in spans for i in range(start, end)}
-        for start, end, _ in quantities_in(text):
-            if not cut.isdisjoint(range(start, end)):
-                cut.update(range(start, end))
-        runs = groupby(range(len(text)), cut.__contains__)
-        kept = ["".join(text[i] for i in run) for is_cut, run in runs if not is_cut]
-        text = " ".join(kept) if unsupported("".join(kept), text) else "".join(kept)
+        removed = {i for start, end in spans for i in range(start, end)}
+        quantities = (range(start, end) for start, end, _ in quantities_in(text))
+        removed.update(*(span for span in quantities if not removed.isdisjoint(span)))
+        runs = groupby(range(len(text)), removed.__contains__)
+        pieces = ["".join(text[i] for i in run) for is_removed, run in runs if not is_removed]
+        text = " ".join(pieces) if unsupported("".join(pieces), text) else "".join(pieces)
     return text

@@ -1,4 +1,4 @@
-"""A Hugging Face model as it is, to compare with."""
+"""`hf:NAME`: a Hugging Face encoder-decoder without fine-tuning, to compare with."""
 
 from zhaiyao.config.resolving import Layer, apply_layers
 from zhaiyao.config.settings import Settings
@@ -15,29 +15,32 @@ from zhaiyao.text.tokenization.cleaning import Cleaner
 from zhaiyao.text.tokenization.pretrained import Pretrained
 from zhaiyao.text.tokenization.pretrained_tokens import OwnTokens
 
-_LONGEST_OUTPUT = 200
+_MAX_SUMMARY_TOKENS = 200  # a translation may have twice as many
 
 
 def load_from_hub(source: str, device_name: str) -> Model:
-    """Open an encoder-decoder by its hub name or folder. A Marian model translates."""
-    name, device, pretrained = f"hf:{source}", choose_device(device_name), Pretrained.open(source)
+    """Load an encoder-decoder by hub name or folder. Marian translates, and others summarize."""
+    device = choose_device(device_name)
+    pretrained = Pretrained.open(source)
     if not pretrained.is_encoder_decoder:
-        raise InputError(f"{source} only reads text. Train a decoder on it with --pretrained.")
+        raise InputError(f"{source} has only an encoder. Train a decoder on it with --pretrained.")
     task = Task.TRANSLATE if pretrained.config["model_type"] == "marian" else Task.SUMMARIZE
-    longest = min(pretrained.positions, _LONGEST_OUTPUT if task.condenses else 2 * _LONGEST_OUTPUT)
+    max_length = min(
+        pretrained.positions, _MAX_SUMMARY_TOKENS if task.condenses else 2 * _MAX_SUMMARY_TOKENS
+    )
     values = {
         "task": task,
         "text": {
             "tokens": "pretrained",
             "max_source": pretrained.positions,
-            "max_target": longest,
+            "max_target": max_length,
             "cut": "passages" if task.condenses else "end",
         },
         "model": {"layer": "pretrained", "pretrained": source},
         "decoding": {
             "beam": 4,
             "batch_size": 16,
-            "max_length": longest,
+            "max_length": max_length,
             "no_repeat_ngram": 6 if task.condenses else 0,
         },
     }
@@ -45,4 +48,6 @@ def load_from_hub(source: str, device_name: str) -> Model:
     vocabulary = own_vocabulary(pretrained)
     codec = Codec(TextTokenizer(Cleaner(), OwnTokens(pretrained)), vocabulary, vocabulary, settings)
     network = build_network(codec, fetch=True).to(device).eval()
-    return Model(name, TorchBackend(network, device), ModelRecord(codec), identity=name)
+    return Model(
+        f"hf:{source}", TorchBackend(network, device), ModelRecord(codec), identity=f"hf:{source}"
+    )

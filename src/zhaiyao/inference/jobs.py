@@ -1,24 +1,24 @@
-"""A row's work, and what comes of it."""
+"""The input and the result of decoding one row."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.results import Prediction
 from zhaiyao.text.constraints import Constraints
 
-ROWS_AT_ONCE = 4096  # are held as tokens, and sorted into batches of like length
+ROWS_AT_ONCE = 4096  # rows that are tokenized together, and sorted into batches of similar length
 
 
 class Job(NamedTuple):
-    """A text to work on, its row's number in the user's file, and that row's own demands."""
+    """One row to decode: its number in the user's file, its source text and its constraints."""
 
     number: int
     text: str
     constraints: Constraints = Constraints()
 
-    def with_terms_of(self, settings: DecodingSettings) -> "Job":
-        """Add to the row's own demands those on every row."""
+    def with_global_constraints(self, settings: DecodingSettings) -> Self:
+        """Return the job with the `keep` and `ban` terms that the settings put on every row."""
         if not (settings.keep or settings.ban):
             return self
         return self._replace(
@@ -27,16 +27,16 @@ class Job(NamedTuple):
 
 
 class DecodeResult(NamedTuple):
-    """A job's outputs, best first."""
+    """The outputs for one job, best first."""
 
     outputs: list[Prediction]
-    tokens: int = 0  # of its text, before any cut
+    source_tokens: int = 0  # the length of the source, before any truncation
 
 
 Outputs: TypeAlias = list[list[Prediction]]
-"""The outputs of some rows, in order."""
+"""The n best outputs of each row, in the order of the rows."""
 
-Write: TypeAlias = Callable[
+DecodeFunction: TypeAlias = Callable[
     [Sequence[Job], int, DecodingSettings], Iterator[dict[int, DecodeResult]]
 ]
-"""As `Predictor.write`."""
+"""A function with the signature of `Predictor.decode_batches`."""

@@ -1,4 +1,4 @@
-"""Predictions kept on disk as they come, so that an interrupted run goes on where it stopped."""
+"""Predictions appended to a file as they are made, so that an interrupted run can resume."""
 
 import glob
 import json
@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import starmap
 from pathlib import Path
-from typing import TypeAlias
 
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.inference.jobs import DecodeResult
@@ -19,45 +18,52 @@ from zhaiyao.results import Prediction
 
 log = logging.getLogger(__name__)
 
-_Rows: TypeAlias = dict[int, DecodeResult]
-
 _SECONDS_BETWEEN_WRITES = 1
 
 
 class Journal:
-    """A file of the outputs of some rows, by index. Its lines come part by part, in order."""
+    """An append-only file of results by row index. Without a path, it saves nothing.
+
+    Each line is a JSON list of results. The lines are in the order of the chunks, though not of
+    the rows within a chunk, so the file can be read back one chunk at a time.
+    """
 
     def __init__(self, path: Path | None = None) -> None:
         self._path, self._written_at = path, time.monotonic()
-        self._unwritten: _Rows = {}
-        self._lines, self._read = self.earlier(), _Rows()
+        self._unwritten: dict[int, DecodeResult] = {}
+        self._lines = self.read_lines()
+        self._buffer: dict[int, DecodeResult] = {}
 
-    def earlier(self) -> Iterator[_Rows]:
-        """Yield the rows on each line of the file."""
+    def read_lines(self) -> Iterator[dict[int, DecodeResult]]:
+        """Yield the results on each line of the file."""
         if self._path and self._path.is_file():
             with self._path.open("rb") as file:
                 for line in file:
-                    with suppress(ValueError, TypeError):  # the line that a kill cut short
+                    with suppress(
+                        ValueError, TypeError
+                    ):  # a line that a killed run left incomplete
                         yield {
                             i: DecodeResult(list(starmap(Prediction, outputs)), tokens)
                             for i, outputs, tokens in json.loads(line)
                         }
 
-    def take(self, start: int, stop: int) -> _Rows:
-        """Return what it has of the next part's rows."""
-        ahead = max(self._read, default=0) >= stop
-        while not ahead and (line := next(self._lines, None)):
-            self._read |= line
-            ahead = max(line) >= stop
-        rows, self._read = self._read, {i: row for i, row in self._read.items() if i >= stop}
-        return {i: row for i, row in rows.items() if start <= i < stop}
+    def take(self, start: int, stop: int) -> dict[int, DecodeResult]:
+        """Return the saved results of the next chunk, rows `start` to `stop`, indexed from 0."""
+        past_chunk = max(self._buffer, default=0) >= stop
+        while not past_chunk and (line := next(self._lines, None)):
+            self._buffer |= line
+            past_chunk = max(line) >= stop
+        chunk = {i - start: row for i, row in self._buffer.items() if start <= i < stop}
+        self._buffer = {i: row for i, row in self._buffer.items() if i >= stop}
+        return chunk
 
-    def add(self, rows: _Rows) -> None:
+    def add(self, rows: dict[int, DecodeResult]) -> None:
+        """Record results by their index in the whole table. They are flushed once a second."""
         self._unwritten |= rows
         if time.monotonic() - self._written_at > _SECONDS_BETWEEN_WRITES:
-            self.write()
+            self.flush()
 
-    def write(self) -> None:
+    def flush(self) -> None:
         if self._path and self._unwritten:
             rows = [
                 (i, [(output, output.confidence, output.truncated) for output in outputs], tokens)
@@ -75,19 +81,20 @@ class Journal:
 def journal_for(out: Path, key: str) -> Iterator[Journal]:
     """Yield the journal beside an output file, and delete it once the block has succeeded.
 
-    `key` has 16 hexadecimal digits, and stands for all that the outputs depend on.
+    `key` is a hash, in 16 hexadecimal digits, of everything that the outputs depend on.
     """
     path = out.with_name(f"{out.name}.{key}.partial")
     journal = Journal(path)
-    if done := sum(map(len, journal.earlier())):
-        log.info("Going on after the %s in %s.", count_of(done, "row"), path)
+    done = sum(map(len, journal.read_lines()))
+    if done:
+        log.info("Resuming after the %s in %s.", count_of(done, "row"), path)
     try:
         yield journal
     except BaseException as error:
         with suppress(InputError):
-            journal.write()
+            journal.flush()
         if path.exists():
             note_saved(error, path)
         raise
-    for finished in out.parent.glob(f"{glob.escape(out.name)}.{'[0-9a-f]' * 16}.partial"):
-        finished.unlink(missing_ok=True)
+    for stale in out.parent.glob(f"{glob.escape(out.name)}.{'[0-9a-f]' * 16}.partial"):
+        stale.unlink(missing_ok=True)

@@ -25,14 +25,17 @@ MODEL_KINDS: dict[str, Callable[[str, str], Predictor]] = {
     "textrank": lambda name, device: TextRank(),
     "hf:NAME": _from_hub,
 }
-"""What MODEL can be besides a folder. Each loader takes the text after any colon, and a device."""
+"""The kinds of MODEL besides a folder. `load`, its error message and `--help` all read this.
+
+A key is a plain word or "PREFIX:NAME". Its loader takes the NAME, if any, and the device.
+"""
 
 
 def load(model: ModelLike, device: str = "cpu") -> Predictor:
-    """Return the model in a model folder, or the one of that name.
+    """Load a model from its folder, or by one of the names in `MODEL_KINDS`.
 
     Args:
-        model: a folder, "lead", "textrank" or "hf:NAME". A `Predictor` is returned as it is.
+        model: a folder, or a name such as "lead" or "hf:NAME". A `Predictor` is returned unchanged.
         device: "auto", "cpu", "cuda", "cuda:N" or "mps".
     """
     if isinstance(model, Predictor):
@@ -52,5 +55,5 @@ def load_trained(model: ModelLike, device: str = "cpu") -> Model:
     """As `load`, for work that needs a network or its vocabulary."""
     loaded = load(model, device)
     if not isinstance(loaded, Model):
-        raise InputError(f"{loaded.name} is no trained model. Name a folder from `train`.")
+        raise InputError(f"{loaded.name} is not a trained model. Name a folder from `train`.")
     return loaded

@@ -1,10 +1,14 @@
-"""A trained network as a summarizer, a translator or a language model."""
+"""A trained network as a summarizer, a translator or a language model.
+
+Rows are sorted by length into batches, and decoded by beam search, sampling or minimum Bayes risk
+(MBR) decoding. Only a row whose outputs violate its constraints is decoded again, alone, by
+constrained decoding (grid beam search).
+"""
 
 import hashlib
 import math
 import uuid
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -13,10 +17,11 @@ from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.contract import Backend, Ids
 from zhaiyao.data.batches import group_by_length, pad
 from zhaiyao.data.codec import Codec, Source, Tokens
+from zhaiyao.data.truncation import TruncationCounter
 from zhaiyao.errors import InputError
-from zhaiyao.inference.constrained import guide_for
+from zhaiyao.inference.constrained import encode_constraints
 from zhaiyao.inference.jobs import ROWS_AT_ONCE, DecodeResult, Job
-from zhaiyao.inference.predictor import Predictor, distinct
+from zhaiyao.inference.predictor import Predictor, first_distinct
 from zhaiyao.inference.row_warnings import RowWarnings
 from zhaiyao.memory import halve_on_out_of_memory
 from zhaiyao.results import Prediction, Training
@@ -35,23 +40,23 @@ if TYPE_CHECKING:
     from torch import nn
 
 # These bound the memory of a batch, whatever the batch size and the beam.
-_MOST_HYPOTHESES = 1024
-_MOST_SOURCE_TOKENS = 32_768
-_MOST_TOKENS_IN_BEAMS = 2**18  # of the sources, and of the outputs
-_MOST_SCORES = 2**22  # of one step. More would not stay in the cache
+_MAX_HYPOTHESES = 1024
+_MAX_SOURCE_TOKENS = 32_768
+_MAX_TOKENS_IN_BEAMS = 2**18  # of the sources, and likewise of the outputs
+_MAX_SCORES = 2**22  # in one decoding step. More would not fit in the CPU's cache
 
-_CONSENSUS = {"temperature": 0.6, "top_k": 8}
-_GUIDED_BEAM = 4  # at most, after a consensus
+_MBR_SAMPLING = {"temperature": 0.6, "top_k": 8}  # how the candidates of MBR decoding are drawn
+_MAX_BEAM_AFTER_MBR = 4  # of the constrained decoding that may follow it
 
 
 class Model(Predictor):
-    """A trained model. A language model's prediction is the text with its continuation.
+    """A trained model. A language model's prediction is the prompt with its continuation.
 
     Attributes:
-        settings: all that it was built and trained with.
+        settings: the settings that it was built and trained with.
         codec: its tokenizer and vocabularies.
-        backend: its network.
-        training: how training went. Only a model fresh from `train` has it.
+        backend: what runs its network: torch or ONNX Runtime.
+        training: the record of its training run. Only a model returned by `train` has one.
     """
 
     training: Training | None = None
@@ -61,12 +66,12 @@ class Model(Predictor):
     ) -> None:
         self.name, self.backend, self.task = name, backend, record.codec.settings.task
         self.columns, self.seen = record.columns, record.seen
-        self.identity = identity or uuid.uuid4().hex  # until it is saved
+        self.identity = identity or uuid.uuid4().hex  # random until the model is saved
         self.use(record.codec)
 
     @property
     def record(self) -> ModelRecord:
-        """All that is saved of the model besides its network."""
+        """Everything that is saved of the model besides its network."""
         return ModelRecord(self.codec, self.columns, self.seen)
 
     @property
@@ -77,182 +82,230 @@ class Model(Predictor):
         return cast("nn.Module", self.backend.network)
 
     def _repr_html_(self) -> str | None:
-        """A notebook shows how training went."""
+        """Show the training run in a notebook."""
         return self.training._repr_html_() if self.training else None
 
     def use(self, codec: Codec) -> None:
-        """Take a codec, and with it its settings."""
+        """Replace the codec, and the settings with the codec's."""
         self.codec, self.settings, self.decoding = codec, codec.settings, codec.settings.decoding
 
     def generate(self, prompt: str = "", n: int = 1, **decoding: Any) -> list[Prediction]:
         """Return up to `n` distinct continuations of a prompt, each with the prompt, best first."""
         if self.task.is_seq2seq:
-            raise InputError(f"{self.name} is no language model. Use predict, or train --task lm.")
+            raise InputError(
+                f"{self.name} is not a language model. Use predict, or train --task lm."
+            )
         settings = self.settings_for(n, decoding)
         job = Job(1, joined_text(prompt), Constraints(settings.keep, settings.ban))
-        (batch,), row_warnings = self.write([job], n, settings), self.row_warnings(settings)
-        row_warnings.add([job], [batch[0]])
-        row_warnings.warn()
-        return distinct(batch[0].outputs, n)
+        (batch,) = self.write([job], n, settings)
+        self.row_warnings(settings).add([job], [batch[0]]).warn()
+        return first_distinct(batch[0].outputs, n)
 
     def write(
         self, jobs: Sequence[Job], n: int, settings: DecodingSettings
     ) -> Iterator[dict[int, DecodeResult]]:
-        short = {i for i, job in enumerate(jobs) if self._is_own_summary(job, settings)}
-        if short:
-            yield {i: DecodeResult([Prediction(jobs[i].text, confidence=1.0)]) for i in short}
-        others = (i for i in range(len(jobs)) if i not in short)
-        by_length = sorted(others, key=lambda i: -len(jobs[i].text))
-        for start in range(0, len(by_length), ROWS_AT_ONCE):
-            rows = by_length[start : start + ROWS_AT_ONCE]
-            split = self.codec.splitter.sources([jobs[row].text for row in rows])
-            sources = list(map(self.codec.source, split))
-            if not all(len(source.prompt) for source in sources):
-                raise InputError("This model was trained with marks=false, so it needs a prompt.")
-            for found in self._find([jobs[row] for row in rows], split, sources, n, settings):
-                yield {rows[i]: written for i, written in found.items()}
+        unchanged = {i for i, job in enumerate(jobs) if self._is_own_summary(job, settings)}
+        if unchanged:
+            yield {i: DecodeResult([Prediction(jobs[i].text, confidence=1.0)]) for i in unchanged}
+        longest_first = sorted(
+            (i for i in range(len(jobs)) if i not in unchanged), key=lambda i: -len(jobs[i].text)
+        )
+        for start in range(0, len(longest_first), ROWS_AT_ONCE):
+            indices = longest_first[start : start + ROWS_AT_ONCE]
+            for batch in self._run_network([jobs[i] for i in indices], n, settings):
+                yield {indices[i]: result for i, result in batch.items()}
 
-    def own_part(self, text: str, output: str) -> str:
+    def own_part(self, prompt: str, output: str) -> str:
         if self.task.is_seq2seq:
             return output
-        # The output begins with the prompt as its tokens spell it, which may be spaced otherwise.
-        (tokens,) = self.codec.splitter.sources([text])
+        # The output starts with the detokenized prompt, whose spacing may differ from the original.
+        (tokens,) = self.codec.splitter.sources([prompt])
         return output[len(self.codec.text([], self.codec.source(tokens))) :]
 
     def row_warnings(self, settings: DecodingSettings) -> RowWarnings:
-        return RowWarnings(self.settings, settings, self.own_part)
+        return RowWarnings(
+            self.task, settings, self.own_part, TruncationCounter(self.settings.text, "source")
+        )
 
     def _is_own_summary(self, job: Job, settings: DecodingSettings) -> bool:
-        """A network makes up words for a text that is shorter than all it has learnt from."""
-        longest = min(self.codec.short_source, settings.max_length or self.codec.short_source)
-        fits = settings.min_length <= len(job.text) <= longest
-        model = self.settings.model  # the classic networks show what they do, whatever it is
-        applies = self.task.condenses and (model.copying or model.family.is_pretrained)
-        return applies and fits and job.constraints.met_by(job.text)
+        """Whether a source is so short that it is returned unchanged.
 
-    def _meeting(
-        self,
-        job: Job,
-        tokens: Tokens,
-        source: Source,
-        found: list[Hypothesis],
-        n: int,
-        settings: DecodingSettings,
-    ) -> list[Prediction]:
-        """Return those outputs that meet the demands, and search for more if there are too few."""
-        usual = self._outputs(found, source, settings)
-        own = self._outputs(found, source._replace(begun=()), settings) if source.begun else usual
-        constraints = job.constraints
-        if settings.whole_codes:
-            also = set(self.codec.usual_codes).union(*map(keys_in, constraints.keep))
-            constraints = constraints._replace(source=job.text, also=also)
-        good = [out for out, text in zip(usual, own, strict=True) if constraints.met_by(text)]
-        if len(good) == len(usual) or len(set(good)) >= n:
-            return good
-        without_terms = partial(self._meeting, Job(job.number, job.text), tokens, source, found)
-        source, guide = guide_for(self.codec, tokens, constraints)
-        if guide:
-            if settings.consensus:
-                settings = settings.changed(beam=min(settings.beam, _GUIDED_BEAM))
-            given = self.backend, source.ids, source.prompt, self._rules(settings), settings
-            guided = self._outputs(grid_beam_search(*given, guide, _key(source)), source, settings)
-            for output in guided:  # it may have ended early, before a quantity that has no room
-                output.truncated |= usual[0].truncated
-            good += guided
-        return good or (usual if job.constraints == Constraints() else without_terms(n, settings))
+        A network hallucinates on a text that is shorter than any it was trained on. The classic
+        networks, which neither copy nor are pretrained, are exempt: they show what they do.
+        """
+        max_length = min(self.codec.short_source, settings.max_length or self.codec.short_source)
+        return (
+            self.task.condenses
+            and (self.settings.model.copying or self.settings.model.family.is_pretrained)
+            and settings.min_length <= len(job.text) <= max_length
+            and job.constraints.met_by(job.text)
+        )
 
-    def _outputs(
-        self, found: list[Hypothesis], source: Source, settings: DecodingSettings
-    ) -> list[Prediction]:
-        longest = self._longest(settings)
-        return [
-            Prediction(self.codec.text(ids, source), math.exp(mean), len(ids) == longest)
-            for ids, _, mean in found
-        ]
-
-    def _find(
-        self,
-        jobs: Sequence[Job],
-        split: Sequence[Tokens],
-        sources: Sequence[Source],
-        n: int,
-        settings: DecodingSettings,
+    def _run_network(
+        self, jobs: Sequence[Job], n: int, settings: DecodingSettings
     ) -> Iterator[dict[int, DecodeResult]]:
-        drawn = settings.consensus and settings.changed(beam=settings.consensus, **_CONSENSUS)
-        search, rules = drawn or settings, self._rules(settings)
+        """Tokenize and batch the jobs, and yield each batch's results by index in `jobs`."""
+        tokens = self.codec.splitter.sources([job.text for job in jobs])
+        sources = list(map(self.codec.source, tokens))
+        if not all(len(source.prompt) for source in sources):
+            raise InputError("This model was trained with marks=false, so it needs a prompt.")
+        rules = self._rules(settings)
+        if settings.consensus:  # MBR decoding: draw that many samples, which `_search` reranks
+            settings = settings.changed(beam=settings.consensus, **_MBR_SAMPLING)
 
-        def work(rows: Ids) -> dict[int, DecodeResult]:
-            found = self._search([sources[i] for i in rows], rules, search)
+        def decode_batch(indices: Ids) -> dict[int, DecodeResult]:
+            n_best = self._search_within_memory([sources[i] for i in indices], rules, settings)
             return {
                 i: DecodeResult(
-                    self._meeting(jobs[i], split[i], sources[i], hypotheses, n, settings),
-                    len(split[i]),
+                    self._enforce_constraints(jobs[i], tokens[i], sources[i], hypotheses, n, rules),
+                    source_tokens=len(tokens[i]),
                 )
-                for i, hypotheses in zip(rows.tolist(), found, strict=True)
+                for i, hypotheses in zip(indices.tolist(), n_best, strict=True)
             }
 
-        share = max(
+        rows_per_worker = max(
             math.ceil(len(sources) / self.backend.workers), self.backend.min_rows_per_worker
         )
-        most = min(share, self._most_rows(search, rules))
-        return self.backend.map(work, list(_batches(sources, most, search.beam)))
+        max_rows = min(rows_per_worker, self._most_rows(settings, rules))
+        return self.backend.map(decode_batch, list(_batches(sources, max_rows, settings.beam)))
 
     def _most_rows(self, settings: DecodingSettings, rules: Rules) -> int:
-        bounds = (
-            _MOST_TOKENS_IN_BEAMS // rules.max_length,
-            _MOST_SCORES // len(self.codec.vocabulary),
+        max_hypotheses = min(
+            _MAX_HYPOTHESES,
+            _MAX_TOKENS_IN_BEAMS // rules.max_length,
+            _MAX_SCORES // len(self.codec.vocabulary),
         )
-        return min(settings.batch_size, max(min(_MOST_HYPOTHESES, *bounds) // settings.beam, 1))
+        return min(settings.batch_size, max(max_hypotheses // settings.beam, 1))
+
+    def _search_within_memory(
+        self, batch: Sequence[Source], rules: Rules, settings: DecodingSettings
+    ) -> list[list[Hypothesis]]:
+        """As `_search`, in smaller and smaller micro-batches if memory runs out."""
+
+        def search(size: int) -> list[list[Hypothesis]]:
+            return [
+                hypotheses
+                for start in range(0, len(batch), size)
+                for hypotheses in self._search(batch[start : start + size], rules, settings)
+            ]
+
+        return halve_on_out_of_memory(search, len(batch), "Lower --beam, or use the CPU.")
 
     def _search(
         self, batch: Sequence[Source], rules: Rules, settings: DecodingSettings
     ) -> list[list[Hypothesis]]:
-        """Return each row's hypotheses, in smaller batches if memory runs out."""
-
-        def search(size: int) -> list[list[Hypothesis]]:
-            parts = (batch[start : start + size] for start in range(0, len(batch), size))
-            return [row for part in parts for row in self._search_at_once(part, rules, settings)]
-
-        return halve_on_out_of_memory(search, len(batch), "Narrow --beam, or use the CPU.")
-
-    def _search_at_once(
-        self, batch: Sequence[Source], rules: Rules, settings: DecodingSettings
-    ) -> list[list[Hypothesis]]:
-        given = self.backend, pad([row.ids for row in batch]), np.stack([r.prompt for r in batch])
+        """Return each source's hypotheses, best first, by beam search, sampling or MBR decoding."""
+        source_ids = pad([source.ids for source in batch])  # [B, S]
+        prompts = np.stack([source.prompt for source in batch])  # [B, P]
         if not settings.temperature:
-            return beam_search(*given, rules, settings)
-        found = sample(*given, rules, settings, list(map(_key, batch)))
-        return list(map(mbr_rerank, found)) if settings.consensus else found
+            return beam_search(self.backend, source_ids, prompts, rules, settings)
+        samples = sample(
+            self.backend, source_ids, prompts, rules, settings, list(map(_row_seed, batch))
+        )
+        return list(map(mbr_rerank, samples)) if settings.consensus else samples
+
+    def _enforce_constraints(
+        self,
+        job: Job,
+        tokens: Tokens,
+        source: Source,
+        hypotheses: list[Hypothesis],
+        n: int,
+        rules: Rules,
+    ) -> list[Prediction]:
+        """Return the outputs among one row's hypotheses that satisfy its constraints.
+
+        If some do not, and fewer than `n` remain, constrained decoding adds more. If it finds none
+        either, the terms to keep and ban are dropped, and as a last resort `whole_codes` too.
+        """
+        settings, constraints = rules.settings, job.constraints
+        if settings.whole_codes:
+            allowed = set(self.codec.usual_codes).union(*map(keys_in, constraints.keep))
+            constraints = constraints._replace(source=job.text, also=allowed)
+        outputs = self._detokenize(hypotheses, source, rules)
+        # The constraints do not apply to a language model's prompt.
+        generated = (
+            self._detokenize(hypotheses, source._replace(begun=()), rules)
+            if source.begun
+            else outputs
+        )
+        valid = [
+            output
+            for output, text in zip(outputs, generated, strict=True)
+            if constraints.met_by(text)
+        ]
+        if len(valid) == len(outputs) or len(set(valid)) >= n:
+            return valid
+        extended, guide = encode_constraints(self.codec, tokens, constraints)
+        if guide:
+            if settings.consensus:
+                settings = settings.changed(beam=min(settings.beam, _MAX_BEAM_AFTER_MBR))
+            constrained = grid_beam_search(
+                self.backend,
+                extended.ids,
+                extended.prompt,
+                rules,
+                settings,
+                guide,
+                _row_seed(extended),
+            )
+            for output in self._detokenize(constrained, extended, rules):
+                # It may have ended early, before a quantity that would exceed the length limit.
+                output.truncated |= outputs[0].truncated
+                valid.append(output)
+        if valid or job.constraints == Constraints():
+            return valid or outputs
+        return self._enforce_constraints(
+            Job(job.number, job.text), tokens, source, hypotheses, n, rules
+        )
+
+    def _detokenize(
+        self, hypotheses: list[Hypothesis], source: Source, rules: Rules
+    ) -> list[Prediction]:
+        return [
+            Prediction(
+                self.codec.text(ids, source),
+                confidence=math.exp(mean_log_prob),
+                truncated=len(ids) == rules.max_length,
+            )
+            for ids, _, mean_log_prob in hypotheses
+        ]
 
     def _rules(self, settings: DecodingSettings) -> Rules:
-        vocabulary, copying = self.codec.vocabulary, self.settings.model.copying
-        blank = [i for i in vocabulary.blank_ids if copying or i < vocabulary.writable]
+        """Return the length limit and the banned tokens that every search of this model obeys."""
+        vocabulary = self.codec.vocabulary
+        blank_ids = [
+            i
+            for i in vocabulary.blank_ids
+            if self.settings.model.copying or i < vocabulary.writable
+        ]
+        max_length = settings.max_length or self.settings.text.max_target or 1
         return Rules(
             settings,
-            max_length=self._longest(settings),
-            blank_ids=blank
-            if self.task.is_seq2seq
-            else [],  # a continuation may begin with a space
+            max_length=min(max_length, self.codec.splitter.max_positions),
+            # A language model's continuation may begin with a space.
+            blank_ids=blank_ids if self.task.is_seq2seq else [],
             ends=self.settings.text.marks,
             placeholder_ids=self.codec.placeholder_ids,
         )
 
-    def _longest(self, settings: DecodingSettings) -> int:
-        longest = settings.max_length or self.settings.text.max_target or 1
-        return min(longest, self.codec.splitter.max_positions)
 
+def _batches(sources: Sequence[Source], max_rows: int, beam: int) -> Iterator[Ids]:
+    """Yield the indices of each batch of sources of similar length.
 
-def _batches(sources: Sequence[Source], size: int, beam: int) -> Iterator[Ids]:
-    """Group sources of similar length. Prompts cannot be padded, so theirs must be equal."""
+    Prompts cannot be padded, so the prompts of one batch have the same length.
+    """
     lengths = np.array([[len(row.ids), len(row.prompt)] for row in sources]).reshape(-1, 2)
-    tokens = min(_MOST_SOURCE_TOKENS, _MOST_TOKENS_IN_BEAMS // beam)
-    for prompt in np.unique(lengths[:, 1]):
-        rows = np.flatnonzero(lengths[:, 1] == prompt)
-        # Longest first: the memory of one batch then serves the next, and the estimate errs high.
-        yield from (rows[part] for part in group_by_length(lengths[rows], size, tokens)[::-1])
+    max_tokens = min(_MAX_SOURCE_TOKENS, _MAX_TOKENS_IN_BEAMS // beam)
+    for prompt_length in np.unique(lengths[:, 1]):
+        rows = np.flatnonzero(lengths[:, 1] == prompt_length)
+        # Longest first: the next batch reuses the memory, and the estimate of time left errs high.
+        yield from (
+            rows[batch] for batch in group_by_length(lengths[rows], max_rows, max_tokens)[::-1]
+        )
 
 
-def _key(source: Source) -> int:
-    """Return a number that stands for a row's text."""
+def _row_seed(source: Source) -> int:
+    """Return a hash of a source. It seeds the row's sampling, which its batch must not affect."""
     text = repr((source.ids.tolist(), source.extension, list(source.begun)))
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())

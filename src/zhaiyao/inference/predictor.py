@@ -1,4 +1,4 @@
-"""What every model, trained or not, offers."""
+"""`Predictor`, the base class of every kind of model, trained or not."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -8,7 +8,7 @@ from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.pairs import SeenSources
 from zhaiyao.errors import InputError
-from zhaiyao.inference.jobs import DecodeResult, Job, Outputs, Write
+from zhaiyao.inference.jobs import DecodeFunction, DecodeResult, Job, Outputs
 from zhaiyao.inference.journal import Journal
 from zhaiyao.inference.row_warnings import RowWarnings
 from zhaiyao.limits import MAX_BEAM, check_lengths
@@ -20,19 +20,22 @@ from zhaiyao.text.constraints import Constraints
 from zhaiyao.text.quantities import not_in_source
 
 Texts: TypeAlias = Iterable[str | Sequence[str] | None]
-"""For each row a text, or the texts of its source columns."""
+"""For each row, a text or the texts of its source columns."""
 
 
 class Predictor(ABC):
-    """Turns texts into others: one result for each text, in order, and blank for blank.
+    """Maps source texts to outputs: one result per text, in order, and a blank for a blank.
+
+    A new kind of model sets `name` and `identity`, implements `decode_batches`, and is listed in
+    `loading.MODEL_KINDS`.
 
     Attributes:
-        name: what scores are listed under.
-        identity: differs between any two predictors whose outputs may differ.
-        task: what it does, and so how it is scored.
-        decoding: the settings that hold where a call does not change them.
+        name: the name that its scores are listed under.
+        identity: a string that differs between any two predictors whose outputs may differ.
+        task: what it does, which decides how it is scored.
+        decoding: its default decoding settings.
         columns: the columns that it was trained on.
-        seen: fingerprints of the sources that it was trained or validated on.
+        seen: hashes of the sources that it was trained or validated on.
     """
 
     name: str
@@ -47,133 +50,163 @@ class Predictor(ABC):
         return [best for (best,) in self.predict_n_best(texts, 1, **decoding)]
 
     def predict_n_best(self, texts: Texts, n: int, **decoding: Any) -> list[list[Prediction]]:
-        """Return `n` outputs for each text, best first, and blanks if there are fewer."""
+        """Return `n` outputs for each text, best first, padded with blanks if there are fewer."""
         if isinstance(texts, str | Mapping) or hasattr(texts, "columns"):
             raise InputError("Give a list of texts, or pass a table to zhaiyao.predict.")
-        jobs = [Job(number, source_text(text, self.task)) for number, text in enumerate(texts, 1)]
+        jobs = [Job(i, source_text(text, self.task)) for i, text in enumerate(texts, 1)]
         check_lengths("the list", [job.text for job in jobs], range(1, len(jobs) + 1))
-        (found,) = self.in_parts([jobs], len(jobs), n, self.settings_for(n, decoding))
-        return found
+        (outputs,) = self.in_parts([jobs], len(jobs), n, self.settings_for(n, decoding))
+        return outputs
 
-    def settings_for(self, n_best: int, changes: dict[str, Any]) -> DecodingSettings:
-        """Apply a call's changes. The settings that it leaves alone make way for the others."""
+    def settings_for(self, n_best: int, overrides: dict[str, Any]) -> DecodingSettings:
+        """Return the model's decoding settings with one call's overrides. None is no override.
+
+        Defaults that conflict with an override give way: asking for a beam turns off the model's
+        MBR decoding (`consensus`), for instance. Overrides that conflict raise `InputError`.
+        """
         if not 1 <= n_best <= MAX_BEAM:
             raise InputError(f"n_best cannot be {n_best}: it must be from 1 to {MAX_BEAM}.")
-        given = {key: value for key, value in changes.items() if value is not None}
-        own = self.decoding
-        temperature = _temperature(own, given)
-        plain = given.keys() & {"beam", "length_penalty"} or temperature or n_best > own.consensus
-        if given.get("consensus") and ("beam" in given or temperature):
+        overrides = {key: value for key, value in overrides.items() if value is not None}
+        defaults = self.decoding
+        temperature = _resolve_temperature(defaults, overrides)
+        if overrides.get("consensus") and ("beam" in overrides or temperature):
             raise InputError("--consensus draws its own samples: give no beam or sampling with it.")
-        room = {
-            "consensus": 0 if plain else own.consensus,
+        rules_out_mbr = (
+            overrides.keys() & {"beam", "length_penalty"}
+            or temperature
+            or n_best > defaults.consensus
+        )
+        adjusted = {
+            "consensus": 0 if rules_out_mbr else defaults.consensus,
             "temperature": temperature,
             # In sampling, the beam is the number of samples.
-            "beam": n_best if temperature else max(own.beam, n_best),
-            "min_length": min(own.min_length, given.get("max_length", own.min_length)),
-            "max_length": own.max_length and max(own.max_length, given.get("min_length", 0)),
+            "beam": n_best if temperature else max(defaults.beam, n_best),
+            "min_length": min(
+                defaults.min_length, overrides.get("max_length", defaults.min_length)
+            ),
+            "max_length": max(defaults.max_length, overrides.get("min_length", 0))
+            if defaults.max_length
+            else None,
         }
-        settings = own.changed(**(room | given))
+        settings = defaults.changed(**(adjusted | overrides))
         if n_best > settings.beam:
             raise InputError(f"A beam of {settings.beam} cannot give the {n_best} best.")
         for term in settings.keep:
             if not Constraints(ban=settings.ban).allow(term):
-                raise InputError(f"{term} cannot be kept, since it holds a banned term.")
+                raise InputError(f"{term} cannot be kept, since it contains a banned term.")
         return settings
 
     def decode(self, jobs: Sequence[Job], n: int, settings: DecodingSettings) -> list[DecodeResult]:
-        """Return what is written for each job, in order. The caller counts the `row_warnings`."""
-        rows = self._decode_part(jobs, n, settings, self.write, {}, lambda _: None)
-        self._flag(jobs, rows)
-        return rows
+        """Return `n` outputs for each job, in order. The caller collects any `row_warnings`."""
+        results = _decode_chunk(self.write, jobs, n, settings, finished={}, on_batch=lambda _: None)
+        self._flag_unsupported(jobs, results)
+        return results
 
     def in_parts(
         self,
-        parts: Iterable[Sequence[Job]],
+        chunks: Iterable[Sequence[Job]],
         total: int,
         n: int,
         settings: DecodingSettings,
         journal: Journal | None = None,
-        write: Write | None = None,
+        decoder: DecodeFunction | None = None,
         warn: bool = True,
     ) -> Iterator[Outputs]:
-        """Yield `n` outputs for each job, part by part. What fell short is told at the end.
+        """Decode a stream of jobs, and yield the `n` outputs of each job, a chunk at a time.
 
-        A journal supplies the rows that it has, and takes the others. `write` replaces its own.
-        Unless it is to `warn`, the outputs are not compared with their sources.
+        Args:
+            total: the number of rows, for progress events.
+            journal: supplies the rows that an interrupted run finished, and records the others.
+            decoder: is called in place of `decode_batches`, as when several processes decode.
+            warn: whether to check outputs against their sources, and log warnings at the end.
         """
-        journal, row_warnings = journal or Journal(), self.row_warnings(settings)
-        start = done = 0
+        journal = journal or Journal()
+        row_warnings = self.row_warnings(settings)
+        offset = done = 0
 
-        def record(batch: dict[int, DecodeResult]) -> None:
+        def on_batch(batch: dict[int, DecodeResult]) -> None:
             nonlocal done
-            journal.add({start + i: written for i, written in batch.items()})
-            report(RowProgress(done := done + len(batch), total))
+            journal.add({offset + i: result for i, result in batch.items()})
+            done += len(batch)
+            report(RowProgress(done, total))
 
-        for jobs in parts:
-            known = {i - start: row for i, row in journal.take(start, start + len(jobs)).items()}
-            done += len(known)
-            rows = self._decode_part(jobs, n, settings, write or self.write, known, record)
+        for jobs in chunks:
+            finished = journal.take(offset, offset + len(jobs))
+            done += len(finished)
+            results = _decode_chunk(decoder or self.write, jobs, n, settings, finished, on_batch)
             if warn:
-                self._flag(jobs, rows)
-                row_warnings.add(jobs, rows)
-            yield [row.outputs for row in rows]
-            start += len(jobs)
+                self._flag_unsupported(jobs, results)
+                row_warnings.add(jobs, results)
+            yield [result.outputs for result in results]
+            offset += len(jobs)
         row_warnings.warn()
 
-    def own_part(self, text: str, output: str) -> str:
-        """Return an output without the text that a language model's begins with."""
+    def own_part(self, prompt: str, output: str) -> str:
+        """Return a language model's output without its prompt, and any other output unchanged."""
         return output
 
     def row_warnings(self, settings: DecodingSettings) -> RowWarnings:
-        """Return what counts the rows that need a warning."""
-        return RowWarnings(None, settings, self.own_part)
+        """Return an empty collector of the warnings about rows decoded with these settings."""
+        return RowWarnings(self.task, settings, self.own_part)
 
     @abstractmethod
     def write(
         self, jobs: Sequence[Job], n: int, settings: DecodingSettings
     ) -> Iterator[dict[int, DecodeResult]]:
-        """Yield, batch by batch, what is written for each job, by its index: `n` if it can."""
+        """Yield `{index in jobs: result}` for each batch, in any order, until all jobs are done.
 
-    def _decode_part(
-        self,
-        jobs: Sequence[Job],
-        n: int,
-        settings: DecodingSettings,
-        write: Write,
-        known: dict[int, DecodeResult],
-        on_batch: Callable[[dict[int, DecodeResult]], None],
-    ) -> list[DecodeResult]:
-        """Write for the jobs that have a text and are not `known`, and fill each row up to `n`."""
-        rows = [i for i, job in enumerate(jobs) if job.text and i not in known]
-        for batch in write([jobs[i].with_terms_of(settings) for i in rows], n, settings):
-            new = {
-                rows[i]: DecodeResult(distinct(each, n), size) for i, (each, size) in batch.items()
-            }
-            on_batch(new)
-            known |= new
-        written = [known.get(i) or DecodeResult([]) for i in range(len(jobs))]
-        return [
-            DecodeResult(each + [Prediction()] * (n - len(each)), size) for each, size in written
-        ]
+        A result has `n` distinct outputs where possible. The caller trims or pads it to `n`.
+        """
 
-    def _flag(self, jobs: Sequence[Job], rows: Sequence[DecodeResult]) -> None:
-        for job, (outputs, _) in zip(jobs, rows, strict=True):
-            for output in filter(None, outputs):
+    def _flag_unsupported(self, jobs: Sequence[Job], results: Sequence[DecodeResult]) -> None:
+        """Set each output's `not_in_source`: the quantities and codes that its source lacks."""
+        for job, result in zip(jobs, results, strict=True):
+            for output in filter(None, result.outputs):
                 output.not_in_source = not_in_source(output, job.text, self.task.is_cross_lingual)
 
 
-def distinct(outputs: Iterable[Prediction], n: int) -> list[Prediction]:
+def first_distinct(outputs: Iterable[Prediction], n: int) -> list[Prediction]:
     return list(dict.fromkeys(outputs))[:n]
 
 
-def _temperature(own: DecodingSettings, given: dict[str, Any]) -> float:
-    """A beam asks for search and a sampling setting for sampling, whatever the model's default."""
-    narrowed = given.get("top_k") or given.get("top_p", 1) < 1
-    if "beam" in given and (given.get("temperature") or narrowed):
+def _decode_chunk(
+    decoder: DecodeFunction,
+    jobs: Sequence[Job],
+    n: int,
+    settings: DecodingSettings,
+    finished: dict[int, DecodeResult],
+    on_batch: Callable[[dict[int, DecodeResult]], None],
+) -> list[DecodeResult]:
+    """Return a result for each job, padded to `n` outputs. Blank and `finished` ones are skipped.
+
+    `finished` has results by index in `jobs`, and so has each new batch that `on_batch` receives.
+    """
+    pending = [i for i, job in enumerate(jobs) if job.text and i not in finished]
+    for batch in decoder([jobs[i].with_global_constraints(settings) for i in pending], n, settings):
+        trimmed = {
+            pending[i]: DecodeResult(first_distinct(outputs, n), source_tokens)
+            for i, (outputs, source_tokens) in batch.items()
+        }
+        on_batch(trimmed)
+        finished |= trimmed
+    return [
+        DecodeResult(outputs + [Prediction()] * (n - len(outputs)), source_tokens)
+        for outputs, source_tokens in (
+            finished.get(i) or DecodeResult([]) for i in range(len(jobs))
+        )
+    ]
+
+
+def _resolve_temperature(defaults: DecodingSettings, overrides: dict[str, Any]) -> float:
+    """Return 0 for beam search, and otherwise the sampling temperature.
+
+    A `beam` selects search and a sampling option selects sampling, whatever the model's default.
+    """
+    top_k_or_p = overrides.get("top_k") or overrides.get("top_p", 1) < 1
+    if "beam" not in overrides:
+        return float(overrides.get("temperature", defaults.temperature or (1 if top_k_or_p else 0)))
+    if overrides.get("temperature") or top_k_or_p:
         raise InputError(
             "Give a beam to search, or temperature, top-k or top-p to sample: not both."
         )
-    if "beam" in given:
-        return 0
-    return float(given.get("temperature", own.temperature or bool(narrowed)))
+    return 0

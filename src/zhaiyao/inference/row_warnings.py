@@ -1,11 +1,11 @@
-"""The rows that need a warning, counted through a whole table and told once."""
+"""Warnings about decoded rows, collected over a whole table and reported once."""
 
 import logging
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from zhaiyao.config.settings import DecodingSettings, Settings
+from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.truncation import TruncationCounter
 from zhaiyao.inference.jobs import DecodeResult, Job
@@ -16,43 +16,48 @@ log = logging.getLogger(__name__)
 
 
 class RowWarnings:
-    """Only a trained model has `settings`. For `own_part`, see `Predictor`."""
+    """Collects the numbers of the rows that need each kind of warning.
+
+    Args:
+        strip_prompt: the model's `Predictor.strip_prompt`.
+        truncation: counts the sources that are too long. Only a trained model has such a limit.
+    """
 
     def __init__(
         self,
-        settings: Settings | None,
+        task: Task,
         decoding: DecodingSettings,
         own_part: Callable[[str, str], str],
+        truncation: TruncationCounter | None = None,
     ) -> None:
-        self._cuts, self._own_part = (
-            TruncationCounter(settings.text, "source") if settings else None,
-            own_part,
-        )
-        self._task, self._decoding = settings.task if settings else Task.SUMMARIZE, decoding
+        self._task, self._decoding = task, decoding
+        self._strip_prompt, self._truncation = own_part, truncation
         self._rows = defaultdict[str, "array[int]"](lambda: array("q"))
 
-    def add(self, jobs: Sequence[Job], rows: Sequence[DecodeResult]) -> None:
-        """Count what was written for some jobs."""
-        done = [(job, row) for job, row in zip(jobs, rows, strict=True) if job.text]
-        if self._cuts and done:
-            self._cuts.add([row.tokens for _, row in done], [job.number for job, _ in done])
-        for job, row in done:
-            number, text, constraints = job.with_terms_of(self._decoding)
-            best = row.outputs[0]
-            if is_garbled(text):
-                self._rows["garbled"].append(number)
-            if best.truncated and self._task.is_cross_lingual:
-                self._rows["truncated"].append(number)
-            if best.not_in_source and self._task.condenses:
-                self._rows["not in source"].append(number)
-            if (constraints.keep or constraints.ban) and not constraints.met_by(
-                self._own_part(text, best)
-            ):
-                self._rows["unmet"].append(number)
+    def add(self, jobs: Sequence[Job], results: Sequence[DecodeResult]) -> "RowWarnings":
+        """Check the best output of each job that is not blank, and return `self`."""
+        decoded = [(job, result) for job, result in zip(jobs, results, strict=True) if job.text]
+        if self._truncation and decoded:
+            self._truncation.add(
+                [result.source_tokens for _, result in decoded], [job.number for job, _ in decoded]
+            )
+        for job, result in decoded:
+            constraints = job.with_global_constraints(self._decoding).constraints
+            best = result.outputs[0]
+            problems = {
+                "garbled": is_garbled(job.text),
+                "truncated": best.truncated and self._task.is_cross_lingual,
+                "not in source": best.not_in_source and self._task.condenses,
+                "unmet": (constraints.keep or constraints.ban)
+                and not constraints.met_by(self._strip_prompt(job.text, best)),
+            }
+            for kind in filter(problems.get, problems):
+                self._rows[kind].append(job.number)
+        return self
 
     def findings(self) -> list[Finding]:
-        """Return the warnings, each with its rows' numbers."""
-        wording = {
+        """Return the warnings, each with its row numbers."""
+        message_and_remedy = {
             "garbled": (
                 "The source is garbled",
                 "Export it again from where it came, or name its encoding with --encoding.",
@@ -67,12 +72,17 @@ class RowWarnings:
             ),
             "unmet": (
                 "The terms to keep or ban could not be honoured",
-                "A kept term must fit in --max-length, hold no banned one, and be made of tokens "
-                "that the model can write.",
+                "A kept term must fit in --max-length, contain no banned term, and be made of "
+                "tokens that the model can generate.",
             ),
         }
-        found = [Finding(kind, *wording[kind], list(rows)) for kind, rows in self._rows.items()]
-        return [*(self._cuts.findings() if self._cuts else ()), *found]
+        return [
+            *(self._truncation.findings() if self._truncation else ()),
+            *(
+                Finding(kind, *message_and_remedy[kind], list(rows))
+                for kind, rows in self._rows.items()
+            ),
+        ]
 
     def warn(self) -> None:
         for finding in self.findings():

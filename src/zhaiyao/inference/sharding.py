@@ -1,53 +1,60 @@
-"""One table's jobs, shared out among a team. The leader reads and writes, and the others help."""
+"""Data-parallel decoding. Rank 0 reads and writes the table, and every rank decodes a shard."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import Any
 
 from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.distributed.process_group import ProcessGroup
-from zhaiyao.inference.jobs import DecodeResult, Job, Write
+from zhaiyao.inference.jobs import DecodeFunction, DecodeResult, Job
 from zhaiyao.inference.predictor import Predictor
 
-_Share: TypeAlias = tuple[dict[int, Job], int, DecodingSettings]
-
-_ROWS_A_ROUND = 1024  # for each process
+_MAX_SHARD_ROWS = 1024
 
 
 @contextmanager
-def leading(process_group: ProcessGroup, predictor: Predictor) -> Iterator[Write]:
-    """Yield what has the whole team write."""
-    process_group.require_same(predictor.identity, "models")
+def leading(process_group: ProcessGroup, predictor: Predictor) -> Iterator[DecodeFunction]:
+    """On rank 0, yield a `decode_batches` that scatters its jobs over the process group.
 
-    def write(
+    The other ranks must be in `run_decode_worker`, which returns when this block ends.
+    """
+    process_group.require_same(predictor.identity, "models")
+    world_size = process_group.size
+
+    def decode(
         jobs: Sequence[Job], n: int, settings: DecodingSettings
     ) -> Iterator[dict[int, DecodeResult]]:
-        by_length = sorted(enumerate(jobs), key=lambda job: -len(job[1].text))
-        for start in range(0, len(jobs), size := _ROWS_A_ROUND * process_group.size):
-            rows = by_length[start : start + size]
-            shares = [
-                (dict(rows[rank :: process_group.size]), n, settings)
-                for rank in range(process_group.size)
+        longest_first = sorted(enumerate(jobs), key=lambda item: -len(item[1].text))
+        for start in range(0, len(jobs), _MAX_SHARD_ROWS * world_size):
+            rows = longest_first[start : start + _MAX_SHARD_ROWS * world_size]
+            shards: list[dict[str, Any]] = [
+                {"jobs": dict(rows[rank::world_size]), "n": n, "settings": settings}
+                for rank in range(world_size)
             ]
-            yield from _work(process_group, predictor, process_group.scatter(shares))
+            yield from _decode_shard(process_group, predictor, **process_group.scatter(shards))
 
-    yield write if process_group.size > 1 else predictor.write
-    process_group.scatter([None] * process_group.size)
+    yield decode if world_size > 1 else predictor.write
+    process_group.scatter([None] * world_size)
 
 
 def help_with(process_group: ProcessGroup, predictor: Predictor) -> None:
-    """Do the shares that the leader deals, until it has no more."""
+    """On any rank but 0, decode the shards that `sharded_decoder` scatters, until it sends None."""
     process_group.require_same(predictor.identity, "models")
-    share: _Share | None
-    while share := process_group.scatter(None):
-        _work(process_group, predictor, share)
+    shard: dict[str, Any] | None
+    while shard := process_group.scatter(None):
+        _decode_shard(process_group, predictor, **shard)
 
 
-def _work(
-    process_group: ProcessGroup, predictor: Predictor, share: _Share
+def _decode_shard(
+    process_group: ProcessGroup,
+    predictor: Predictor,
+    jobs: dict[int, Job],
+    n: int,
+    settings: DecodingSettings,
 ) -> list[dict[int, DecodeResult]]:
-    jobs, n, settings = share
-    places, batches = list(jobs), predictor.write(list(jobs.values()), n, settings)
+    """Decode this rank's jobs, and return every rank's results under the keys of its `jobs`."""
+    keys = list(jobs)
+    batches = predictor.write(list(jobs.values()), n, settings)
     return process_group.all_gather(
-        {places[i]: each for batch in batches for i, each in batch.items()}
+        {keys[i]: result for batch in batches for i, result in batch.items()}
     )

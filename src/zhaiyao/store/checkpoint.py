@@ -1,8 +1,9 @@
-"""The checkpoint: one safetensors file with all that a run needs to resume, and its checksum."""
+"""The checkpoint: one safetensors file with everything needed to resume a run, and a checksum."""
 
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +23,9 @@ from zhaiyao.store.migrations import ROW_SELECTIONS, migrate_checkpoint, migrate
 from zhaiyao.store.model_folder import ModelRecord, config_of, load_settings
 from zhaiyao.tables.options import Columns
 
-_TENSOR = "$tensor"
-_VALUES, _CHECKSUM = "values", "sha256"  # tensors of bytes
+_TENSOR = "$tensor"  # in the JSON, {"$tensor": name} stands for the tensor of that name
+_VALUES = "values"  # the name of a byte tensor that contains the JSON
+_CHECKSUM = "sha256"  # and of one with the checksum of all other tensors
 
 
 class Checkpoint:
@@ -31,8 +33,8 @@ class Checkpoint:
 
     Attributes:
         initial_settings: the run's settings before any were fitted to its data.
-        seen_before: the sources of any model that it started from.
-        selection: how it chose its rows.
+        seen_before: hashes of the training sources of any model that it started from.
+        selection: how it chose its training and validation rows.
         cuts: its warnings about truncated texts.
         state: the trainer's state.
     """
@@ -42,8 +44,10 @@ class Checkpoint:
         self.initial_settings = Settings.checked(values["asked"])
         self.codec = load_codec(migrate_tokenizer(values["tokenizer"]), load_settings(values))
         self.columns = Columns.of(**values["columns"])
-        hashes = values["known"], values["known_held_out"]
-        self.seen_before = SeenSources(*(each.numpy().astype(np.uint64) for each in hashes))
+        self.seen_before = SeenSources(
+            sources=values["known"].numpy().astype(np.uint64),
+            held_out=values["known_held_out"].numpy().astype(np.uint64),
+        )
         self.selection = ROW_SELECTIONS[values["rows_version"]]
         self.cuts = [Finding(**finding) for finding in values["cuts"]]
         self.state: dict[str, Any] = values["state"]
@@ -57,7 +61,9 @@ def describe_run(
         "asked": initial_settings.model_dump(),
         "tokenizer": describe_codec(record.codec),
         "rows": rows.checksum,
-        "rows_version": next(n for n, each in ROW_SELECTIONS.items() if each == rows.selection),
+        "rows_version": next(
+            version for version, selection in ROW_SELECTIONS.items() if selection == rows.selection
+        ),
         "known": torch.from_numpy(rows.known.sources.astype(np.int64)),
         "known_held_out": torch.from_numpy(rows.known.held_out.astype(np.int64)),
         "cuts": list(map(vars, cuts)),
@@ -65,38 +71,34 @@ def describe_run(
 
 
 def write_checkpoint(folder: Path, values: Mapping[str, Any]) -> None:
-    """Save nested values, among which may be tensors."""
+    """Save nested JSON values, which may contain tensors, as the folder's checkpoint."""
     tensors: dict[str, Tensor] = {}
     names: dict[object, str] = {}
 
-    def set_aside(tensor: Tensor) -> dict[str, str]:
-        # Frozen weights are met several times, and saved once.
+    def extract_tensor(tensor: Tensor) -> dict[str, str]:
+        # Frozen weights occur several times in the values, and are saved once.
         name = names.setdefault((tensor.data_ptr(), tensor.shape, tensor.stride()), str(len(names)))
         if name not in tensors:
             tensors[name] = tensor.detach().to("cpu", copy=True).contiguous()
         return {_TENSOR: name}
 
-    tensors[_VALUES] = _as_tensor(json.dumps(values, default=set_aside).encode())
+    tensors[_VALUES] = _as_tensor(json.dumps(values, default=extract_tensor).encode())
     tensors[_CHECKSUM] = _checksum(tensors)
     with atomic_write(folder / CHECKPOINT) as temporary:
         temporary.write_bytes(safetensors.torch.save(tensors))
 
 
 def read_checkpoint(folder: Path) -> dict[str, Any]:
-    """Return what was saved, or raise ValueError."""
-    try:
-        tensors = safetensors.torch.load(read_inside(folder / CHECKPOINT))
-        whole = tensors.pop(_CHECKSUM).equal(_checksum(tensors))
-    except (safetensors.SafetensorError, KeyError, TypeError):
-        whole = False
-    if not whole:
-        raise ValueError(f"{CHECKPOINT} is damaged")
+    """Return the values that `write_checkpoint` saved, or raise ValueError."""
 
-    def put_back(value: dict[str, Any]) -> object:
+    def restore_tensor(value: dict[str, Any]) -> object:
         return tensors[value[_TENSOR]] if value.keys() == {_TENSOR} else value
 
-    values: dict[str, Any] = json.loads(tensors[_VALUES].numpy().tobytes(), object_hook=put_back)
-    return values
+    with suppress(safetensors.SafetensorError, KeyError, TypeError):
+        tensors = safetensors.torch.load(read_inside(folder / CHECKPOINT))
+        if tensors.pop(_CHECKSUM).equal(_checksum(tensors)):
+            return dict(json.loads(tensors[_VALUES].numpy().tobytes(), object_hook=restore_tensor))
+    raise ValueError(f"{CHECKPOINT} is damaged")
 
 
 def _checksum(tensors: Mapping[str, Tensor]) -> Tensor:

@@ -1,8 +1,8 @@
-"""The files of a model folder, replaced all at once and read back with their checksums.
+"""The files of a model folder, replaced together atomically and verified by checksum when read.
 
-New parts are first written as drafts. Replacing `config.json`, which holds their checksums, is the
-one step that makes them the model. They are then renamed, and until that is done a reader finds
-them among the drafts. So there is no moment at which the folder holds no whole model.
+New files are first written under temporary names. Replacing `config.json`, which contains their
+checksums, is the commit point. They are then renamed, and until that is done a reader finds them
+under their temporary names. So the folder contains a complete model at every moment.
 """
 
 import hashlib
@@ -32,15 +32,15 @@ LOGS = "events.out.tfevents.*.zhaiyao"
 CHECKPOINT = "checkpoint.safetensors"
 
 
-def write_parts(path: Path, config: dict[str, Any], parts: Mapping[str, bytes]) -> dict[str, Any]:
-    """Replace a folder's config and parts, and return the config with their checksums."""
-    config = config | {"sha256": {name: checksum(data) for name, data in parts.items()}}
-    temporaries = {name: temporary_path(path / name) for name in parts}
+def write_parts(path: Path, config: dict[str, Any], files: Mapping[str, bytes]) -> dict[str, Any]:
+    """Replace a folder's config and `files` (contents by name). Return the config as written."""
+    config = config | {"sha256": {name: checksum(data) for name, data in files.items()}}
+    temporaries = {name: temporary_path(path / name) for name in files}
     with uninterrupted(), writing(path):
         try:
             for name, temporary in temporaries.items():
                 create(temporary, replaces=path / name)
-                temporary.write_bytes(parts[name])
+                temporary.write_bytes(files[name])
                 flush(temporary)
             with atomic_write(path / CONFIG) as temporary:
                 temporary.write_bytes(to_json(config, indent=2) + b"\n")
@@ -54,7 +54,7 @@ def write_parts(path: Path, config: dict[str, Any], parts: Mapping[str, bytes]) 
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """Return a folder's config, or raise ValueError with the reason why there is none."""
+    """Return a folder's config, or raise ValueError with the reason why it has none."""
     try:
         config = json.loads(read_inside(path / CONFIG))
     except (json.JSONDecodeError, UnicodeError, RecursionError):
@@ -65,19 +65,21 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def read_part(path: Path, name: str, config: dict[str, Any]) -> bytes:
-    """Return the part that a config vouches for."""
-    wanted = config["sha256"][name]
+    """Return the contents of a file that match its checksum in `config`, or raise ValueError."""
+    expected = config["sha256"][name]
     for temporary in temporary_files_of(path / name):
         with suppress(OSError, ValueError):  # it may be renamed at this moment
-            if checksum(data := read_inside(temporary)) == wanted:
+            data = read_inside(temporary)
+            if checksum(data) == expected:
                 return data
-    if checksum(data := read_inside(path / name)) != wanted:
+    data = read_inside(path / name)
+    if checksum(data) != expected:
         raise ValueError(f"{name} is damaged, or belongs to another model")
     return data
 
 
 def read_inside(file: Path) -> bytes:
-    """Return a file of a folder, unless it is only a link to somewhere else."""
+    """Return a file's contents. Raise ValueError if it is missing or links out of its folder."""
     if file.is_symlink() and file.resolve().parent != file.parent.resolve():
         raise ValueError(f"{file.name} is a link to a file outside the folder")
     if not file.is_file():

@@ -1,4 +1,4 @@
-"""Everything that is known about older formats. Each function upgrades one part as it is read.
+"""Everything that is known about older formats. Each function upgrades one item as it is read.
 
 Format 2 gained optional keys over time, so those are filled in by their absence, not by version.
 """
@@ -8,7 +8,7 @@ import json
 from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from zhaiyao.data.codec import SHORT_SOURCE
 from zhaiyao.data.training_rows import RowSelection, TrainingRows
@@ -18,13 +18,11 @@ from zhaiyao.text.tokenization.pretrained import DECODER_PROMPT, ENCODER_DECODER
 
 FORMAT_VERSION = 2
 
-# A checkpoint's `rows_version` names the way in which its run chose rows.
+# A checkpoint's `rows_version` identifies how its run chose training and validation rows.
 ROW_SELECTIONS = {1: RowSelection(tidy=False, fixed_split=False), 2: RowSelection()}
 
-Weight = TypeVar("Weight")
-
 # Format 1 had one kind of network, and so no settings to tell it from others.
-_IMPLIED_BY_1: dict[str, dict[str, object]] = {
+_FORMAT_1_SETTINGS: dict[str, dict[str, object]] = {
     "model": {
         "bidirectional": True,
         "first_state": "mean",
@@ -36,7 +34,8 @@ _IMPLIED_BY_1: dict[str, dict[str, object]] = {
     },
     "training": {"decay": True, "beta2": 0.98, "keep": "best"},
 }
-_MOVED_AFTER_1 = {
+# The prefixes of state_dict keys in format 1, and today's. The first that matches applies.
+_FORMAT_1_PREFIXES = {
     "embedding.output_bias": "output.bias",
     "encoder.left.": "encoder.layers.0.0.",
     "encoder.right.": "encoder.layers.0.1.",
@@ -51,25 +50,32 @@ _MOVED_AFTER_1 = {
 }
 
 
-def migrate_settings(saved: dict[str, Any], version: int) -> dict[str, Any]:
-    """Return saved settings with all that their format left unsaid."""
-    if version > 1:
-        return saved
-    return saved | {section: saved[section] | said for section, said in _IMPLIED_BY_1.items()}
+def migrate_settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a config's settings with any that its format implied. Reject an unknown format."""
+    version = config["format_version"]
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise ValueError(f"its format, {version}, needs a newer zhaiyao")
+    saved: dict[str, Any] = config["settings"]
+    implied = _FORMAT_1_SETTINGS if version == 1 else {}
+    return saved | {section: saved[section] | values for section, values in implied.items()}
 
 
-def migrate_weights(saved: Mapping[str, Weight], version: int) -> Mapping[str, Weight]:
-    """Return saved weights under today's names."""
+def migrate_weights(saved: Mapping[str, Any], config: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return the state_dict that was saved with `config`, under today's keys."""
 
-    def moved(name: str) -> str:
-        old = next(filter(name.startswith, _MOVED_AFTER_1), "")
-        return _MOVED_AFTER_1.get(old, "") + name.removeprefix(old)
+    def new_key(key: str) -> str:
+        prefix = next(filter(key.startswith, _FORMAT_1_PREFIXES), "")
+        return _FORMAT_1_PREFIXES.get(prefix, "") + key.removeprefix(prefix)
 
-    return saved if version > 1 else {moved(name): weight for name, weight in saved.items()}
+    return (
+        saved
+        if config["format_version"] > 1
+        else {new_key(key): weight for key, weight in saved.items()}
+    )
 
 
 def migrate_checksums(config: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Return a config with a checksum of the fingerprints, which it may lack."""
+    """Return a config with the checksum of seen.safetensors, which older configs lack."""
     if SEEN in config["sha256"] or not (folder / SEEN).exists():
         return config
     return config | {"sha256": config["sha256"] | {SEEN: checksum(read_inside(folder / SEEN))}}
@@ -89,12 +95,18 @@ def migrate_tokenizer(saved: dict[str, Any]) -> dict[str, Any]:
 
 
 def migrate_checkpoint(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a checkpoint's values with every key that it has today, but for `rows`."""
-    return {"known_held_out": values["known"][:0], "rows_version": 1, "cuts": [], **values}
+    """Return a checkpoint's values with every key that it has today, except `rows`."""
+    return {
+        "known_held_out": values["known"][:0],
+        "rows_version": 1,
+        "cuts": [],
+        "launch": None,
+        **values,
+    }
 
 
 def began_with(values: Mapping[str, Any], rows: TrainingRows) -> bool:
-    """Say whether a checkpoint's run began with these rows, by whichever checksum it holds."""
+    """Whether a checkpoint's run began with these rows. Older ones have another checksum."""
     if "rows" in values:
         return bool(values["rows"] == rows.checksum)
     digest = hashlib.sha256(b"%d" % len(rows.train))

@@ -35,11 +35,11 @@ from zhaiyao.store.files import (
 )
 from zhaiyao.tables.options import Columns
 
-EXPORTED = "exported"  # the key, in an exported model's config, of its precision
+EXPORTED = "exported"  # the config key that marks an ONNX export. Its value is the precision
 
 
 class ModelRecord(NamedTuple):
-    """All that is saved of a model besides its network."""
+    """Everything that is saved of a model besides its network."""
 
     codec: Codec
     columns: Columns = Columns()
@@ -49,33 +49,38 @@ class ModelRecord(NamedTuple):
 def save_model(
     path: Path, record: ModelRecord, network: Mapping[str, bytes], extra: dict[str, str]
 ) -> str:
-    """Write a model to a folder atomically, in place of any that is there.
+    """Write a model to a folder atomically, replacing any that is there.
 
     `network` has the weights or the ONNX graphs by file name, and `extra` goes into config.json.
     Returns the model's identity, which is the checksum of its config.
     """
-    parts = {
+    files = {
         **network,
         TOKENIZER: to_json(describe_codec(record.codec)),
         SEEN: safetensors.numpy.save(record.seen._asdict()),
     }
-    return checksum(to_json(write_parts(path, config_of(record) | extra, parts)))
+    return checksum(to_json(write_parts(path, config_of(record) | extra, files)))
 
 
 def load_model(path: Path, device: str) -> tuple[ModelRecord, Backend, str]:
-    """Return a folder's record, network and identity.
+    """Return a folder's record, the backend that runs its network, and its identity.
 
     Nothing in the folder is unpickled or run, and nothing outside it is read.
     """
-    load_network = (_onnx_loader if EXPORTED in config_in(path) else _torch_loader)(path, device)
-    with refusing_damage(f"the model in {path}", "Copy the folder again, or train anew."):
+    make_loader = _onnx_loader if EXPORTED in config_in(path) else _torch_loader
+    load_network = make_loader(path, device)  # first, so that a bad device is not called damage
+    with explain_load_errors(
+        f"the model in {path}", "Copy the folder again, or train a new model."
+    ):
         while True:
             config = read_config(path)
             try:
                 record = _load_record(path, config)
                 return record, load_network(config, record.codec), checksum(to_json(config))
             except (OSError, ValueError):
-                if read_config(path) == config:  # else a run has saved a newer model meanwhile
+                if (
+                    read_config(path) == config
+                ):  # otherwise a run saved a new model meanwhile: retry
                     raise
 
 
@@ -83,7 +88,7 @@ def history_in(path: Path) -> list[Validation]:
     """Return the validations of a folder's run, or none if they are missing or damaged."""
     with suppress(OSError, ValueError, TypeError):
         lines = map(json.loads, read_inside(path / HISTORY).splitlines())
-        # JSON has no NaN.
+        # JSON has no NaN, so it was saved as null.
         return [
             Validation(**line | {"train_loss": line["train_loss"] or math.nan}) for line in lines
         ]
@@ -91,20 +96,20 @@ def history_in(path: Path) -> list[Validation]:
 
 
 def config_in(path: Path) -> dict[str, Any]:
-    """Return a folder's config, or nothing if it holds no model."""
+    """Return a folder's config, or an empty dict if it contains no model."""
     with suppress(OSError, ValueError):
         return read_config(path)
     return {}
 
 
 @contextmanager
-def refusing_damage(what: str, remedy: str) -> Iterator[None]:
-    """Turn any failure to make sense of saved files into a message."""
+def explain_load_errors(what: str, remedy: str) -> Iterator[None]:
+    """Turn any error in loading saved files into `InputError`: "Cannot open {what}: ..."."""
     try:
         yield
     except MissingExtra:
         raise
-    except Exception as error:  # tokenizers raises nothing more specific
+    except Exception as error:  # the tokenizers library raises nothing more specific
         reason = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(f"Cannot open {what}: {reason}. {remedy}") from None
 
@@ -120,10 +125,7 @@ def config_of(record: ModelRecord) -> dict[str, Any]:
 
 def load_settings(config: Mapping[str, Any]) -> Settings:
     """Return the settings in a config of any released format."""
-    version = config["format_version"]
-    if version not in range(1, migrations.FORMAT_VERSION + 1):
-        raise ValueError(f"its format, {version}, needs a newer zhaiyao")
-    settings = Settings.checked(migrations.migrate_settings(config["settings"], version))
+    settings = Settings.checked(migrations.migrate_settings(config))
     if not (settings.text.max_source and settings.text.max_target):
         raise ValueError(f"{CONFIG} lacks the length limits")
     check_combination(settings)
@@ -132,11 +134,15 @@ def load_settings(config: Mapping[str, Any]) -> Settings:
 
 
 def _load_record(path: Path, config: dict[str, Any]) -> ModelRecord:
-    settings, seen = load_settings(config), SeenSources()
+    settings = load_settings(config)
     tokenizer = migrations.migrate_tokenizer(json.loads(read_part(path, TOKENIZER, config)))
+    seen = SeenSources()
     if (path / SEEN).exists() or temporary_files_of(path / SEEN):  # the user may delete it
-        part = read_part(path, SEEN, migrations.migrate_checksums(config, path))
-        seen = SeenSources(**safetensors.numpy.load(part))
+        seen = SeenSources(
+            **safetensors.numpy.load(
+                read_part(path, SEEN, migrations.migrate_checksums(config, path))
+            )
+        )
     return ModelRecord(load_codec(tokenizer, settings), Columns.of(**config["columns"]), seen)
 
 
@@ -146,11 +152,11 @@ def _torch_loader(path: Path, device_name: str) -> Callable[[dict[str, Any], Cod
 
     device = choose_device(device_name)
     return lambda config, codec: load_weights(
-        read_part(path, WEIGHTS, config), config["format_version"], codec, device
+        read_part(path, WEIGHTS, config), config, codec, device
     )
 
 
 def _onnx_loader(path: Path, device: str) -> Callable[[dict[str, Any], Codec], Backend]:
     if device.lower() not in ("auto", "cpu"):
         raise InputError(f"{path} is exported, and runs on the CPU. Leave out --device.")
-    return lambda config, _: OnnxBackend(*(read_part(path, part, config) for part in (START, STEP)))
+    return lambda config, _: OnnxBackend(*(read_part(path, name, config) for name in (START, STEP)))

@@ -17,18 +17,24 @@ from zhaiyao.io.atomic import atomic_write, holds_more_than, locked_folder
 from zhaiyao.results import Validation
 from zhaiyao.store.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from zhaiyao.store.files import CHECKPOINT, HISTORY, LOGS, to_json
-from zhaiyao.store.model_folder import ModelRecord, config_in, refusing_damage, save_model
-from zhaiyao.store.weights import weights_part
+from zhaiyao.store.migrations import migrate_checkpoint
+from zhaiyao.store.model_folder import (
+    ModelRecord,
+    config_in,
+    explain_load_errors,
+    save_model,
+)
+from zhaiyao.store.weights import serialize_weights
 
 log = logging.getLogger(__name__)
 
 
 class RunFolder:
-    """A model folder that this run alone writes.
+    """A model folder that is locked for one training run. Use `opened` to get one.
 
     Attributes:
         checkpoint: the checkpoint that the run resumes from, if any.
-        run_id: tells this run's model, checkpoint and logs from those of earlier runs.
+        run_id: distinguishes this run's model, checkpoint and logs from those of earlier runs.
         resumable: whether the folder has a checkpoint of this run.
     """
 
@@ -38,22 +44,23 @@ class RunFolder:
         if (path / CHECKPOINT).exists() and resume:
             self.checkpoint = self._read_checkpoint()
         else:
-            self._check_free(overwrite, resume)
+            self._check_can_start(overwrite, resume)
         self.run_id = self.checkpoint.values["run"] if self.checkpoint else uuid.uuid4().hex[:12]
-        self.resumable, self._replaces = bool(self.checkpoint), self._config.get("sha256")
+        self.resumable = bool(self.checkpoint)
+        self._replaces = self._config.get("sha256")  # identifies the model that was here before
 
     @classmethod
     @contextmanager
     def opened(
         cls, path: Path, overwrite: bool, resume: bool, restarted: bool
     ) -> Iterator["RunFolder"]:
-        """If torchrun has `restarted` the run, it goes on from any checkpoint of its own."""
+        """Lock the folder. A run that torchrun `restarted` resumes from its own checkpoint."""
         if path.is_file():
-            raise _no_model(path)
+            raise _not_a_model_folder(path)
         if resume and not path.exists():
             raise InputError(f"There is no folder {path}, and so no run to resume.")
         with locked_folder(path):
-            yield cls(path, overwrite, resume or (restarted and _of_this_launch(path)))
+            yield cls(path, overwrite, resume or (restarted and _is_from_this_launch(path)))
 
     @property
     def holds_other_model(self) -> bool:
@@ -70,7 +77,7 @@ class RunFolder:
         self, record: ModelRecord, weights: Mapping[str, Tensor], history: Sequence[Validation]
     ) -> str:
         """Replace the model and its validation history, and return the model's identity."""
-        identity = save_model(self.path, record, weights_part(weights), {"run": self.run_id})
+        identity = save_model(self.path, record, serialize_weights(weights), {"run": self.run_id})
         self._config = {"run": self.run_id}
         self.write(HISTORY, b"".join(to_json(_without_nan(asdict(v))) + b"\n" for v in history))
         return identity
@@ -80,44 +87,52 @@ class RunFolder:
         with warning_on_write_error(), atomic_write(self.path / name) as temporary:
             temporary.write_bytes(data)
 
-    def _check_free(self, overwrite: bool, resume: bool) -> None:
+    def _check_can_start(self, overwrite: bool, resume: bool) -> None:
+        """Raise `InputError` unless a new run may write to the folder."""
         path, has_checkpoint = self.path, (self.path / CHECKPOINT).exists()
         if self._config or has_checkpoint:
             if resume:
                 raise InputError(
-                    f"{path} has no {CHECKPOINT}, so its run cannot go on. To train its model "
+                    f"{path} has no {CHECKPOINT}, so its run cannot be resumed. To train its model "
                     "further, name it with --start-from."
                 )
             if not overwrite:
                 raise InputError(
-                    f"{path} holds a model. Choose another name, or add --overwrite to replace it"
-                    f"{', or --resume to go on with its run' * has_checkpoint}."
+                    f"{path} already contains a model. Choose another name, or add --overwrite to "
+                    f"replace it{', or --resume to resume its run' if has_checkpoint else ''}."
                 )
         elif holds_more_than(path, LOGS):
-            raise _no_model(path)
+            raise _not_a_model_folder(path)
         elif resume:
             log.info("The run in %s saved nothing, so it starts again.", path)
 
     def _read_checkpoint(self) -> Checkpoint:
-        remedy = "Train anew with --overwrite, or go on from its model with --start-from."
-        with refusing_damage(f"the run in {self.path}", remedy):
-            saved, config = read_checkpoint(self.path), self._config
-            own = not config or config.get("run") == saved["run"]
-            if not (own or config.get("sha256") == saved["replaces"]):
+        remedy = "Start again with --overwrite, or fine-tune its model with --start-from."
+        with explain_load_errors(f"the run in {self.path}", remedy):
+            saved = read_checkpoint(self.path)
+            if (
+                self._config
+                and self._config.get("run") != saved["run"]
+                and self._config.get("sha256") != saved["replaces"]
+            ):
                 raise ValueError(f"{CHECKPOINT} belongs to another model")
             if not saved["run"].isalnum():  # it goes into a file's name
                 raise ValueError(f"{CHECKPOINT} is damaged")
             return Checkpoint(saved)
 
 
-def _of_this_launch(path: Path) -> bool:
-    with suppress(ValueError):
-        return (name := launch_id()) is not None and read_checkpoint(path).get("launch") == name
+def _is_from_this_launch(path: Path) -> bool:
+    """Whether the folder's checkpoint was saved under the current torchrun launch."""
+    with suppress(ValueError, KeyError):
+        return (
+            launch_id() is not None
+            and launch_id() == migrate_checkpoint(read_checkpoint(path))["launch"]
+        )
     return False
 
 
-def _no_model(path: Path) -> InputError:
-    return InputError(f"{path} exists and holds no model. Name a new folder.")
+def _not_a_model_folder(path: Path) -> InputError:
+    return InputError(f"{path} exists and contains no model. Name a new folder.")
 
 
 def _without_nan(values: dict[str, Any]) -> dict[str, Any]:
@@ -126,7 +141,7 @@ def _without_nan(values: dict[str, Any]) -> dict[str, Any]:
 
 @contextmanager
 def warning_on_write_error() -> Iterator[None]:
-    """A full disk should not end a run: there may be room again by the time it is needed."""
+    """Log a failed write as a warning. A full disk may have space again by the next save."""
     try:
         yield
     except InputError as error:

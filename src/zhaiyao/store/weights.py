@@ -1,6 +1,7 @@
-"""The part of a model folder that needs torch: the weights."""
+"""The weights: the one file of a model folder that needs torch."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -13,18 +14,21 @@ from zhaiyao.store.files import CONFIG, WEIGHTS
 from zhaiyao.store.migrations import migrate_weights
 
 
-def weights_part(weights: Mapping[str, torch.Tensor]) -> dict[str, bytes]:
+def serialize_weights(weights: Mapping[str, torch.Tensor]) -> dict[str, bytes]:
+    """Return a state_dict as `{file name: contents}`."""
     return {WEIGHTS: safetensors.torch.save({k: v.cpu().contiguous() for k, v in weights.items()})}
 
 
-def load_weights(part: bytes, version: int, codec: Codec, device: torch.device) -> TorchBackend:
-    """Return the network of a folder of some format, or raise ValueError."""
-    weights = safetensors.torch.load(part)
+def load_weights(
+    data: bytes, config: Mapping[str, Any], codec: Codec, device: torch.device
+) -> TorchBackend:
+    """Build a network and load the contents of its weights file, or raise ValueError."""
+    weights = safetensors.torch.load(data)
     if not all_finite(weights.values()):
-        raise ValueError(f"{WEIGHTS} holds numbers that are not finite")
+        raise ValueError(f"{WEIGHTS} contains numbers that are not finite")
     try:
         network = build_network(codec, most=sum(w.numel() for w in weights.values()))
-        network.load_state_dict(migrate_weights(weights, version))
+        network.load_state_dict(migrate_weights(weights, config))
     except (InputError, RuntimeError):
         raise ValueError(f"the settings in {CONFIG} do not fit the weights") from None
     return TorchBackend(network.to(device).eval(), device)

@@ -1,1 +1,1 @@
-"""Pictures and logs of a run, for people and for TensorBoard."""
+"""The HTML report of a run or an evaluation, and the TensorBoard log."""

@@ -1,7 +1,7 @@
-"""The command line that does what a call of a workflow did."""
+"""The command line that is equivalent to a call of a workflow, for the report."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from zhaiyao.config.settings import DecodingSettings, flatten
@@ -9,44 +9,46 @@ from zhaiyao.inference.predictor import Predictor
 from zhaiyao.tables.table import Table
 from zhaiyao.text.lines import as_command
 
-_NOT_REPEATED = "overwrite", "resume", "on_progress"
-_NEGATED = "header", *DecodingSettings.model_fields  # these have a --no- form
-_USUAL = {"device": "cpu", "sentences": "punctuation"}
+_OMITTED = "overwrite", "resume", "on_progress"
+_NEGATABLE = "header", *DecodingSettings.model_fields  # these have a --no- form
+_DEFAULTS = {"device": "cpu", "sentences": "punctuation"}
 
 
-def command_of(name: str, given: Mapping[str, Any], *positional: str) -> str:
-    """Return the command for a workflow's arguments. Rows that were no file are called DATA."""
-    words = ["zhaiyao", name, *(_word(given[key]) for key in positional)]
-    for key, value in given.items():
-        usual = value is None or (key in _USUAL and value == _USUAL[key])
-        if not (usual or key in (*positional, *_NOT_REPEATED)):
-            words += _flags(key, value)
+def command_of(name: str, arguments: Mapping[str, Any], *positional: str) -> str:
+    """Return `zhaiyao NAME ...` for a workflow's arguments, of which some are `positional`.
+
+    Data that did not come from a file is shown as DATA.
+    """
+    words = ["zhaiyao", name, *(_format_value(arguments[key]) for key in positional)]
+    for key, value in arguments.items():
+        is_default = value is None or (key in _DEFAULTS and value == _DEFAULTS[key])
+        if not (is_default or key in positional or key in _OMITTED):
+            words += _format_option(key, value)
     return as_command(words)
 
 
-def _flags(key: str, value: Any) -> Iterator[str]:
+def _format_option(key: str, value: Any) -> list[str]:
     flag = key.replace("_", "-")
-    if isinstance(value, bool):
-        yield from [f"--{flag}"] if value else [f"--no-{flag}"] * (key in _NEGATED)
-    elif key == "settings":
-        for name, each in flatten(value).items():
-            yield from ("--set", f"{name}={setting_text(each)}")
-    else:
-        several = isinstance(value, list | tuple) and key != "valid"
-        for each in value if several else [value]:
-            yield from (f"--{flag}", _word(each))
+    if value is True:
+        return [f"--{flag}"]
+    if value is False:
+        return [f"--no-{flag}"] if key in _NEGATABLE else []
+    if key == "settings":
+        flag, value = "set", [f"{name}={setting_text(v)}" for name, v in flatten(value).items()]
+    items = value if isinstance(value, list | tuple) and key != "valid" else [value]
+    return [word for item in items for word in (f"--{flag}", _format_value(item))]
 
 
 def setting_text(value: object) -> str:
     """Return a setting's value as `--set` takes it."""
     if isinstance(value, Sequence) and not isinstance(value, str):
         return ",".join(map(str, value))
-    return (
-        "unset" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-    )
+    if value is None:
+        return "unset"
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _word(value: object) -> str:
+def _format_value(value: object) -> str:
     if isinstance(value, Predictor | Table):
         return value.name
     return str(value) if isinstance(value, str | int | float | os.PathLike) else "DATA"

@@ -1,10 +1,9 @@
-"""Results as HTML: a report in one file, and the same parts for a notebook."""
+"""The report: an evaluation, its examples and its training run as one HTML file."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from zhaiyao.config.settings import Settings
 from zhaiyao.inference.alignment import trace
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
@@ -23,12 +22,12 @@ from zhaiyao.text.units import UNSPACED
 REPORT = "report.html"
 GENERATOR = '<meta name="generator" content="zhaiyao">'
 
-_LONGEST_SHOWN = 1500  # characters of a text
-_MOST_MAPPED = 40  # parts of an output
+_MAX_CHARACTERS = 1500  # shown of a text
+_MAX_HEATMAP_ROWS = 40  # one for each token of an output
 
 
-class _Shown(NamedTuple):
-    """An example with its output's parts, and its source in runs that were copied or were not."""
+class _AlignedExample(NamedTuple):
+    """An example, its output's aligned parts, and its source as (text, was copied) runs."""
 
     example: Example
     parts: list[Part]
@@ -42,72 +41,87 @@ def report_html(
     history: Sequence[Validation],
     findings: Sequence[Finding],
     training: Training | None = None,
-    rows_in: str | None = None,
+    examples_file: str | None = None,
 ) -> str:
-    """Return a page that needs nothing outside itself. Its size does not grow with the rows.
+    """Return a self-contained page, whose size does not grow with the number of rows.
 
-    With `rows_in`, it holds none of the rows' text, and says that the file of that name does.
+    With `examples_file`, the page quotes none of the rows, and refers to that file for them.
     """
-    if rows_in:
+    if examples_file:
         evaluation = replace(evaluation, samples={})
         findings = [finding.without_quote() for finding in findings]
         if training:
             training = replace(training, diagnosis=[f.without_quote() for f in training.diagnosis])
-    samples = {name: [_shown(model, e) for e in rows] for name, rows in evaluation.samples.items()}
+    samples = {
+        name: [_align_example(model, row) for row in rows]
+        for name, rows in evaluation.samples.items()
+    }
     settings = model.settings if isinstance(model, Model) else None
-    candidates = [shown for rows in reversed(samples.values()) for shown in rows]
-    mapped = next((s for s in candidates if len(s.parts) > 3), next(iter(candidates), None))
+    # The heatmap shows an output of more than three parts if there is one, from the last group.
+    candidates = [row for rows in reversed(samples.values()) for row in rows]
+    heatmap_row = max(candidates, key=lambda row: len(row.parts) > 3, default=None)
     return templates().get_template("report.html").render(
         evaluation=evaluation,
         training=training,
         history=history,
         findings=findings,
         samples=samples,
-        attention=_attention(mapped) if mapped and settings and settings.model.attends else None,
+        attention=(
+            _attention_heatmap(heatmap_row)
+            if heatmap_row and settings and settings.model.attends
+            else None
+        ),
         copies=bool(settings and settings.model.copying),
-        settings=_settings_table(settings) if settings else {},
+        settings={
+            name: {"text": setting_text(value), "origin": settings.origins[name]}
+            for name, value in settings.flat().items()
+        } if settings else {},
         command=command,
-        rows_in=rows_in if model.task.is_seq2seq else None,
+        rows_in=examples_file if model.task.is_seq2seq else None,
         GENERATOR=GENERATOR,
-        clipped=_clipped,
+        clipped=_shorten,
         unspaced=UNSPACED.search,
     )  # fmt: skip
 
 
-def _shown(model: Predictor, example: Example) -> _Shown:
-    parts = trace(model, example.source, example.prediction[:_LONGEST_SHOWN])
-    source, runs, at = _clipped(example.source), [], 0
+def _align_example(model: Predictor, example: Example) -> _AlignedExample:
+    parts = trace(model, example.source, example.prediction[:_MAX_CHARACTERS])
     links = (max(p.links, key=lambda link: link.weight) for p in parts if p.copied and p.links)
-    for start, end in sorted({link[:2] for link in links if link.end <= _LONGEST_SHOWN}):
-        runs += [(source[at:start], False), (source[start:end], True)]
-        at = end
-    return _Shown(example, parts, [*runs, (source[at:], False)])
+    source = _shorten(example.source)
+    runs, position = [], 0
+    for start, end in sorted(
+        {(link.start, link.end) for link in links if link.end <= _MAX_CHARACTERS}
+    ):
+        runs += [(source[position:start], False), (source[start:end], True)]
+        position = end
+    return _AlignedExample(example, parts, [*runs, (source[position:], False)])
 
 
-def _attention(shown: _Shown) -> dict[str, Any]:
-    """Return the map's columns, which are the places attended to, and a row for each part."""
-    parts = [part for part in shown.parts if part.links][:_MOST_MAPPED]
-    strong = (link for part in parts for link in part.links if link.weight >= 0.1)
-    spans = sorted({(link.start, link.end) for link in strong})
-    gaps = [i and start > spans[i - 1][1] + 1 for i, (start, _) in enumerate(spans)]
-    texts = (shown.example.source[start:end] for start, end in spans)
-    weights = ({link[:2]: link.weight for link in part.links} for part in parts)
+def _attention_heatmap(aligned: _AlignedExample) -> dict[str, Any]:
+    """Return the template's data for a heatmap of attention weights.
+
+    A column is (source token, whether omitted text precedes it), for each token that was given a
+    weight of 0.1 or more. A row is (output token, its weight for each column).
+    """
+    parts = [part for part in aligned.parts if part.links][:_MAX_HEATMAP_ROWS]
+    spans = sorted(
+        {(link.start, link.end) for part in parts for link in part.links if link.weight >= 0.1}
+    )
+    weights_by_span = (
+        {(link.start, link.end): link.weight for link in part.links} for part in parts
+    )
     return {
-        "row": shown.example.row,
-        "columns": list(zip(texts, gaps, strict=True)),
+        "row": aligned.example.row,
+        "columns": [
+            (aligned.example.source[start:end], i > 0 and start > spans[i - 1][1] + 1)
+            for i, (start, end) in enumerate(spans)
+        ],
         "rows": [
-            (p.text, [w.get(s, 0) for s in spans]) for p, w in zip(parts, weights, strict=True)
+            (part.text, [weights.get(span, 0) for span in spans])
+            for part, weights in zip(parts, weights_by_span, strict=True)
         ],
     }
 
 
-def _clipped(text: str) -> str:
-    return text[:_LONGEST_SHOWN] + "…" * (len(text) > _LONGEST_SHOWN)
-
-
-def _settings_table(settings: Settings) -> dict[str, dict[str, str]]:
-    """Return each setting's value, as `--set` takes it, and its origin."""
-    return {
-        name: {"text": setting_text(value), "origin": settings.origins[name]}
-        for name, value in settings.flat().items()
-    }
+def _shorten(text: str) -> str:
+    return f"{text[:_MAX_CHARACTERS]}…" if len(text) > _MAX_CHARACTERS else text

@@ -1,7 +1,8 @@
-"""The queues in front of the model. Requests that wait together are decoded together.
+"""Dynamic batching: requests that wait at the same time are decoded as one batch.
 
-Small requests have a queue and a thread of their own, so they never wait for a large one. Large
-ones take turns, a slice at a time.
+Small requests have their own queue and thread, so they never wait for a large one. Large ones are
+split into chunks, and take turns. Work is measured as a cost, whose unit is one row of ordinary
+length decoded with the model's default settings.
 """
 
 import asyncio
@@ -21,34 +22,41 @@ from zhaiyao.server.schemas import MAX_QUEUED, MAX_TEXTS
 
 Result = TypeVar("Result")
 
-_GATHERING = 0.25  # of the last batch's time
-_LONGEST_GATHERING = 0.05  # seconds
-_SMALL = 8  # the work of so many usual rows
-_USUAL_TEXT = 4000  # characters
+_WAIT_FRACTION = 0.25  # of the last batch's duration is spent waiting for the next one to fill
+_MAX_WAIT_SECONDS = 0.05
+_MAX_SMALL_COST = 8
+_ORDINARY_CHARACTERS = 4000  # a longer text costs more, in proportion
 
 
 @dataclass
-class _Slice:
-    """Some of a request's rows. `work` is how many usual rows would take as long."""
+class _Chunk:
+    """Some of a request's rows. `future` gets what `postprocess` makes of their results."""
 
     jobs: Sequence[Job]
-    options: tuple[int, DecodingSettings]
-    work: float
-    finish: Callable[[list[DecodeResult]], Any]
-    result: asyncio.Future[Any] = field(default_factory=asyncio.Future)
+    n: int
+    settings: DecodingSettings
+    cost: float
+    postprocess: Callable[[list[DecodeResult]], Any]
+    future: asyncio.Future[Any] = field(default_factory=asyncio.Future)
 
 
 class Batcher:
-    """Has the model work on small requests in `thread`. `observe` is told each batch's size."""
+    """Decodes the rows of concurrent requests in shared batches.
 
-    def __init__(self, model: Predictor, thread: Executor, observe: Callable[[int], None]) -> None:
-        self._model, self._unanswered = model, Counter[str]()
-        self._small, self._large = _Queue(model, thread, observe), _Queue(model, None, observe)
+    Args:
+        thread: decodes the small requests.
+        on_batch: is called with the number of rows in each batch.
+    """
+
+    def __init__(self, model: Predictor, thread: Executor, on_batch: Callable[[int], None]) -> None:
+        self._defaults = model.decoding
+        self._pending = Counter[str]()  # rows that wait or are being decoded, by client address
+        self._small, self._large = _Queue(model, thread, on_batch), _Queue(model, None, on_batch)
 
     @property
     def queued(self) -> int:
-        """The rows that wait."""
-        return self._unanswered.total() - self._small.working - self._large.working
+        """The number of rows that are waiting."""
+        return self._pending.total() - self._small.running_rows - self._large.running_rows
 
     async def decode(
         self,
@@ -56,131 +64,143 @@ class Batcher:
         jobs: Sequence[Job],
         n: int,
         settings: DecodingSettings,
-        finish: Callable[[list[DecodeResult]], Result],
+        postprocess: Callable[[list[DecodeResult]], Result],
     ) -> Result:
-        """As `Predictor.decode`, and then `finish`, in the model's thread.
+        """Return `postprocess(model.decode(jobs, n, settings))`, computed in a decoding thread.
 
-        When the queue is full, a `request` is refused if its own address has many rows in it.
+        When the queue is full, a `request` gets a 429 if its client already has many rows in it.
+        At twice that size, any request does. Jobs without a request are never rejected.
         """
         client = request.client.host if request and request.client else ""
-        if request and self.queued + len(jobs) > MAX_QUEUED and self._is_greedy(client):
-            raise busy(f"{MAX_QUEUED:,} rows are waiting already.")
-        longest = max((len(job.text) for job in jobs), default=0)
-        each = self._work_of_a_row(settings) * max(longest / _USUAL_TEXT, 1)
-        queue = self._small if each * len(jobs) <= _SMALL else self._large
-        size, rows = max(int(MAX_TEXTS / each), 1), list[DecodeResult]()
+        if (
+            request
+            and self.queued + len(jobs) > MAX_QUEUED
+            and (self._pending[client] >= MAX_TEXTS or self.queued > 2 * MAX_QUEUED)
+        ):
+            raise too_many_requests(f"{MAX_QUEUED:,} rows are waiting already.")
+        row_cost = self._row_cost(jobs, settings)
+        queue = self._small if row_cost * len(jobs) <= _MAX_SMALL_COST else self._large
+        chunk_size = max(int(MAX_TEXTS / row_cost), 1)
+        results: list[DecodeResult] = []
 
-        def collect(found: list[DecodeResult]) -> Result | None:
-            rows[start:] = found  # a slice whose batch failed is decoded again
-            return finish(rows) if len(rows) == len(jobs) else None
+        def collect(chunk_results: list[DecodeResult]) -> Result | None:
+            results[start:] = chunk_results  # not appended: a failed batch is decoded again
+            return postprocess(results) if len(results) == len(jobs) else None
 
-        self._unanswered += Counter({client: len(jobs)})
-        left = len(jobs)
-        try:
-            for start in range(0, max(len(jobs), 1), size):
-                some = jobs[start : start + size]
-                result: Result = await queue.put(
-                    _Slice(some, (n, settings), each * len(some), collect)
+        for start in range(0, max(len(jobs), 1), chunk_size):
+            chunk = jobs[start : start + chunk_size]
+            self._pending += Counter({client: len(jobs) - start})
+            try:
+                response: Result = await queue.put(
+                    _Chunk(chunk, n, settings, cost=row_cost * len(chunk), postprocess=collect)
                 )
-                self._unanswered -= Counter({client: len(some)})
-                left -= len(some)
-        finally:
-            self._unanswered -= Counter({client: left})
-        return result
+            finally:
+                self._pending -= Counter({client: len(jobs) - start})
+        return response
 
     async def run(self) -> None:
-        """Work until cancelled."""
+        """Serve both queues until cancelled."""
         await asyncio.gather(self._small.run(), self._large.run())
 
-    def _is_greedy(self, client: str) -> bool:
-        return self._unanswered[client] >= MAX_TEXTS or self.queued > 2 * MAX_QUEUED
+    def _row_cost(self, jobs: Sequence[Job], settings: DecodingSettings) -> float:
+        """Estimate the cost of each of a request's rows, by the longest. It is at least 1."""
 
-    def _work_of_a_row(self, settings: DecodingSettings) -> float:
-        """Estimate it, as a multiple of what the model's own settings take."""
-
-        def steps(each: DecodingSettings) -> float:
+        def steps(options: DecodingSettings) -> float:
             # Outputs tend to end at a third of the limit, and each kept term widens the search.
-            length = max(each.min_length, (each.max_length or 0) / 3) if own.max_length else 1
-            return max(each.beam, each.consensus) * length * (1 + 2 * len(each.keep))
+            length = (
+                max(options.min_length, (options.max_length or 0) / 3)
+                if self._defaults.max_length
+                else 1
+            )
+            return max(options.beam, options.consensus) * length * (1 + 2 * len(options.keep))
 
-        own = self._model.decoding
-        return max(steps(settings) / steps(own), 1)
+        longest = max((len(job.text) for job in jobs), default=0)
+        return max(steps(settings) / steps(self._defaults), 1) * max(
+            longest / _ORDINARY_CHARACTERS, 1
+        )
 
 
 class _Queue:
-    """Decodes one batch at a time, in `thread`.
+    """A queue of chunks, decoded one batch at a time in `thread`.
 
-    With none, each batch gets a new one: torch is slower while a second thread that used it lives.
+    Without one, each batch gets a new thread: torch is slower for as long as a second thread that
+    has used it is alive.
     """
 
     def __init__(
-        self, model: Predictor, thread: Executor | None, observe: Callable[[int], None]
+        self, model: Predictor, thread: Executor | None, on_batch: Callable[[int], None]
     ) -> None:
-        self._model, self._thread, self._observe = model, thread, observe
-        self._waiting: list[_Slice] = []
+        self._model, self._thread, self._on_batch = model, thread, on_batch
+        self._waiting: list[_Chunk] = []
         self._arrived = asyncio.Event()
-        self.working = 0  # rows
+        self.running_rows = 0
 
-    def put(self, item: _Slice) -> asyncio.Future[Any]:
-        self._waiting.append(item)
+    def put(self, chunk: _Chunk) -> asyncio.Future[Any]:
+        self._waiting.append(chunk)
         self._arrived.set()
-        return item.result
+        return chunk.future
 
     async def run(self) -> None:
         clock = asyncio.get_running_loop().time
         while True:
-            await self._gathered(1)
-            batch, began = self._take(), clock()
-            self.working = sum(len(item.jobs) for item in batch)
-            await self._answer(batch)
-            self.working = 0
-            # Clients that were just answered tend to ask again. A lone one never waits.
-            expected = min(len(batch) + len(self._waiting), MAX_TEXTS)
+            await self._wait_for_chunks(1)
+            batch, started = self._pop_batch(), clock()
+            self.running_rows = sum(len(chunk.jobs) for chunk in batch)
+            await self._process(batch)
+            self.running_rows = 0
+            # Clients that were just answered tend to ask again, so wait briefly for as many
+            # chunks. A single client never waits.
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(_GATHERING * (clock() - began), _LONGEST_GATHERING)):
-                    await self._gathered(expected)
+                async with asyncio.timeout(
+                    min(_WAIT_FRACTION * (clock() - started), _MAX_WAIT_SECONDS)
+                ):
+                    await self._wait_for_chunks(min(len(batch) + len(self._waiting), MAX_TEXTS))
 
-    async def _gathered(self, count: int) -> None:
+    async def _wait_for_chunks(self, count: int) -> None:
         while len(self._waiting) < count:
             self._arrived.clear()
             await self._arrived.wait()
 
-    def _take(self) -> list[_Slice]:
-        """Take the oldest slice, and those with the same options that there is room for."""
-        options, room = self._waiting[0].options, float(MAX_TEXTS)
-        taken, left = list[_Slice](), list[_Slice]()
-        for item in self._waiting:
-            fits = item.options == options and (item.work <= room or not taken)
-            (taken if fits else left).append(item)
-            room -= item.work * fits
-        self._waiting = left
-        return taken
+    def _pop_batch(self) -> list[_Chunk]:
+        """Remove and return the oldest chunk, and those with the same options that fit with it."""
+        first, *others = self._waiting
+        batch, self._waiting = [first], []
+        budget = MAX_TEXTS - first.cost
+        for chunk in others:
+            if chunk.n == first.n and chunk.settings == first.settings and chunk.cost <= budget:
+                batch.append(chunk)
+                budget -= chunk.cost
+            else:
+                self._waiting.append(chunk)
+        return batch
 
-    async def _answer(self, batch: list[_Slice]) -> None:
-        if not (batch := [item for item in batch if not item.result.done()]):
+    async def _process(self, batch: list[_Chunk]) -> None:
+        """Decode a batch and resolve its futures. Those that are cancelled or done are skipped."""
+        batch = [chunk for chunk in batch if not chunk.future.done()]
+        if not batch:
             return
         thread = self._thread or ThreadPoolExecutor(1, "large")
         try:
             results = await asyncio.wrap_future(thread.submit(self._decode, batch))
         except Exception as error:
-            if len(batch) == 1 and not batch[0].result.done():
-                batch[0].result.set_exception(error)
-            for item in batch:  # alone, so that only the one at fault fails
-                await self._answer([item])
+            if len(batch) == 1 and not batch[0].future.done():
+                batch[0].future.set_exception(error)
+            for chunk in batch:  # retry each alone, so that only the faulty one fails
+                await self._process([chunk])
         else:
-            for item, result in zip(batch, results, strict=True):
-                if not item.result.done():
-                    item.result.set_result(result)
+            for chunk, result in zip(batch, results, strict=True):
+                if not chunk.future.done():
+                    chunk.future.set_result(result)
         finally:
             if thread is not self._thread:
                 thread.shutdown(wait=False)
 
-    def _decode(self, batch: list[_Slice]) -> list[Any]:
-        jobs = [job for item in batch for job in item.jobs]
-        found = iter(self._model.decode(jobs, *batch[0].options))
-        self._observe(len(jobs))
-        return [item.finish([next(found) for _ in item.jobs]) for item in batch]
+    def _decode(self, batch: list[_Chunk]) -> list[Any]:
+        jobs = [job for chunk in batch for job in chunk.jobs]
+        results = iter(self._model.decode(jobs, batch[0].n, batch[0].settings))
+        self._on_batch(len(jobs))
+        return [chunk.postprocess([next(results) for _ in chunk.jobs]) for chunk in batch]
 
 
-def busy(reason: str) -> HTTPException:
+def too_many_requests(reason: str) -> HTTPException:
     return HTTPException(429, f"{reason} Try again shortly.", {"Retry-After": "1"})

@@ -1,12 +1,13 @@
-"""The routes that OpenAI's clients call. The last user message is the text."""
+"""The OpenAI-compatible routes. The last user message is the source text."""
 
 import json
 import time
 import uuid
+from collections.abc import Iterator
 from itertools import cycle, islice
 from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import FastAPI, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
 from zhaiyao.errors import InputError
@@ -15,11 +16,11 @@ from zhaiyao.inference.jobs import DecodeResult, Job
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.results import Prediction
 from zhaiyao.server.batching import Batcher
-from zhaiyao.server.schemas import MAX_CHARACTERS, MAX_WIDTH, RowWarning
+from zhaiyao.server.schemas import MAX_CHARACTERS, MAX_HYPOTHESES, warnings_field
 from zhaiyao.tables.cells import source_text
 from zhaiyao.text.units import choose_unit, count_units
 
-ROUTES = "/v1/chat/", "/v1/models"  # whose mistakes are 400, as OpenAI's are
+OPENAI_PATHS = "/v1/chat/", "/v1/models"  # a bad request gets 400 here, as from OpenAI, and not 422
 
 Length = Annotated[int | None, Field(ge=1, description="Only lowers the model's own limit.")]
 
@@ -45,7 +46,7 @@ class ChatRequest(BaseModel):
     stream: bool | None = False
     stream_options: StreamOptions | None = None
     stop: str | Annotated[list[str], Field(max_length=4)] | None = None
-    n: int | None = Field(1, ge=1, le=MAX_WIDTH)
+    n: int | None = Field(1, ge=1, le=MAX_HYPOTHESES)
     max_tokens: Length = None
     max_completion_tokens: Length = None
     temperature: float | None = None
@@ -54,57 +55,64 @@ class ChatRequest(BaseModel):
 
     @property
     def text(self) -> str:
-        said = [message.content or "" for message in self.messages if message.role == "user"]
-        if not said:
+        """The text of the last user message."""
+        contents = [message.content or "" for message in self.messages if message.role == "user"]
+        if not contents:
             raise InputError("There is no message with the role user.")
-        parts = [Content(type="text", text=said[-1])] if isinstance(said[-1], str) else said[-1]
-        if any(part.type != "text" for part in parts):
+        content = contents[-1]
+        if isinstance(content, list) and any(part.type != "text" for part in content):
             raise InputError("This model reads only text.")
-        if len(text := "\n".join(part.text for part in parts)) > MAX_CHARACTERS:
+        text = content if isinstance(content, str) else "\n".join(part.text for part in content)
+        if len(text) > MAX_CHARACTERS:
             raise InputError(f"A text may have {MAX_CHARACTERS:,} characters at most.")
         return text
 
 
-def chat_routes(model: Predictor, name: str, batcher: Batcher) -> APIRouter:
-    router = APIRouter()
+def add_chat_routes(app: FastAPI, model: Predictor, name: str, batcher: Batcher) -> None:
     card = {"id": name, "object": "model", "created": int(time.time()), "owned_by": "zhaiyao"}
 
-    @router.get("/v1/models")
+    @app.get("/v1/models")
     async def models() -> dict[str, Any]:
-        """List the one model. A chat may call it by any name."""
+        """List the one model. A chat request may call it by any name."""
         return {"object": "list", "data": [card]}
 
-    @router.get("/v1/models/{wanted:path}")
+    @app.get("/v1/models/{wanted:path}")
     async def one_model(wanted: str) -> dict[str, Any]:
-        """Give the model's card."""
+        """Describe the model."""
         if wanted != name:
             raise HTTPException(404, f"There is no such model. This server has {name}.")
         return card
 
-    @router.post("/v1/chat/completions", response_model=None)
+    @app.post("/v1/chat/completions", response_model=None)
     async def complete(request: ChatRequest, http: Request) -> dict[str, Any] | Response:
         """Summarize, translate or continue the last user message."""
         job, n = Job(1, source_text(request.text, model.task)), request.n or 1
-        # Chat tools send a temperature unasked, and a sampled summary is a worse one.
-        sampling = {"temperature", "top_p", "seed"} if not model.task.is_seq2seq else set()
-        options = request.model_dump(include=sampling)
-        most, own = request.max_completion_tokens or request.max_tokens, model.decoding.max_length
-        if most and own and most < own:
-            options["max_length"] = most
-        settings = model.settings_for(n, options)
+        # Chat tools send a temperature by default, and sampling makes a summary worse.
+        overrides = (
+            {}
+            if model.task.is_seq2seq
+            else request.model_dump(include={"temperature", "top_p", "seed"})
+        )
+        max_tokens = request.max_completion_tokens or request.max_tokens
+        if max_tokens and max_tokens < (model.decoding.max_length or 0):
+            overrides["max_length"] = max_tokens
+        settings = model.settings_for(n, overrides)
 
-        def respond(rows: list[DecodeResult]) -> dict[str, Any]:
-            (row_warnings := model.row_warnings(settings)).add([job], rows)
-            # There are always n choices, so some are alike if the model has fewer.
-            outputs = islice(cycle(list(filter(None, rows[0].outputs)) or [Prediction()]), n)
-            answers = [
-                _ended(model.own_part(job.text, output), output.truncated, most, request.stop)
-                for output in outputs
+        def respond(results: list[DecodeResult]) -> dict[str, Any]:
+            findings = model.row_warnings(settings).add([job], results).findings()
+            # There are always n choices, so they repeat if the model has fewer outputs.
+            outputs = islice(cycle(list(filter(None, results[0].outputs)) or [Prediction()]), n)
+            choices = [
+                _choice(
+                    i,
+                    model.own_part(job.text, output),
+                    output.truncated,
+                    max_tokens,
+                    request.stop,
+                )
+                for i, output in enumerate(outputs)
             ]
-            warnings = [RowWarning.of(each).model_dump() for each in row_warnings.findings()]
-            return _completion(name, job.text, answers) | (
-                {"warnings": warnings} if warnings else {}
-            )
+            return _completion(name, job.text, choices) | warnings_field(findings)
 
         completion = await batcher.decode(http, [job], n, settings, respond)
         if not request.stream:
@@ -113,54 +121,54 @@ def chat_routes(model: Predictor, name: str, batcher: Batcher) -> APIRouter:
         events = [*map(json.dumps, _chunks(completion, with_usage)), "[DONE]"]
         return Response("".join(f"data: {e}\n\n" for e in events), media_type="text/event-stream")
 
-    return router
+
+def _choice(
+    index: int, text: str, truncated: bool, max_tokens: int | None, stop: str | list[str] | None
+) -> dict[str, Any]:
+    """Return one of a completion's `choices`, cut at `max_tokens` or the first stop sequence."""
+    if max_tokens and _count_tokens(text) > max_tokens:
+        text, truncated = first_units(text, max_tokens, choose_unit([text])), True
+    stop_sequences = [stop] if isinstance(stop, str) else stop or []
+    end = min((text.index(s) for s in stop_sequences if s and s in text), default=None)
+    return {
+        "index": index,
+        "message": {"role": "assistant", "content": text[:end], "refusal": None},
+        "logprobs": None,
+        "finish_reason": "length" if truncated and end is None else "stop",
+    }
 
 
-def _ended(
-    text: str, truncated: bool, most: int | None, stop: str | list[str] | None
-) -> tuple[str, str]:
-    """Return an answer up to its limit or its first stop sequence, and its `finish_reason`."""
-    if most and count_units(text, unit := choose_unit([text])) > most:
-        text, truncated = first_units(text, most, unit), True
-    stops = [
-        text.index(each)
-        for each in ([stop] if isinstance(stop, str) else stop or ())
-        if each and each in text
-    ]
-    return (text[: min(stops)], "stop") if stops else (text, "length" if truncated else "stop")
-
-
-def _completion(name: str, prompt: str, answers: list[tuple[str, str]]) -> dict[str, Any]:
-    read, *written = (count_units(t, choose_unit([t])) for t in (prompt, *(a for a, _ in answers)))
+def _completion(name: str, prompt: str, choices: list[dict[str, Any]]) -> dict[str, Any]:
+    prompt_tokens = _count_tokens(prompt)
+    completion_tokens = sum(_count_tokens(choice["message"]["content"]) for choice in choices)
     return {
         "id": f"chatcmpl-{uuid.uuid4().hex}",
         "object": "chat.completion",
         "created": int(time.time()),
         "model": name,
-        "choices": [
-            {
-                "index": index,
-                "message": {"role": "assistant", "content": text, "refusal": None},
-                "logprobs": None,
-                "finish_reason": reason,
-            }
-            for index, (text, reason) in enumerate(answers)
-        ],
+        "choices": choices,
         "usage": {
-            "prompt_tokens": read,
-            "completion_tokens": sum(written),
-            "total_tokens": read + sum(written),
+            "prompt_tokens": prompt_tokens,
+            "completion_tokens": completion_tokens,
+            "total_tokens": prompt_tokens + completion_tokens,
         },
     }
 
 
-def _chunks(completion: dict[str, Any], with_usage: bool) -> list[dict[str, Any]]:
-    """Return a chunk for each choice, and if asked a last one that has only the usage."""
+def _count_tokens(text: str) -> int:
+    """Count characters of Chinese, or words."""
+    return count_units(text, choose_unit([text]))
+
+
+def _chunks(completion: dict[str, Any], with_usage: bool) -> Iterator[dict[str, Any]]:
+    """Yield a completion as a stream: a chunk per choice and, if asked, one with the usage."""
     common = {key: value for key, value in completion.items() if key not in ("choices", "usage")}
     common |= {"object": "chat.completion.chunk"} | ({"usage": None} if with_usage else {})
-    deltas = (
-        {"delta" if key == "message" else key: value for key, value in choice.items()}
-        for choice in completion["choices"]
-    )
-    chunks = [common | {"choices": [delta]} for delta in deltas]
-    return chunks + [common | {"choices": [], "usage": completion["usage"]}] * with_usage
+    for choice in completion["choices"]:
+        yield common | {
+            "choices": [
+                {"delta" if key == "message" else key: value for key, value in choice.items()}
+            ]
+        }
+    if with_usage:
+        yield common | {"choices": [], "usage": completion["usage"]}

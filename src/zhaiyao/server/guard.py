@@ -1,4 +1,4 @@
-"""What every request must pass before it is read: its host, its origin, its key, size and pace."""
+"""The checks on every request: its Host, Origin and API key, and its body's size and speed."""
 
 import asyncio
 import ipaddress
@@ -13,14 +13,19 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from zhaiyao.server.batching import busy
-from zhaiyao.server.schemas import MAX_ARRIVING, MAX_BODY, MAX_UPLOAD, READ_TIMEOUT, SLOWEST
+from zhaiyao.server.batching import too_many_requests
+from zhaiyao.server.schemas import MAX_BODY, MAX_UPLOAD
 
-_POLICY = b"default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'"
-_CODES = {401: "invalid_api_key", 429: "rate_limit_exceeded"}
-_CLOSE = {"Connection": "close"}
-_HEADERS = [
-    (b"content-security-policy", _POLICY),
+READ_TIMEOUT = 10  # seconds of silence within a body
+_MIN_BYTES_PER_SECOND = 16_000  # of a body, after the first READ_TIMEOUT seconds
+_MAX_BUFFERED_BYTES = 16 * MAX_UPLOAD  # in the bodies of all open requests
+
+_ERROR_CODES = {401: "invalid_api_key", 429: "rate_limit_exceeded"}
+_SECURITY_HEADERS = [
+    (
+        b"content-security-policy",
+        b"default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'",
+    ),
     (b"x-content-type-options", b"nosniff"),
     (b"cache-control", b"no-store"),
 ]
@@ -28,44 +33,56 @@ _HEADERS = [
 
 @dataclass
 class Guard:
-    """ASGI middleware. `hosts` are names that the server goes by, besides the usual ones."""
+    """ASGI middleware that rejects a request that fails a check, and adds security headers.
+
+    Attributes:
+        key: the API key that callers must send, if any.
+        hosts: the server's host names, besides localhost and, with a key, the computer's own.
+        open_paths: the paths that need no key.
+    """
 
     app: ASGIApp
     key: str | None
     hosts: Collection[str]
-    open_paths: Collection[str]  # need no key
+    open_paths: Collection[str]
 
     def __post_init__(self) -> None:
-        own = [socket.gethostname()] if self.key else []
-        self._names = {name.lower() for name in ("localhost", *own, *self.hosts)}
-        self._held = 0  # bytes of bodies
+        hostname = [socket.gethostname()] if self.key else []
+        self._allowed_hosts = {name.lower() for name in ("localhost", *hostname, *self.hosts)}
+        self._buffered_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        limit, size = MAX_UPLOAD if scope["path"].startswith("/v1/tables") else MAX_BODY, 0
+        limit = MAX_UPLOAD if scope["path"].startswith("/v1/tables") else MAX_BODY
         clock = asyncio.get_running_loop().time
-        began, arriving = clock(), True
+        started = clock()
+        size, more_body = 0, True
 
-        async def counted() -> Message:
-            nonlocal size, arriving
-            if not arriving:  # what comes now is the news that the client has gone
+        async def receive_within_limits() -> Message:
+            nonlocal size, more_body
+            if not more_body:  # only a disconnect can follow, and it has no deadline
                 return await receive()
             try:
-                async with asyncio.timeout_at(min(clock(), began + size / SLOWEST) + READ_TIMEOUT):
+                async with asyncio.timeout_at(
+                    min(clock(), started + size / _MIN_BYTES_PER_SECOND) + READ_TIMEOUT
+                ):
                     message = await receive()
             except TimeoutError:
-                raise HTTPException(408, "The body came too slowly.", _CLOSE) from None
-            more, arriving = len(message.get("body", b"")), message.get("more_body", False)
-            size, self._held = size + more, self._held + more
+                raise HTTPException(
+                    408, "The body arrived too slowly.", {"Connection": "close"}
+                ) from None
+            more_body = message.get("more_body", False)
+            size += len(message.get("body", b""))
+            self._buffered_bytes += len(message.get("body", b""))
             _check_size(size, limit)
-            if self._held > MAX_ARRIVING and size > MAX_BODY:
-                raise busy("Many large uploads are arriving already.")
+            if self._buffered_bytes > _MAX_BUFFERED_BYTES and size > MAX_BODY:
+                raise too_many_requests("Many large uploads are arriving already.")
             return message
 
-        async def with_headers(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
+                message["headers"] = [*message["headers"], *_SECURITY_HEADERS]
             await send(message)
 
         headers, app = Headers(scope=scope), self.app
@@ -73,51 +90,63 @@ class Guard:
             self._check_caller(headers, scope["path"])
             _check_size(int(headers.get("content-length", 0)), limit)
         except HTTPException as error:
-            app = refusal(error.status_code, error.detail, error.headers)
+            app = error_response(error.status_code, error.detail, error.headers)
         try:
-            return await app(scope, counted, with_headers)
+            return await app(scope, receive_within_limits, send_with_headers)
         finally:
-            self._held -= size
+            self._buffered_bytes -= size
 
     def _check_caller(self, headers: Headers, path: str) -> None:
-        """A page elsewhere can point a name of its own at this computer, but not an address."""
+        """Check Host against DNS rebinding, Origin against cross-site requests, and the key.
+
+        Any IP address is a valid Host: another site can point only a name at this computer.
+        """
         host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
-        if not (_is_address(name := _name_in(f"//{host}")) or name in self._names):
-            raise HTTPException(400, "This server does not go by that name. See --allow-host.")
-        named = _name_in(origin) in map(str.lower, self.hosts)  # as it is behind a proxy
-        if origin and origin.partition("://")[2] != host and not named:
+        name = _hostname(f"//{host}")
+        if not (_is_ip_address(name) or name in self._allowed_hosts):
+            raise HTTPException(400, "That host name is not allowed. See --allow-host.")
+        is_listed = _hostname(origin) in map(str.lower, self.hosts)  # as it is behind a proxy
+        if origin and origin.partition("://")[2] != host and not is_listed:
             raise HTTPException(403, "Pages of other sites may not call this server.")
-        scheme, _, given = headers.get("authorization", "").encode("latin-1").partition(b" ")
+        scheme, _, token = headers.get("authorization", "").encode("latin-1").partition(b" ")
         if self.key and path not in self.open_paths and not (
-            scheme.lower() == b"bearer" and secrets.compare_digest(given, self.key.encode())
+            scheme.lower() == b"bearer" and secrets.compare_digest(token, self.key.encode())
         ):  # fmt: skip
-            message = "Send the API key as Authorization: Bearer KEY."
-            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+            raise HTTPException(
+                401,
+                "Send the API key as Authorization: Bearer KEY.",
+                {"WWW-Authenticate": "Bearer"},
+            )
 
 
-def refusal(
+def error_response(
     status: int, message: str, headers: Mapping[str, str] | None = None, param: str | None = None
 ) -> JSONResponse:
-    """Return an error in the form that OpenAI's clients read too."""
-    kind = "invalid_request_error" if status < 500 else "server_error"
-    text = message.encode(errors="replace").decode()
-    error = {"message": text, "type": kind, "param": param, "code": _CODES.get(status)}
+    """Return an error in the format of OpenAI's API. `param` names the field at fault."""
+    error = {
+        "message": message.encode(errors="replace").decode(),  # it may quote a lone surrogate
+        "type": "invalid_request_error" if status < 500 else "server_error",
+        "param": param,
+        "code": _ERROR_CODES.get(status),
+    }
     return JSONResponse({"error": error}, status, headers)
 
 
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
-        raise HTTPException(413, f"The body may hold {limit >> 20} MB at most. Send it in parts.")
+        raise HTTPException(
+            413, f"The body is over {limit // 2**20} MB. Split it into smaller requests."
+        )
 
 
-def _name_in(url: str) -> str:
+def _hostname(url: str) -> str:
     try:
         return urlsplit(url).hostname or ""
     except ValueError:
         return ""
 
 
-def _is_address(name: str) -> bool:
+def _is_ip_address(name: str) -> bool:
     try:
         return bool(ipaddress.ip_address(name))
     except ValueError:

@@ -1,4 +1,4 @@
-"""Counts for Prometheus, and a log of failures that holds none of the user's text."""
+"""Prometheus metrics, and a log of failures that contains none of the user's text."""
 
 import logging
 import time
@@ -9,12 +9,12 @@ import prometheus_client as prometheus
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from zhaiyao.server.guard import refusal
+from zhaiyao.server.guard import error_response
 
 log = logging.getLogger(__name__)
 
-FAILED = "The server failed at this request."
-_GONE = 499
+INTERNAL_ERROR = "The server failed to process this request."
+_NO_RESPONSE = 499  # the status that nginx logs when the client disconnects first
 
 
 class Metrics:
@@ -33,12 +33,12 @@ class Metrics:
             buckets=[1, 4, 16, 64, 256],
             registry=registry,
         )
-        self.queued = prometheus.Gauge("zhaiyao_queued_rows", "Rows that wait.", registry=registry)
+        self.queued = prometheus.Gauge("zhaiyao_queued_rows", "Rows waiting.", registry=registry)
 
 
 @dataclass
 class Monitor:
-    """ASGI middleware that counts each request, and answers for one that fails."""
+    """ASGI middleware that counts and times each request, and answers 500 if one raises."""
 
     app: ASGIApp
     metrics: Metrics
@@ -46,28 +46,28 @@ class Monitor:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        began, status = time.perf_counter(), _GONE
+        started, status = time.perf_counter(), _NO_RESPONSE
 
-        async def noted(message: Message) -> None:
+        async def send_and_record(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
             await send(message)
 
         try:
-            await self.app(scope, receive, noted)
+            await self.app(scope, receive, send_and_record)
         except ClientDisconnect:
             pass
         except Exception as error:
             log_failure(error)
-            if status == _GONE:
-                await refusal(500, FAILED)(scope, receive, noted)
+            if status == _NO_RESPONSE:
+                await error_response(500, INTERNAL_ERROR)(scope, receive, send_and_record)
         route = getattr(scope.get("route"), "path", "other")
         self.metrics.requests.labels(route, status).inc()
-        return self.metrics.seconds.labels(route).observe(time.perf_counter() - began)
+        return self.metrics.seconds.labels(route).observe(time.perf_counter() - started)
 
 
 def log_failure(error: Exception) -> None:
-    """Say where it failed. The error's own message might quote a text."""
+    """Log an error's type and location, but not its message, which might quote a user's text."""
     frames = traceback.extract_tb(error.__traceback__)[-3:]
-    places = ", ".join(f"{frame.filename}:{frame.lineno}" for frame in frames)
-    log.error("A request failed with %s at %s.", type(error).__name__, places)
+    locations = ", ".join(f"{frame.filename}:{frame.lineno}" for frame in frames)
+    log.error("A request failed with %s at %s.", type(error).__name__, locations)

@@ -11,8 +11,8 @@ from zhaiyao.interrupts import endings_interrupt
 
 log = logging.getLogger(__name__)
 
-_SHORTEST_KEY = 12
-_GRACE = 120  # seconds for the work in flight, once it is told to end
+_MIN_KEY_LENGTH = 12
+_SHUTDOWN_SECONDS = 120  # for the requests in flight to finish
 
 
 def serve(
@@ -30,37 +30,41 @@ def serve(
     )
     from zhaiyao.server.app import create_app
 
-    if api_key is not None and not (len(api_key) >= _SHORTEST_KEY and api_key.isascii()):
-        raise InputError(f"An API key needs {_SHORTEST_KEY} or more ASCII characters.")
+    if api_key is not None and not (len(api_key) >= _MIN_KEY_LENGTH and api_key.isascii()):
+        raise InputError(f"An API key needs {_MIN_KEY_LENGTH} or more ASCII characters.")
     hosts = [allow_host] if isinstance(allow_host, str) else allow_host
-    with _listening(host, port, bool(api_key)) as listener:
+    with _listen(host, port, bool(api_key)) as listener:
         app = create_app(model, api_key, hosts, device)
         config = uvicorn.Config(
-            app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=_GRACE
+            app,
+            log_config=None,
+            access_log=False,
+            ws="none",
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
         address, port, *_ = listener.getsockname()
-        shown = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else address
+        url_host = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else address
         log.info(
             "Serving at http://%s:%s. Ctrl-C stops it.",
-            f"[{shown}]" if ":" in shown else shown,
+            f"[{url_host}]" if ":" in url_host else url_host,
             port,
         )
-        # The library's notes name files, sheets and columns, which are the users' text too.
-        library = logging.getLogger("zhaiyao")
-        level = library.level
-        library.setLevel(logging.ERROR)
+        # The library's log messages name files, sheets and columns, which are the users' text too.
+        library_log = logging.getLogger("zhaiyao")
+        level = library_log.level
+        library_log.setLevel(logging.ERROR)
         try:
             with endings_interrupt():
                 uvicorn.Server(config).run([listener])
         finally:
-            library.setLevel(level)
+            library_log.setLevel(level)
 
 
-def _listening(host: str, port: int, has_key: bool) -> socket.socket:
+def _listen(host: str, port: int, has_key: bool) -> socket.socket:
+    """Return a listening socket. Any address but loopback needs an API key."""
     try:
-        family, *_, address = socket.getaddrinfo(host or "0.0.0.0", None, type=socket.SOCK_STREAM)[
-            0
-        ]
+        candidates = socket.getaddrinfo(host or "0.0.0.0", None, type=socket.SOCK_STREAM)
+        family, *_, address = candidates[0]
         if not (has_key or ipaddress.ip_address(address[0]).is_loopback):
             raise InputError(
                 f"Other computers can reach {host}, so it needs a key. Set ZHAIYAO_API_KEY, or "
@@ -70,5 +74,5 @@ def _listening(host: str, port: int, has_key: bool) -> socket.socket:
     except (OSError, OverflowError, UnicodeError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot listen on {host}, port {port}: {reason}.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # else a reply waits 40 ms
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
     return listener

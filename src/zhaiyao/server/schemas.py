@@ -1,6 +1,6 @@
-"""What requests and responses hold, and the most that a request may ask for."""
+"""The schemas of requests and responses, and the limits on a request."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
@@ -9,35 +9,31 @@ from zhaiyao.results import Finding, Part
 from zhaiyao.tables.cells import joined_text
 
 MAX_BODY = 2 * 2**20  # bytes
-MAX_UPLOAD = 20 * 2**20
-MAX_TEXTS, MAX_TRACED, MAX_TABLE_ROWS = 256, 4, 100_000
-MAX_CHARACTERS = 100_000
-MAX_WIDTH, MAX_LENGTH, MAX_TERMS = 16, 1024, 8
-MAX_UNPACKED, MAX_TABLE_CELLS = 128 * 10**6, 5 * 10**6  # bytes, and cells
-MAX_QUEUED = 2048  # rows that wait
-MAX_TABLES, MAX_SMALL_TABLES, SMALL_TABLE = (
-    2,
-    16,
-    2000,
-)  # that are worked on, and a small one's rows
-MAX_ARRIVING = 16 * MAX_UPLOAD  # bytes of the bodies of all open requests
-READ_TIMEOUT, SLOWEST = (
-    10,
-    16_000,
-)  # seconds of silence within a body, and bytes a second after those
+MAX_UPLOAD = 20 * 2**20  # bytes of a table
+MAX_UNPACKED = 128 * 10**6  # bytes of a table once it is decompressed
+MAX_TABLE_ROWS = 100_000
+MAX_TEXTS = 256
+MAX_TRACED = 4  # texts in a request with `trace`
+MAX_CHARACTERS = 100_000  # in one text
+MAX_HYPOTHESES = 16  # for `beam`, `consensus` and `n_best`
+MAX_QUEUED = 2048  # rows that are waiting
 
 
-def _as_read(value: object) -> object:
+def _normalize(value: object) -> object:
+    """Clean a text as a table's cell would be, and read null as blank."""
     return joined_text(value) if value is None or isinstance(value, str) else value
 
 
-Text = Annotated[str, Field(max_length=MAX_CHARACTERS), BeforeValidator(_as_read)]
+Text = Annotated[str, Field(max_length=MAX_CHARACTERS), BeforeValidator(_normalize)]
 
 
 _OPTION_LIMITS: dict[str, dict[str, Any]] = {
-    **{name: {"le": MAX_WIDTH} for name in ("beam", "consensus")},
-    **{name: {"le": MAX_LENGTH} for name in ("min_length", "max_length")},
-    **{name: {"max_length": MAX_TERMS} for name in ("keep", "ban")},
+    "beam": {"le": MAX_HYPOTHESES},
+    "consensus": {"le": MAX_HYPOTHESES},
+    "min_length": {"le": 1024},
+    "max_length": {"le": 1024},
+    "keep": {"max_length": 8},
+    "ban": {"max_length": 8},
 }
 _OPTION_FIELDS: dict[str, Any] = {
     name: (kind, Field(None, description=description, **_OPTION_LIMITS.get(name, {})))
@@ -47,7 +43,7 @@ _OPTION_FIELDS: dict[str, Any] = {
 
 
 class Options(create_model("DecodingOptions", **_OPTION_FIELDS)):  # type: ignore[misc]
-    """Decoding settings. Those left out are the model's own."""
+    """Decoding settings. Any that are omitted keep the model's defaults."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -58,9 +54,11 @@ class Options(create_model("DecodingOptions", **_OPTION_FIELDS)):  # type: ignor
 
 class PredictRequest(Options):
     texts: list[Text] = Field(max_length=MAX_TEXTS)
-    n_best: int = Field(1, ge=1, le=MAX_WIDTH, description="Outputs for each text, in `details`.")
-    details: bool = Field(False, description="Add each output's confidence and new numbers.")
-    trace: bool = Field(False, description="Add where each part of an output came from.")
+    n_best: int = Field(
+        1, ge=1, le=MAX_HYPOTHESES, description="Outputs for each text, in `details`."
+    )
+    details: bool = Field(False, description="Add each output's confidence and `not_in_source`.")
+    trace: bool = Field(False, description="Add each output's alignment with its source.")
 
 
 class Output(BaseModel):
@@ -76,20 +74,22 @@ class Details(BaseModel):
 
 
 class RowWarning(BaseModel):
-    """What the command would warn of."""
+    """A warning that the command line would print."""
 
     kind: str
     message: str
-    rows: list[int] = Field(description="From 1: the texts' places, or the rows of a table's file.")
+    rows: list[int] = Field(description="From 1: indices of texts, or rows of a table's file.")
 
-    @classmethod
-    def of(cls, finding: Finding) -> Self:
-        return cls(kind=finding.kind, message=str(finding), rows=finding.rows)
+
+def warnings_field(findings: list[Finding]) -> dict[str, Any]:
+    """Return `{"warnings": [...]}` in the form of `RowWarning`, or `{}` if there are none."""
+    warnings = [{"kind": f.kind, "message": str(f), "rows": f.rows} for f in findings]
+    return {"warnings": warnings} if warnings else {}
 
 
 class PredictResponse(BaseModel):
     predictions: list[str]
-    unmet: list[int] | None = Field(None, description="Texts, from 0, that break keep or ban.")
+    unmet: list[int] | None = Field(None, description="Indices from 0 that violate keep or ban.")
     warnings: list[RowWarning] | None = None
     details: list[Details] | None = None
 

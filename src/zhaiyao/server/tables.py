@@ -1,17 +1,17 @@
-"""The routes for a spreadsheet. It comes as a request's body, and nothing of it is kept."""
+"""The routes for a table. The file is the request's body, and nothing of it is stored."""
 
 import asyncio
 import base64
 import json
 import re
 import tempfile
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import FastAPI, Query, Request
 from fastapi.responses import StreamingResponse
 
 from zhaiyao.config.settings import DecodingSettings
@@ -20,19 +20,15 @@ from zhaiyao.inference.jobs import DecodeResult, Job
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.io.files import Content
 from zhaiyao.limits import at_most
-from zhaiyao.server.batching import Batcher, busy
-from zhaiyao.server.monitoring import FAILED, log_failure
+from zhaiyao.server.batching import Batcher, too_many_requests
+from zhaiyao.server.monitoring import INTERNAL_ERROR, log_failure
 from zhaiyao.server.schemas import (
     MAX_BODY,
-    MAX_SMALL_TABLES,
-    MAX_TABLE_CELLS,
     MAX_TABLE_ROWS,
-    MAX_TABLES,
     MAX_UNPACKED,
-    SMALL_TABLE,
-    RowWarning,
     TablePreview,
     TableQuery,
+    warnings_field,
 )
 from zhaiyao.tables.cells import joined_text
 from zhaiyao.tables.columns import check_has_text, choose_columns
@@ -44,133 +40,134 @@ from zhaiyao.tables.table import Table
 from zhaiyao.tables.writing import TABLE_SUFFIXES, write_predictions
 from zhaiyao.workflows.table_prediction import jobs_of
 
-_ROWS_AT_ONCE = 128  # other requests take their turn in between
-_SHOWN_ROWS, _SHOWN_CHARACTERS = 4, 80
-_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
+_MAX_CELLS = 5 * 10**6
+_MAX_SMALL_ROWS = 2000  # a table with more rows, or over MAX_BODY characters, is large
+_CHUNK_ROWS = 128  # other requests take their turn between chunks
+_PREVIEW_ROWS = 4
+_PREVIEW_CHARACTERS = 80  # of a cell
+_FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 
-Result = TypeVar("Result")
-Asked = Annotated[TableQuery, Query()]
 
+def add_table_routes(app: FastAPI, model: Predictor, batcher: Batcher) -> None:
+    # How many tables may be parsed, and decoded, at once. Large ones never block small ones.
+    parsing = {"small": asyncio.Semaphore(2), "large": asyncio.Semaphore(1)}
+    decoding = {"small": asyncio.Semaphore(16), "large": asyncio.Semaphore(2)}
 
-def table_routes(model: Predictor, batcher: Batcher) -> APIRouter:
-    router = APIRouter()
-    # Small tables and large ones have their own places, by whether they are large.
-    reading = {False: asyncio.Semaphore(2), True: asyncio.Semaphore(1)}
-    working = {False: asyncio.Semaphore(MAX_SMALL_TABLES), True: asyncio.Semaphore(MAX_TABLES)}
-
-    async def read(
-        work: Callable[[Predictor, bytes, TableQuery], Result], request: Request, asked: TableQuery
-    ) -> Result:
-        data = await request.body()  # first, so that a slow client holds no place
-        async with reading[len(data) > MAX_BODY]:
-            return await asyncio.to_thread(work, model, data, asked)
-
-    @router.post("/v1/tables/preview", openapi_extra=_BODY)
-    async def preview(request: Request, asked: Asked) -> TablePreview:
+    @app.post("/v1/tables/preview", openapi_extra=_FILE_BODY)
+    async def preview(request: Request, query: Annotated[TableQuery, Query()]) -> TablePreview:
         """List a table's sheets, columns and first rows."""
-        return await read(_preview, request, asked)
+        data = await request.body()  # before the semaphore, so that a slow client blocks nobody
+        async with parsing["large" if len(data) > MAX_BODY else "small"]:
+            return await asyncio.to_thread(_preview, model, data, query)
 
-    @router.post("/v1/tables/predict", openapi_extra=_BODY)
-    async def predict(request: Request, asked: Asked) -> StreamingResponse:
+    @app.post("/v1/tables/predict", openapi_extra=_FILE_BODY)
+    async def predict(request: Request, query: Annotated[TableQuery, Query()]) -> StreamingResponse:
         """Stream JSON lines: `done` and `total` rows, and last a `name` and a `file` in base64."""
-        settings = model.settings_for(1, asked.decoding)
-        table, jobs = await read(_work, request, asked)
-        large = len(jobs) > SMALL_TABLE or sum(len(job.text) for job in jobs) > MAX_BODY
-        if (places := working[large]).locked():
-            raise busy("Too many tables are being worked on already.")
-        made = events(places, table, jobs, settings, asked)
-        lines = (f"{json.dumps(event)}\n" async for event in made)
-        return StreamingResponse(lines, media_type="application/x-ndjson")
+        settings = model.settings_for(1, query.decoding)
+        data = await request.body()
+        async with parsing["large" if len(data) > MAX_BODY else "small"]:
+            table, jobs = await asyncio.to_thread(_read_jobs, model, data, query)
+        is_large = len(jobs) > _MAX_SMALL_ROWS or sum(len(job.text) for job in jobs) > MAX_BODY
+        semaphore = decoding["large" if is_large else "small"]
+        if semaphore.locked():
+            raise too_many_requests("Too many tables are being processed already.")
 
-    async def events(
-        places: asyncio.Semaphore,
-        table: Table,
-        jobs: list[Job],
-        settings: DecodingSettings,
-        asked: TableQuery,
-    ) -> AsyncIterator[dict[str, object]]:
-        rows: list[DecodeResult] = []
-        try:
-            async with places:  # given up before the file is sent, which may be read slowly
-                while len(rows) < len(jobs):
-                    yield {"done": len(rows), "total": len(jobs)}
-                    some = jobs[len(rows) : len(rows) + _ROWS_AT_ONCE]
-                    rows += await batcher.decode(None, some, 1, settings, list)
-                last = await asyncio.to_thread(_result, model, table, jobs, rows, settings, asked)
-            yield {"done": len(rows), "total": len(jobs), **last}
-        except InputError as error:
-            yield {"error": {"message": str(error)}}
-        except Exception as error:
-            log_failure(error)
-            yield {"error": {"message": FAILED}}
+        async def events() -> AsyncIterator[dict[str, object]]:
+            results: list[DecodeResult] = []
+            try:
+                async with semaphore:  # released before the file is sent, which may be slow
+                    for start in range(0, len(jobs), _CHUNK_ROWS):
+                        yield {"done": start, "total": len(jobs)}
+                        results += await batcher.decode(
+                            None, jobs[start : start + _CHUNK_ROWS], 1, settings, list
+                        )
+                    output = await asyncio.to_thread(
+                        _write_output, model, table, jobs, results, settings, query
+                    )
+                yield {"done": len(jobs), "total": len(jobs), **output}
+            except InputError as error:
+                yield {"error": {"message": str(error)}}
+            except Exception as error:
+                log_failure(error)
+                yield {"error": {"message": INTERNAL_ERROR}}
 
-    return router
+        return StreamingResponse(
+            (f"{json.dumps(event)}\n" async for event in events()),
+            media_type="application/x-ndjson",
+        )
 
 
-def _read(model: Predictor, data: bytes, asked: TableQuery) -> tuple[Table, ReadOptions]:
-    source = [int(name) if re.fullmatch(r"[1-9]\d{0,3}", name) else name for name in asked.source]
-    layout = ReadOptions.from_arguments(dict(asked) | {"source": source})
-    layout = layout.for_model(model.task, model.columns)
-    with at_most(MAX_UNPACKED, MAX_TABLE_CELLS):
-        table = read_table(Content(Path(PureWindowsPath(asked.name).name), data), layout)
+def _read(model: Predictor, data: bytes, query: TableQuery) -> tuple[Table, ReadOptions]:
+    """Parse an upload within the server's limits. A `source` of digits is a column number."""
+    source = [int(name) if re.fullmatch(r"[1-9]\d{0,3}", name) else name for name in query.source]
+    read_options = ReadOptions.from_arguments(dict(query) | {"source": source}).for_model(
+        model.task, model.columns
+    )
+    with at_most(MAX_UNPACKED, _MAX_CELLS):
+        table = read_table(Content(Path(PureWindowsPath(query.name).name), data), read_options)
     if len(table.rows) > MAX_TABLE_ROWS:
         raise InputError(f"A table may have {MAX_TABLE_ROWS:,} rows here. Use zhaiyao predict.")
-    return table.in_memory(), layout
+    return table.in_memory(), read_options
 
 
-def _preview(model: Predictor, data: bytes, asked: TableQuery) -> TablePreview:
+def _preview(model: Predictor, data: bytes, query: TableQuery) -> TablePreview:
     try:
-        table, layout = _read(model, data, asked)
-    except SeveralSheets as several:
-        return TablePreview(sheets=several.names)
+        table, read_options = _read(model, data, query)
+    except SeveralSheets as error:
+        return TablePreview(sheets=error.names)
     source: list[int] = []
     with suppress(InputError):
-        source = choose_columns(table, layout, with_target=False)[0]
+        source = choose_columns(table, read_options, with_target=False)[0]
     return TablePreview(
         sheets=table.worksheet.visible if table.worksheet else [],
-        sheet=table.worksheet.name if table.worksheet else asked.sheet,
+        sheet=table.worksheet.name if table.worksheet else query.sheet,
         columns=table.keys + table.names[table.width :],
         source=[column + 1 for column in source],
         rows=len(table.rows),
         first_rows=[
             [
-                joined_text(cell)[:_SHOWN_CHARACTERS]
+                joined_text(cell)[:_PREVIEW_CHARACTERS]
                 for cell in (table.cell(row, i) for i in range(len(table.names)))
             ]
-            for row in islice(table.rows, _SHOWN_ROWS)
+            for row in islice(table.rows, _PREVIEW_ROWS)
         ],
     )
 
 
-def _work(model: Predictor, data: bytes, asked: TableQuery) -> tuple[Table, list[Job]]:
-    table, layout = _read(model, data, asked)
-    check_has_text(table, columns := choose_columns(table, layout, with_target=False)[0])
-    if _new_name(asked).endswith((".xlsx", ".xlsm")):
+def _read_jobs(model: Predictor, data: bytes, query: TableQuery) -> tuple[Table, list[Job]]:
+    table, read_options = _read(model, data, query)
+    columns = choose_columns(table, read_options, with_target=False)[0]
+    check_has_text(table, columns)
+    if _output_name(query).endswith((".xlsx", ".xlsm")):
         check_fits(table)
     return table, jobs_of(table, table.texts(columns), model.task)
 
 
-def _new_name(asked: TableQuery) -> str:
-    """A format that cannot be written, or that would hold no sources, comes back as xlsx."""
-    name = PureWindowsPath(asked.name)
+def _output_name(query: TableQuery) -> str:
+    """Name the output file. It is xlsx if the upload's format cannot be written with sources."""
+    name = PureWindowsPath(query.name)
     suffix = name.suffix.lower() if name.suffix.lower() in (*TABLE_SUFFIXES, ".xlsm") else ".xlsx"
     return f"{name.stem}-done{suffix}"
 
 
-def _result(
+def _write_output(
     model: Predictor,
     table: Table,
     jobs: list[Job],
-    rows: list[DecodeResult],
+    results: list[DecodeResult],
     settings: DecodingSettings,
-    asked: TableQuery,
+    query: TableQuery,
 ) -> dict[str, object]:
     """Return the new file's name, the file in base64, and any warnings."""
-    with tempfile.TemporaryDirectory() as folder, at_most(MAX_UNPACKED, MAX_TABLE_CELLS):
-        path = Path(folder, f"table.{_new_name(asked).rpartition('.')[2]}")
-        lost = write_predictions(table, [row.outputs for row in rows], path, asked.confidence)
+    with tempfile.TemporaryDirectory() as folder, at_most(MAX_UNPACKED, _MAX_CELLS):
+        path = Path(folder, f"table.{_output_name(query).rpartition('.')[2]}")
+        write_warnings = write_predictions(
+            table, [result.outputs for result in results], path, query.confidence
+        )
         file = base64.b64encode(path.read_bytes()).decode()
-    (row_warnings := model.row_warnings(settings)).add(jobs, rows)
-    findings = *table.findings, *row_warnings.findings(), *lost
-    warnings = [RowWarning.of(finding).model_dump() for finding in findings]
-    return {"name": _new_name(asked), "file": file} | ({"warnings": warnings} if warnings else {})
+    row_warnings = model.row_warnings(settings).add(jobs, results).findings()
+    return {
+        "name": _output_name(query),
+        "file": file,
+        **warnings_field([*table.findings, *row_warnings, *write_warnings]),
+    }

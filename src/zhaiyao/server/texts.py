@@ -1,12 +1,11 @@
-"""`/v1/predict`."""
+"""The route for a list of texts: `/v1/predict`."""
 
-from fastapi import APIRouter, Request
+from fastapi import FastAPI, Request
 
 from zhaiyao.errors import InputError
 from zhaiyao.inference.alignment import trace
 from zhaiyao.inference.jobs import DecodeResult, Job
 from zhaiyao.inference.predictor import Predictor
-from zhaiyao.results import Prediction
 from zhaiyao.server.batching import Batcher
 from zhaiyao.server.schemas import (
     MAX_TRACED,
@@ -14,42 +13,44 @@ from zhaiyao.server.schemas import (
     Output,
     PredictRequest,
     PredictResponse,
-    RowWarning,
+    warnings_field,
 )
 from zhaiyao.tables.cells import source_text
 
 
-def text_routes(model: Predictor, batcher: Batcher) -> APIRouter:
-    router = APIRouter()
-
-    @router.post("/v1/predict", response_model_exclude_none=True)
+def add_text_routes(app: FastAPI, model: Predictor, batcher: Batcher) -> None:
+    @app.post("/v1/predict", response_model_exclude_none=True)
     async def predict(request: PredictRequest, http: Request) -> PredictResponse:
-        """Give an output for each text, in order, and a blank one for a blank text."""
+        """Return an output for each text, in order. A blank text gets a blank output."""
         if request.trace and len(request.texts) > MAX_TRACED:
             raise InputError(f"At most {MAX_TRACED} texts can be traced at once.")
         settings = model.settings_for(request.n_best, request.decoding)
         jobs = [Job(i, source_text(text, model.task)) for i, text in enumerate(request.texts, 1)]
 
-        def output(source: str, found: Prediction) -> Output:
-            parts = trace(model, source, found) if request.trace else None
-            return Output(text=found, parts=parts, **vars(found))
-
-        def details(job: Job, found: list[Prediction]) -> Details:
-            outputs = [output(job.text, each) for each in found if each]
+        def details(job: Job, result: DecodeResult) -> Details:
+            outputs = [
+                Output(
+                    text=output,
+                    confidence=output.confidence,
+                    not_in_source=output.not_in_source,
+                    parts=trace(model, job.text, output) if request.trace else None,
+                )
+                for output in result.outputs
+                if output
+            ]
             return Details(outputs=outputs, source=job.text if request.trace else None)
 
-        def respond(rows: list[DecodeResult]) -> PredictResponse:
-            (row_warnings := model.row_warnings(settings)).add(jobs, rows)
-            findings, found = row_warnings.findings(), [row.outputs for row in rows]
-            unmet = [row - 1 for each in findings if each.kind == "unmet" for row in each.rows]
-            wanted = request.details or request.trace or request.n_best > 1
+        def respond(results: list[DecodeResult]) -> PredictResponse:
+            findings = model.row_warnings(settings).add(jobs, results).findings()
+            unmet = [
+                row - 1 for finding in findings if finding.kind == "unmet" for row in finding.rows
+            ]
+            with_details = request.details or request.trace or request.n_best > 1
             return PredictResponse(
-                predictions=[best for best, *_ in found],
+                predictions=[result.outputs[0] for result in results],
                 unmet=unmet or None,
-                warnings=list(map(RowWarning.of, findings)) or None,
-                details=list(map(details, jobs, found)) if wanted else None,
+                details=list(map(details, jobs, results)) if with_details else None,
+                **warnings_field(findings),
             )
 
         return await batcher.decode(http, jobs, request.n_best, settings, respond)
-
-    return router

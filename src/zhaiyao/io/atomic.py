@@ -1,4 +1,4 @@
-"""Safe writing: a file appears whole or not at all, and a folder has one writer."""
+"""Atomic writes, so that no file is ever seen half written, and a lock on an output folder."""
 
 import os
 import uuid
@@ -11,11 +11,11 @@ from zhaiyao.errors import InputError
 from zhaiyao.io.permissions import create
 
 TEMPORARY_PATTERN = ".zhaiyao-*.new"
-LOCK = ".zhaiyao.lock"
+_LOCK_FILE = ".zhaiyao.lock"
 
 
 def check_output_file(path: Path, overwrite: bool, inputs: Collection[Path] = ()) -> None:
-    """Refuse, before any work is done, a file that must not or cannot be written."""
+    """Raise InputError, before any work is done, if `path` must not or cannot be written."""
     with writing(path):
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name a file to write.")
@@ -25,12 +25,14 @@ def check_output_file(path: Path, overwrite: bool, inputs: Collection[Path] = ()
             if not overwrite:
                 raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
             path.open("r+b").close()  # fails on Windows while Excel has the file open
-        nearest = next(folder for folder in path.resolve().parents if folder.exists())
-        check_writable(nearest)
+        check_writable(next(folder for folder in path.resolve().parents if folder.exists()))
 
 
 def check_writable(folder: Path) -> None:
-    """Raise OSError if no file can be made in a folder. On Windows, `tempfile` would try on."""
+    """Raise OSError if no file can be created in a folder.
+
+    This does not use `tempfile`, which on Windows keeps retrying in a read-only folder.
+    """
     probe = temporary_path(folder / "probe")
     probe.touch(exist_ok=False)
     probe.unlink(missing_ok=True)
@@ -38,9 +40,9 @@ def check_writable(folder: Path) -> None:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which takes the name `path` once it is complete.
+    """Yield a temporary path to write to, and rename it to `path` if the block succeeds.
 
-    A link under that name is replaced, and what it points to is left alone.
+    If `path` is a symbolic link, the link is replaced and its target is left alone.
     """
     temporary = temporary_path(path)
     with writing(path):
@@ -55,23 +57,23 @@ def atomic_write(path: Path) -> Iterator[Path]:
 
 
 def temporary_path(path: Path) -> Path:
-    """Return an unused name beside a file."""
-    return path.with_name(_pattern(path).replace("*", uuid.uuid4().hex[:8]))
+    """Return an unused temporary file name in the same folder as `path`."""
+    return path.with_name(_temporary_pattern(path).replace("*", uuid.uuid4().hex[:8]))
 
 
 def temporary_files_of(path: Path) -> list[Path]:
-    """Return the drafts of a file that are being written, or that a killed process left."""
-    return list(path.parent.glob(_pattern(path)))
+    """Return the temporary files of `path`: writes in progress, or left by a killed process."""
+    return list(path.parent.glob(_temporary_pattern(path)))
 
 
 def flush(path: Path) -> None:
-    """Wait until a file is on the disk."""
+    """Block until a file's contents have reached the disk (fsync)."""
     with path.open("r+b") as file:
         os.fsync(file.fileno())
 
 
 def rename_into_place(temporary: Path, path: Path) -> None:
-    """Give a finished draft its name, in one step."""
+    """Atomically rename a finished temporary file to `path`, and delete any stale ones."""
     temporary.replace(path)
     for stale in temporary_files_of(path):
         with suppress(OSError):
@@ -80,49 +82,53 @@ def rename_into_place(temporary: Path, path: Path) -> None:
 
 @contextmanager
 def locked_folder(path: Path) -> Iterator[None]:
-    """Make a folder and keep other runs out of it. If it is left empty, it is removed again.
+    """Create a folder and lock it against other runs. A new folder that stays empty is removed.
 
-    The lock is the operating system's, so it ends with the process, however that ends.
+    It is an operating system lock, so it is released however the process ends.
     """
     import filelock
 
-    with ExitStack() as undo:
+    with ExitStack() as cleanup:
         with writing(path):
             for folder in reversed([path, *path.parents]):
                 if not folder.exists():
                     folder.mkdir(exist_ok=True)
-                    undo.callback(_remove, folder)
+                    cleanup.callback(_remove, folder)
             try:
-                undo.enter_context(filelock.FileLock(path / LOCK, blocking=False))
+                cleanup.enter_context(filelock.FileLock(path / _LOCK_FILE, blocking=False))
             except filelock.Timeout:
                 raise InputError(
                     f"Another run is writing to {path}. Wait for it, or name another folder."
                 ) from None
-        undo.callback(_remove, path / LOCK)
+        cleanup.callback(_remove, path / _LOCK_FILE)
         yield
 
 
 def holds_more_than(folder: Path, *patterns: str) -> bool:
-    """Say whether a folder holds anything but drafts, a lock, and files of some patterns."""
+    """Return whether a folder contains more than temporary files, the lock and `patterns`."""
     return not all(
-        any(map(file.match, (TEMPORARY_PATTERN, LOCK, *patterns))) for file in folder.glob("*")
+        any(map(file.match, (TEMPORARY_PATTERN, _LOCK_FILE, *patterns)))
+        for file in folder.glob("*")
     )
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Turn a failure to write into a message that names the file."""
+    """Within a block, turn an OSError into an InputError that names the file being written."""
     try:
         yield
     except OSError as error:
-        advice = " If another program has it open, close it." * isinstance(error, PermissionError)
+        denied = isinstance(error, PermissionError)
+        advice = " If another program has it open, close it." if denied else ""
         raise InputError(f"Cannot write {path}: {error.strerror or error}.{advice}") from None
 
 
-def _pattern(path: Path) -> str:
+def _temporary_pattern(path: Path) -> str:
+    """Return the glob pattern of a file's temporary files, which has a hash of its name."""
     return TEMPORARY_PATTERN.replace("*", f"{zlib.crc32(os.fsencode(path.name)):08x}-*")
 
 
 def _remove(path: Path) -> None:
+    """Delete a file or an empty folder, if possible."""
     with suppress(OSError):
         path.rmdir() if path.is_dir() else path.unlink()

@@ -1,4 +1,4 @@
-"""Rows of numbers in files, which are written a part at a time, and read in parts or mapped."""
+"""Append-only arrays in files, which are read in chunks or memory-mapped."""
 
 import mmap
 import os
@@ -23,15 +23,18 @@ Array: TypeAlias = NDArray[Any]
 
 @dataclass(frozen=True)
 class Ragged:
-    """Rows of any length, as stretches of one array."""
+    """A ragged array: row `i` is `values[starts[i] : starts[i] + lengths[i]]`.
 
-    values: Array
-    starts: Array
-    lengths: Array
+    It is packed if its rows follow one another in `values`, with no gaps or overlaps.
+    """
+
+    values: Array  # (values,)
+    starts: Array  # (rows,)
+    lengths: Array  # (rows,)
 
     @classmethod
     def packed(cls, values: Array, lengths: ArrayLike) -> Self:
-        """Take rows that follow one another."""
+        """Split `values` into consecutive rows of the given lengths."""
         sizes = np.asarray(lengths, np.int64)
         return cls(values, sizes.cumsum() - sizes, sizes)
 
@@ -49,21 +52,22 @@ class Ragged:
         ends = self.starts + self.lengths
         return map(self.values.__getitem__, map(slice, self.starts.tolist(), ends.tolist()))
 
-    def wrapped(self, before: Sequence[int], after: Sequence[int]) -> Self:
-        """Return packed rows with some values before and after each."""
-        marks = np.tile(np.array([*before, *after], np.int64), len(self))
-        places = np.stack([self.starts, self.starts + self.lengths], axis=1)
-        values = np.insert(self.values, places.repeat([len(before), len(after)], 1).ravel(), marks)
-        return self.packed(values, self.lengths + len(before) + len(after))
+    def wrapped(self, prefix: Sequence[int], suffix: Sequence[int]) -> Self:
+        """Return a copy with a prefix and a suffix, such as BOS and EOS, on each packed row."""
+        affixes = np.tile(np.array([*prefix, *suffix], np.int64), len(self))
+        bounds = np.stack([self.starts, self.starts + self.lengths], axis=1)  # (rows, 2)
+        positions = bounds.repeat([len(prefix), len(suffix)], axis=1).ravel()
+        values = np.insert(self.values, positions, affixes)
+        return self.packed(values, self.lengths + len(prefix) + len(suffix))
 
     @property
     def owners(self) -> Array:
-        """The row of each value, if the rows are packed."""
+        """The row index of each value, of shape (values,). The rows must be packed."""
         return np.arange(len(self)).repeat(self.lengths)
 
 
 class DiskArray:
-    """An array in a file, which grows at its end."""
+    """A one-dimensional, append-only array in a file. It keeps its store, and so the file, open."""
 
     def __init__(self, store: "ArrayStore", name: str, dtype: DTypeLike) -> None:
         self._store, self._file, self._dtype = store, store.open(name), np.dtype(dtype)
@@ -82,67 +86,69 @@ class DiskArray:
         size = -1 if stop is None else (stop - start) * self._dtype.itemsize
         return np.frombuffer(self._file.read(size), self._dtype)
 
-    def at(self, places: Iterable[int]) -> list[Any]:
-        return [self.read(place, place + 1).item() for place in places]
+    def at(self, indices: Iterable[int]) -> list[Any]:
+        """Return the values at some indices, as Python numbers."""
+        return [self.read(index, index + 1).item() for index in indices]
 
     def mapped(self) -> Array:
-        """Return the whole, which takes memory only where it is used, and only if there is some."""
+        """Return the whole array, read-only. A large one is memory-mapped, and not loaded."""
         if len(self) * self._dtype.itemsize <= SMALL:
             return self.read()
-        whole = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
-        return np.frombuffer(whole, self._dtype)
+        buffer = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+        return np.frombuffer(buffer, self._dtype)
 
 
 class RaggedDiskArray:
-    """As `DiskArray`, for rows of any length."""
+    """An append-only `Ragged` on disk: row `i` is `values[offsets[i] : offsets[i + 1]]`."""
 
-    def __init__(self, values: DiskArray, edges: DiskArray) -> None:
-        self._values, self._edges = values, edges
-        if not len(edges):
-            edges.append([0])
+    def __init__(self, values: DiskArray, offsets: DiskArray) -> None:
+        self._values, self._offsets = values, offsets
+        if not len(offsets):
+            offsets.append([0])
 
     def __len__(self) -> int:
-        return len(self._edges) - 1
+        return len(self._offsets) - 1
 
     @property
     def size(self) -> int:
-        """How many values its rows have."""
+        """The total number of values in all rows."""
         return len(self._values)
 
     @property
     def lengths(self) -> Array:
-        return np.diff(self._edges.read())
+        return np.diff(self._offsets.read())
 
     def append(self, packed: Ragged) -> None:
-        self._edges.append(len(self._values) + packed.lengths.cumsum())
+        self._offsets.append(len(self._values) + packed.lengths.cumsum())
         self._values.append(packed.values)
 
     def read(self, rows: range) -> Ragged:
-        edges = self._edges.read(rows.start, rows.stop + 1)
-        return Ragged.packed(self._values.read(int(edges[0]), int(edges[-1])), np.diff(edges))
+        offsets = self._offsets.read(rows.start, rows.stop + 1)
+        return Ragged.packed(self._values.read(int(offsets[0]), int(offsets[-1])), np.diff(offsets))
 
     def at(self, rows: Iterable[int]) -> Ragged:
-        edges = (self._edges.read(row, row + 2).tolist() for row in rows)
-        return Ragged.of([self._values.read(start, stop) for start, stop in edges])
+        offsets = (self._offsets.read(row, row + 2).tolist() for row in rows)
+        return Ragged.of([self._values.read(start, stop) for start, stop in offsets])
 
     def mapped(self) -> Ragged:
-        edges = self._edges.mapped()
-        return Ragged(self._values.mapped(), edges[:-1], np.diff(edges))
+        offsets = self._offsets.mapped()
+        return Ragged(self._values.mapped(), offsets[:-1], np.diff(offsets))
 
-    def spans(self, stage: str, most: int = PART_ROWS) -> Iterator[range]:
-        """Yield runs of rows that fit in memory, and tell how far the stage has come."""
+    def spans(self, stage: str, max_rows: int = PART_ROWS) -> Iterator[range]:
+        """Yield ranges of rows that fit in memory, and report progress under the name `stage`."""
         start, total = 0, len(self)
         while start < total:
-            edges = self._edges.read(start, start + most + 1)
-            count = max(int(np.sum(edges[1:] - edges[0] <= PART_BYTES // 2)), 1)
+            offsets = self._offsets.read(start, start + max_rows + 1)
+            count = max(int(np.sum(offsets[1:] - offsets[0] <= PART_BYTES // 2)), 1)
             yield range(start, start + count)
-            report_stage(stage, start := start + count, total)
+            start += count
+            report_stage(stage, start, total)
 
 
 class ArrayStore:
-    """Shelves by name: the files of a folder, or `temporary` ones, which end with the process.
+    """Named disk arrays: the files of a folder, or `temporary` files that end with the process.
 
-    A temporary shelf stays in memory while it is small.
+    A temporary array stays in memory while it is small.
     """
 
     def __init__(self, folder: Path | None = None, temporary: bool = True) -> None:
@@ -150,13 +156,16 @@ class ArrayStore:
         self.files: dict[str, IO[bytes]] = {}
         weakref.finalize(self, _close, self.files)
 
-    def array(self, name: str, dtype: DTypeLike) -> DiskArray:
-        return DiskArray(self, name, dtype)
-
     def rows(self, name: str, dtype: DTypeLike) -> RaggedDiskArray:
+        """Open the ragged array of this name, or create it."""
         return RaggedDiskArray(self.array(name, dtype), self.array(f"{name}-edges", np.int64))
 
+    def array(self, name: str, dtype: DTypeLike) -> DiskArray:
+        """Open the flat array of this name, or create it."""
+        return DiskArray(self, name, dtype)
+
     def open(self, name: str) -> IO[bytes]:
+        """Return the file of this name, which stays open as long as the store exists."""
         if name not in self.files:
             with writing(self.folder):
                 self.files[name] = (

@@ -1,4 +1,4 @@
-"""A file's bytes, to be read a piece at a time, and any number of times."""
+"""An input file's bytes, which can be read in chunks and any number of times."""
 
 import gzip
 import hashlib
@@ -11,6 +11,8 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import accumulate
+from operator import attrgetter
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,69 +20,74 @@ from zhaiyao.errors import InputError
 from zhaiyao.limits import MAX_FILE, MAX_WHOLE, check_size
 
 STDIN = Path("-")
-SMALL = 2**22  # bytes. So much is simply held in memory
+SMALL = 2**22  # bytes. Files and arrays up to this size are kept in memory
 
 _CHUNK = 2**20
 
 
 class Content:
-    """What a file holds, or standard input for `-`, or the `data` that goes by a name.
+    """The bytes of the file `name`, of standard input if that is `-`, or of an upload's `data`.
 
-    Gzip is unpacked. Much text from a pipe goes to a temporary file that only its owner can read.
+    Gzip is decompressed. Large input from a pipe is copied to a temporary file that only its owner
+    can read. Every failure is an InputError, and so is a file that changes between reads.
     """
 
     def __init__(self, name: Path, data: bytes | None = None) -> None:
         self.name, self._path, self._data = name, name.absolute(), data
-        with self._reading():
+        with self._explain_read_errors():
             if data is None:
-                self._find()
-            self._stamp = self._stamp_now()
+                self._load()
+            self._first_stat = self._size_and_mtime()
 
     @cached_property
     def start(self) -> bytes:
-        """Enough of it to tell its kind."""
+        """The first chunk, which is enough to detect the format."""
         return next(self.chunks(), b"")
 
     @cached_property
     def digest(self) -> str:
-        """Stands for all of its bytes."""
-        with self._reading(), self._opened() as file:
+        """The SHA-256 of the file as it is stored."""
+        with self._explain_read_errors(), self._open() as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     @property
     def small(self) -> bool:
+        """Whether the bytes are kept in memory."""
         return self._data is not None
 
     def chunks(self) -> Iterator[bytes]:
-        with self._reading(), self._opened() as file:
-            packed = file.read(2) == b"\x1f\x8b"
+        """Yield the decompressed bytes from the start, a megabyte at a time."""
+        with self._explain_read_errors(), self._open() as file:
+            compressed = file.read(2) == b"\x1f\x8b"
             file.seek(0)
-            stream = gzip.open(file) if packed else file  # noqa: SIM115
+            stream = gzip.open(file) if compressed else file  # noqa: SIM115
             while chunk := stream.read(_CHUNK):
-                if packed:
+                if compressed:
                     check_size(self.name, stream.tell(), MAX_WHOLE if self.small else MAX_FILE)
                 self._check_unchanged()
                 yield chunk
             self._check_unchanged()
 
     def whole(self) -> bytes:
-        size = 0
-        for chunk in self.chunks():  # measured first, so that too much is never held
-            check_size(self.name, size := size + len(chunk), verb="holds")
+        """Return all the bytes. They are counted first, so that too many are never in memory."""
+        for size in accumulate(map(len, self.chunks())):
+            check_size(self.name, size, verb="contains")
         return b"".join(self.chunks())
 
-    def _find(self) -> None:
+    def _load(self) -> None:
+        """Leave a large regular file where it is, and buffer anything else."""
         if self.name == STDIN:
-            self._take(sys.stdin.buffer)
+            self._buffer(sys.stdin.buffer)
         elif self.name.is_dir():
             raise InputError(f"{self.name} is a folder. Name a file.")
-        elif self.name.is_file() and (size := self.name.stat().st_size) > SMALL:
-            check_size(self.name, size, MAX_FILE, "holds")
+        elif self.name.is_file() and self.name.stat().st_size > SMALL:
+            check_size(self.name, self.name.stat().st_size, MAX_FILE, "contains")
         else:
             with self.name.open("rb") as file:
-                self._take(file)
+                self._buffer(file)
 
-    def _take(self, stream: BinaryIO) -> None:
+    def _buffer(self, stream: BinaryIO) -> None:
+        """Keep a stream's bytes in memory if they are few, or else in a temporary file."""
         if len(data := stream.read(SMALL + 1)) <= SMALL:
             self._data = data
             return
@@ -89,26 +96,27 @@ class Content:
             weakref.finalize(self, self._path.unlink, missing_ok=True)
             while data:
                 copy.write(data)
-                check_size(self.name, copy.tell(), MAX_FILE, "holds")
+                check_size(self.name, copy.tell(), MAX_FILE, "contains")
                 data = stream.read(_CHUNK)
 
-    def _opened(self) -> io.BufferedReader | io.BytesIO:
+    def _open(self) -> io.BufferedReader | io.BytesIO:
         return self._path.open("rb") if self._data is None else io.BytesIO(self._data)
 
     def _check_unchanged(self) -> None:
-        if self._stamp != self._stamp_now():
+        if self._first_stat != self._size_and_mtime():
             raise InputError(f"{self.name} has changed while it was being read. Try again.")
 
-    def _stamp_now(self) -> tuple[int, int] | None:
-        return None if self.small else ((now := self._path.stat()).st_size, now.st_mtime_ns)
+    def _size_and_mtime(self) -> tuple[int, int] | None:
+        return None if self.small else attrgetter("st_size", "st_mtime_ns")(self._path.stat())
 
     @contextmanager
-    def _reading(self) -> Iterator[None]:
+    def _explain_read_errors(self) -> Iterator[None]:
         try:
             yield
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            message = f"{self.name} is a damaged gzip file ({error}). Copy it again."
-            raise InputError(message) from None
+            raise InputError(
+                f"{self.name} is a damaged gzip file ({error}). Copy it again."
+            ) from None
         except OSError as error:
             raise InputError(f"Cannot read {self.name}: {error.strerror}.") from None
 

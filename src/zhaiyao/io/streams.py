@@ -6,26 +6,29 @@ from typing import Any, Generic
 
 from zhaiyao.progress import Item
 
-PART_ROWS, PART_BYTES = 1024, 2**23  # are worked on at once. More would keep the collector busy
+# The size of a chunk of rows. Larger chunks would spend more time in garbage collection.
+PART_ROWS, PART_BYTES = 1024, 2**23
 
 
 @dataclass(frozen=True)
 class Stream(Generic[Item]):
-    """Items that are not held in memory: each pass over them makes them anew."""
+    """A lazy collection that can be iterated many times: each pass calls `generate` again."""
 
-    make: Callable[[], Iterable[Item]]
+    generate: Callable[[], Iterable[Item]]
     size: int
 
     def __iter__(self) -> Iterator[Item]:
-        return iter(self.make())
+        return iter(self.generate())
 
     def __len__(self) -> int:
         return self.size
 
     def __contains__(self, item: object) -> bool:
-        return any(each == item for each in self)
+        return any(other == item for other in self)
 
 
-def like(items: Collection[Any], make: Callable[[], Iterable[Item]], size: int) -> Collection[Item]:
-    """Return what is made from some items: a stream if they are one, and else a list."""
-    return Stream(make, size) if isinstance(items, Stream) else list(make())
+def stream_or_list(
+    origin: Collection[Any], generate: Callable[[], Iterable[Item]], size: int
+) -> Collection[Item]:
+    """Return the `size` items from `generate`: as a `Stream` if `origin` is one, or else a list."""
+    return Stream(generate, size) if isinstance(origin, Stream) else list(generate())

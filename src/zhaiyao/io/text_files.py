@@ -1,4 +1,4 @@
-"""A file's text, to be read a line at a time, and any number of times."""
+"""Encoding detection, and a file's text, which can be read by line and any number of times."""
 
 import codecs
 import logging
@@ -20,67 +20,73 @@ from zhaiyao.text.lines import lines_of
 log = logging.getLogger(__name__)
 
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be gb18030 big5 cp1252".split()
-# Japanese, Korean, Russian and Thai, which a few bytes do not tell from Chinese.
-_RARER, _ENOUGH_BYTES = "cp932 cp949 cp1251 cp874".split(), 50
-_WORD = re.compile(rb"[0-9@-\xff]+")  # no byte of a character in these encodings lies outside it
-_SAMPLE, _SAMPLE_WORDS, _CONTEXT_WORDS = 2, 20_000, 20  # chunks, and words of them
+# Japanese, Korean, Russian and Thai, which cannot be told from Chinese in fewer non-ASCII bytes.
+_RARE_ENCODINGS, _MIN_BYTES_FOR_RARE = "cp932 cp949 cp1251 cp874".split(), 50
+_WORD = re.compile(rb"[0-9@-\xff]+")  # covers every byte of these encodings' multibyte characters
+_SAMPLE_CHUNKS, _SAMPLE_WORDS, _CONTEXT_WORDS = 2, 20_000, 20
 _ASCII = bytes(range(128))
-_MOST_GARBLED = 0.1  # of the lines that are not ASCII
-_EURO = "zhaiyao.euro"
-_START = 500_000  # characters
+_MAX_GARBLED = 0.1  # as a share of the lines that are not ASCII
+_EURO_HANDLER = "zhaiyao.euro"
+_START_CHARACTERS = 500_000
 
 
 class Text:
-    """Says which encoding was found, unless it is UTF-8. `has_flag`: --encoding applies to it."""
+    """A file decoded as text. Without an `encoding`, one is detected, and logged unless it is UTF.
 
-    def __init__(self, content: Content, encoding: str | None, has_flag: bool = True) -> None:
-        self.content, self.name = content, content.name
-        self._remedy = f"Save it as UTF-8{', or name its encoding with --encoding' * has_flag}."
-        telling, feeds, returns, size = list[bytes](), 0, 0, 0
-        for chunk in content.chunks():
-            feeds, returns = feeds + chunk.count(b"\n"), returns + chunk.count(b"\r")
+    `has_flag` says whether --encoding applies to this file, so that messages may suggest it.
+    """
+
+    def __init__(self, file: Content, encoding: str | None, has_flag: bool = True) -> None:
+        self._file, self.name = file, file.name
+        flag_advice = ", or name its encoding with --encoding" if has_flag else ""
+        self._remedy = f"Save it as UTF-8{flag_advice}."
+        sampled: list[bytes] = []  # the first chunk, and the next one that is not ASCII
+        line_feeds = carriage_returns = size = 0
+        for chunk in file.chunks():
+            line_feeds += chunk.count(b"\n")
+            carriage_returns += chunk.count(b"\r")
             size += len(chunk)
-            if len(telling) < _SAMPLE and not (size > len(chunk) and chunk.isascii()):
-                telling.append(chunk)
-        self._line_ends, self._small = max(feeds, returns), size <= SMALL
+            if not sampled or (len(sampled) < _SAMPLE_CHUNKS and not chunk.isascii()):
+                sampled.append(chunk)
+        self._line_ends, self._is_small = max(line_feeds, carriage_returns), size <= SMALL
         check_shape(self.name, self._line_ends, 1)
 
-        sample = b"".join(telling)
-        self._encoding = found = encoding or _encoding_of(sample)
-        if not encoding and not found.lower().startswith("utf") and not sample.isascii():
-            self._check_legible(sample.decode(found, "ignore"))
+        sample = b"".join(sampled)
+        self._encoding = encoding or _detect_encoding(sample)
+        if not encoding and not self._encoding.lower().startswith("utf") and not sample.isascii():
+            self._check_legible(sample.decode(self._encoding, "ignore"))
             advice = "use --encoding" if has_flag else "save it as UTF-8"
-            log.info("Reading %s as %s. If that is wrong, %s.", self.name, found, advice)
+            log.info("Reading %s as %s. If that is wrong, %s.", self.name, self._encoding, advice)
 
     @cached_property
     def start(self) -> str:
-        """Enough of it to tell its layout."""
-        return "".join(islice(self.blocks(), 2))[:_START]
+        """The start of the text, which is enough to detect the format."""
+        return "".join(islice(self.blocks(), 2))[:_START_CHARACTERS]
 
     def whole(self) -> str:
-        return "".join(self._decoded([self.content.whole()])).removeprefix("\ufeff")
+        return "".join(self._decode([self._file.whole()])).removeprefix("\ufeff")
 
-    def rows(self, make: Callable[[], Iterator[Item]]) -> Collection[Item]:
-        """Return what is made of its lines: a list, or a stream whose size is an estimate."""
-        return list(make()) if self._small else Stream(make, self._line_ends)
+    def rows(self, generate: Callable[[], Iterator[Item]]) -> Collection[Item]:
+        """Return the items from `generate`: a list, or for a large file a stream.
 
-    def has(self, part: str) -> bool:
-        return any(part in block for block in self.blocks())
+        A stream's length is an estimate: the number of lines.
+        """
+        return list(generate()) if self._is_small else Stream(generate, self._line_ends)
 
     def lines(self) -> Iterator[str]:
-        """Yield each line, without its end."""
+        """Yield each line, without its line ending."""
         return chain.from_iterable(map(lines_of, self.blocks()))
 
     def blocks(self) -> Iterator[str]:
-        """Yield runs of whole lines."""
+        """Yield the text in blocks of whole lines, with their line endings."""
         rest = ""
-        for i, piece in enumerate(self._decoded(self.content.chunks())):
+        for i, piece in enumerate(self._decode(self._file.chunks())):
             text = rest + piece if i else piece.removeprefix("\ufeff")
             end = 1 + max(text.rfind("\n"), text.rfind("\r", 0, -1))  # LF may yet follow a CR
             if len(rest := text[end:]) > MAX_LINE:
                 raise InputError(
                     f"{self.name} has a line of more than {MAX_LINE:,} characters, which is the "
-                    "limit. Give each row a line of its own."
+                    "limit. Put each row on its own line."
                 )
             if end:
                 yield text[:end]
@@ -89,24 +95,25 @@ class Text:
 
     def _check_legible(self, sample: str) -> None:
         lines = [line for line in lines_of(sample) if not line.isascii()][:1000]
-        if sum(map(is_garbled, lines)) > _MOST_GARBLED * len(lines):
+        if sum(map(is_garbled, lines)) > _MAX_GARBLED * len(lines):
             raise InputError(
                 f"{self.name} is garbled when it is read as {self._encoding}, its likeliest "
                 f"encoding. It may mix encodings. {self._remedy}"
             )
 
-    def _decoded(self, chunks: Iterable[bytes]) -> Iterator[str]:
+    def _decode(self, chunks: Iterable[bytes]) -> Iterator[str]:
         name, encoding, line = self.name, self._encoding, 1
         try:
-            "".encode(encoding)  # refuses a codec that is not for text
-            decoder = codecs.getincrementaldecoder(encoding)(_EURO)
+            "".encode(encoding)  # rejects codecs that are not text encodings
+            decoder = codecs.getincrementaldecoder(encoding)(_EURO_HANDLER)
             for chunk in chain(chunks, [b""]):
-                yield (piece := decoder.decode(chunk, final=not chunk))
+                piece = decoder.decode(chunk, final=not chunk)
+                yield piece
                 line += piece.count("\n")
         except UnicodeDecodeError as error:
             line += error.object.count(b"\n", 0, error.start)
             raise InputError(
-                f"{name}, line {line}: this is not {encoding}. The file may be cut short, or mix "
+                f"{name}, line {line}: this is not {encoding}. The file may be truncated, or mix "
                 f"encodings. {self._remedy}"
             ) from None
         except (UnicodeError, LookupError) as error:
@@ -116,7 +123,7 @@ class Text:
 
 
 def count_aligned(texts: Sequence[Text]) -> int:
-    """Return how many lines some files have, after checking that they are equally many."""
+    """Return the number of lines in each file. Raise InputError unless they all have the same."""
     counts = [sum(1 for _ in text.lines()) for text in texts]
     for text, count in zip(texts, counts, strict=True):
         if count != counts[0]:
@@ -127,24 +134,28 @@ def count_aligned(texts: Sequence[Text]) -> int:
     return counts[0]
 
 
-def _encoding_of(sample: bytes) -> str:
-    """Judge by the words that are not ASCII, which a long ASCII text around them would outweigh."""
-    if b"\0" not in sample and not sample.startswith((codecs.BOM_LE, codecs.BOM_BE)):  # UTF-16
+def _detect_encoding(sample: bytes) -> str:
+    """Return the likeliest encoding, or else UTF-8, whose failure will show the offending line.
+
+    chardet sees mainly the non-ASCII words, which long ASCII text around them would outweigh.
+    """
+    if b"\0" not in sample and not sample.startswith((codecs.BOM_LE, codecs.BOM_BE)):  # not UTF-16
         words = _WORD.findall(sample)
-        telling = list(islice(filterfalse(bytes.isascii, words), _SAMPLE_WORDS))
-        telling = [word for word in telling if b"\x80" not in word] or telling  # see `_euro`
-        sample = b" ".join([*filter(bytes.isascii, words[:_CONTEXT_WORDS]), *telling])
-    known = _ENCODINGS + _RARER * (len(sample.translate(None, _ASCII)) >= _ENOUGH_BYTES)
-    found = chardet.detect(sample, include_encodings=known, no_match_encoding=None)["encoding"]
-    return found if found and found != "ascii" else "utf-8"  # which may fail, and so tell where
+        non_ascii = list(islice(filterfalse(bytes.isascii, words), _SAMPLE_WORDS))
+        # See `_decode_euro`.
+        non_ascii = [word for word in non_ascii if b"\x80" not in word] or non_ascii
+        sample = b" ".join([*filter(bytes.isascii, words[:_CONTEXT_WORDS]), *non_ascii])
+    rare = _RARE_ENCODINGS if len(sample.translate(None, _ASCII)) >= _MIN_BYTES_FOR_RARE else []
+    result = chardet.detect(sample, include_encodings=_ENCODINGS + rare, no_match_encoding=None)
+    return result["encoding"] if result["encoding"] and result["encoding"] != "ascii" else "utf-8"
 
 
-def _euro(error: UnicodeError) -> tuple[str, int]:
-    """Windows writes € in GBK as the byte 80, which Python's codecs do not know."""
+def _decode_euro(error: UnicodeError) -> tuple[str, int]:
+    """A codec error handler: Windows writes € in GBK as the byte 0x80, which Python rejects."""
     assert isinstance(error, UnicodeDecodeError)
     if error.encoding.startswith("gb") and error.object[error.start] == 0x80:
         return "€", error.start + 1
     raise error
 
 
-codecs.register_error(_EURO, _euro)
+codecs.register_error(_EURO_HANDLER, _decode_euro)

@@ -1,4 +1,4 @@
-"""A cell's value, and the text that it stands for."""
+"""The values of cells, and their conversion to text."""
 
 import ast
 import datetime
@@ -22,16 +22,16 @@ SHEET_ERRORS = frozenset(
     "#N/A #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! #SPILL! #CALC! #GETTING_DATA".split()
 )
 
-# Half of a surrogate pair, which no file, terminal or tokenizer can take.
-_HALF_PAIR = re.compile("[\ud800-\udfff]")
+# Half of a surrogate pair, which no file, terminal or tokenizer accepts.
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _NESTED = re.compile(r"""\s*(?:\[\s*["'\[{]|\{\s*["'])""")  # JSON, or as Python prints it
-_BETWEEN_REFERENCES = "|||"
+_REFERENCE_SEPARATOR = "|||"
 _SPEAKER_KEYS = "speaker role from name user author 说话人 发言人 角色".split()
-_SPEECH_KEYS = "text content utterance value message sentence 内容 文本 发言".split()
+_TEXT_KEYS = "text content utterance value message sentence 内容 文本 发言".split()
 
 
 class Formatted(str):
-    """A number or a date as a sheet shows it, with the value and any number format."""
+    """The text that a sheet shows for a number or a date, with its value and any format code."""
 
     value: object
     code: str | None
@@ -44,30 +44,30 @@ class Formatted(str):
 
 
 class Uncomputed(str):
-    """A formula whose result the workbook does not hold. It reads as blank."""
+    """A formula whose result is not stored in the workbook. It equals the empty string."""
 
-    place: str
+    reference: str  # such as B7
 
 
 class _Absent(str):
-    """Reads as blank."""
+    """An empty string that can be told from others by identity."""
 
 
 ABSENT = _Absent()
-"""The cell for a key that a record lacks."""
+"""The cell for a key that a record lacks. It reads as blank, and is left out of JSON output."""
 
 
 def cell_text(cell: Cell) -> str:
     """Return a cell as a spreadsheet shows it: 13800138000, not 13800138000.0."""
     match cell:
         case str():
-            return str(_HALF_PAIR.sub("\ufffd", cell))
+            return str(_LONE_SURROGATE.sub("\ufffd", cell))
         case None:
             return ""
         case bool():
             return str(cell).upper()
         case float():
-            return "" if cell != cell else f"{cell:.15g}"
+            return "" if cell != cell else f"{cell:.15g}"  # NaN is blank
         case datetime.datetime():
             return str(cell).removesuffix(" 00:00:00")
         case bytes():
@@ -83,73 +83,79 @@ def cell_value(cell: Cell) -> Cell:
 
 
 def plain_number(value: Cell) -> Cell:
-    """Return a whole number, which a workbook stores as a float, as an integer."""
+    """Convert a whole float to an int, since workbooks store every number as a float."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
         return int(value)
     return value
 
 
 def parsed(cell: Cell) -> Cell:
-    """Return the list or object that a text spells, in JSON or as pandas saves it, if it does."""
+    """Parse a list or dict in JSON or Python syntax (as pandas saves it). Else return the cell."""
     if not (isinstance(cell, str) and _NESTED.match(cell)):
         return cell
     for parse in json.loads, ast.literal_eval:
-        unparsable = suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
-        with unparsable, warnings.catch_warnings(action="ignore"):
+        with (
+            suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+            warnings.catch_warnings(action="ignore"),
+        ):
             if isinstance(value := parse(cell.strip()), list | dict):
                 return value
     return cell
 
 
 def plain_text(cell: Cell) -> str:
-    """Return a cell's text, stripped, and with one kind of line break."""
+    """Return a cell's text, stripped, with every line break as LF."""
     return cell_text(cell).replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 def joined_text(cell: Cell) -> str:
     """Return a source as one text. A list, such as a dialogue's turns, is joined by spaces."""
-    if isinstance(turns := parsed(cell), list):
-        cell = turns
+    if isinstance(turns := parsed(cell), list | tuple):
+        return " ".join(filter(None, map(joined_text, turns)))
     if isinstance(cell, Mapping):
-        return _said(*speech_of(cell))
-    if isinstance(cell, list | tuple):
-        return " ".join(filter(None, map(joined_text, cell)))
+        return _format_turn(*speech_of(cell))
     return plain_text(cell)
 
 
 def source_text(cell: Cell, task: Task) -> str:
-    """Return a source as a model reads it. A language model's keeps its markup and its lines."""
+    """Return a source as a model reads it: tidied, except for a language model's texts.
+
+    Those keep their markup and their line breaks.
+    """
     return tidy(joined_text(cell)) if task.is_seq2seq else joined_text(cell)
 
 
 def references_in(cell: Cell) -> list[str]:
-    """Return a target's texts: one, the items of a list, or the parts between |||."""
-    several = value if isinstance(value := parsed(cell), list | tuple) else None
-    if several is None:
-        return filled(cell_text(cell).split(_BETWEEN_REFERENCES))
-    return filled([speech_of(item)[1] for item in several])
+    """Return the references in a target cell: a list's items, or its text split at any |||."""
+    if isinstance(items := parsed(cell), list | tuple):
+        return filled([speech_of(item)[1] for item in items])
+    return filled(cell_text(cell).split(_REFERENCE_SEPARATOR))
 
 
 def speech_of(turn: Cell) -> tuple[str, str]:
-    """Return who speaks in a turn, and what is said. An unknown object keeps all its fields."""
+    """Return the speaker and the text of a dialogue turn. The speaker may be empty.
+
+    If an object has none of the usual keys for the text, all its fields are joined into one.
+    """
     if not isinstance(turn, Mapping):
         return "", joined_text(turn)
     fields = {str(key).casefold(): value for key, value in turn.items()}
-    if not (key := next(filter(fields.__contains__, _SPEECH_KEYS), None)):
-        return "", " ".join(filter(None, (_said(*field) for field in turn.items())))
-    speaker = next(filter(fields.__contains__, _SPEAKER_KEYS), "")
-    return plain_text(fields.get(speaker)), joined_text(fields[key])
+    text_key = next((key for key in _TEXT_KEYS if key in fields), None)
+    if text_key is None:
+        return "", " ".join(filter(None, (_format_turn(*field) for field in turn.items())))
+    speaker_key = next((key for key in _SPEAKER_KEYS if key in fields), "")
+    return plain_text(fields.get(speaker_key)), joined_text(fields[text_key])
 
 
 def stripped(cells: Sequence[Any]) -> list[str] | None:
-    """Return the texts of a column at once, if all that any of them needs is stripping."""
+    """The fast path for a column: return its texts, or None if any needs more than stripping."""
     try:
-        whole = "".join(cells)
-        whole.encode("utf-16")  # fails at half of a surrogate pair
+        joined = "".join(cells)
+        joined.encode("utf-16")  # fails on a lone surrogate
     except (TypeError, UnicodeError):
         return None
-    nested = "[" in whole and any(map(_NESTED.match, cells))
-    if nested or "\r" in whole or _BETWEEN_REFERENCES in whole:
+    nested = "[" in joined and any(map(_NESTED.match, cells))
+    if nested or "\r" in joined or _REFERENCE_SEPARATOR in joined:
         return None
     return list(map(str.strip, cells))
 
@@ -159,6 +165,7 @@ def filled(row: Sequence[Cell]) -> list[str]:
     return [text for cell in row if (text := plain_text(cell))]
 
 
-def _said(speaker: Cell, speech: Cell) -> str:
-    who, what = plain_text(speaker), joined_text(speech)
-    return f"{who}{'：' if UNSPACED.search(who) else ': '}{what}" if who and what else what
+def _format_turn(speaker: Cell, speech: Cell) -> str:
+    """Return "speaker: text", with a full-width colon after a Chinese name."""
+    name, text = plain_text(speaker), joined_text(speech)
+    return f"{name}{'：' if UNSPACED.search(name) else ': '}{text}" if name and text else text

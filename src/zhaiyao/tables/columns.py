@@ -1,11 +1,11 @@
-"""Which columns hold the sources and the targets: as named, as usually named, or by content."""
+"""Choosing the source and target columns: from the options, by their names, or by their content."""
 
 import logging
 from collections.abc import Collection, Sequence
 
 from zhaiyao.errors import InputError, suggest
 from zhaiyao.tables.cells import joined_text
-from zhaiyao.tables.contents import Contents
+from zhaiyao.tables.column_stats import ColumnStats
 from zhaiyao.tables.names import (
     ABSTRACT_NAMES,
     SOURCE_NAMES,
@@ -21,23 +21,27 @@ log = logging.getLogger(__name__)
 
 
 def choose_columns(
-    table: Table, layout: ReadOptions, with_target: bool = True
+    table: Table, options: ReadOptions, with_target: bool = True
 ) -> tuple[list[int], list[int]]:
-    """Return the source and target columns: as given, as a model remembers, or as recognised."""
-    source = [find_column(table, name) for name in layout.given.source]
-    target = [find_column(table, name) for name in layout.given.target]
-    chosen_for_user = not source or (with_target and not target)
-    contents = Contents(table)
-    for known in layout.remembered, table.suggested:
-        source = source or _remembered(table, contents, known.source, taken=target)
+    """Return the indices of the source columns and of the target columns.
+
+    In order of precedence, they are those that the user named, that the model was trained on, that
+    a known data set schema suggests, and that are detected. Raise InputError if that is ambiguous.
+    """
+    source = [find_column(table, name) for name in options.given.source]
+    target = [find_column(table, name) for name in options.given.target]
+    is_automatic = not source or (with_target and not target)
+    stats = ColumnStats(table)
+    for known in options.remembered, table.suggested:
+        source = source or _find_known(stats, known.source, taken=target)
         if with_target:
-            target = target or _remembered(table, contents, known.target, taken=source)
+            target = target or _find_known(stats, known.target, taken=source)
     if not source or (with_target and not target):
-        source, target = _recognised(table, contents, source, target, with_target, layout)
+        source, target = _detect_columns(stats, source, target, with_target, options)
     if both := set(source) & set(target):
         raise InputError(f"Column {_label(table, both.pop())} cannot be both source and target.")
 
-    if chosen_for_user and len(table.names) > 1:
+    if is_automatic and len(table.names) > 1:
         sides = [" + ".join(_label(table, i) for i in side) for side in (source, target) if side]
         log.info("Columns of %s: %s", table.name, " -> ".join(sides))
     return source, target
@@ -46,148 +50,159 @@ def choose_columns(
 def find_column(table: Table, name: str | int) -> int:
     """Return the index of a column, from its name in any letter case or its number from 1.
 
-    A name comes before a number. An `int`, or # before the digits, is always a number.
+    A name takes precedence over a number. An `int`, or # before the digits, is always a number.
     """
-    matches = [] if isinstance(name, int) else _named(table, name)
+    matches = [] if isinstance(name, int) else _columns_named(table, name)
     digits = str(name).removeprefix("#")
     number = int(digits) if digits.isdecimal() and 1 <= int(digits) <= len(table.names) else None
     if len(matches) > 1:
-        options = " or ".join(_label(table, i) for i in matches)
-        raise InputError(f"{table.name} has several columns {name}. Say which: {options}.")
+        choices = " or ".join(_label(table, i) for i in matches)
+        raise InputError(f"{table.name} has several columns {name}. Say which: {choices}.")
     if matches and number and matches != [number - 1]:
         log.warning(
             "%s is both a column's name and a number. Taking the column of that name, which is "
             "column %s. For column %s, write '#%s'.",
-            *(name, matches[0] + 1, number, number),
+            name,
+            matches[0] + 1,
+            number,
+            number,
         )
     if matches or number:
         return matches[0] if matches else int(digits) - 1
-    hint = suggest(digits, table.names)
-    raise InputError(f"{table.name} has no column {digits}.{hint} {listing(table)}")
+    raise InputError(
+        f"{table.name} has no column {digits}.{suggest(digits, table.names)} {_describe(table)}"
+    )
 
 
 def remember(table: Table, source: Sequence[int], target: Sequence[int]) -> Columns:
-    """Return names that will find these columns again."""
+    """Return labels from which `find_column` finds these columns again, to save with a model."""
     return Columns.of([_label(table, i) for i in source], [_label(table, i) for i in target])
 
 
 def check_has_text(table: Table, columns: Sequence[int]) -> None:
-    """Refuse columns that are blank in every row."""
-    if not any(any(part.texts(columns)) for part in table.parts(256)):
+    """Raise InputError if these columns are blank in every row."""
+    if not any(any(chunk.texts(columns)) for chunk in table.parts(256)):
         names = " + ".join(_label(table, i) for i in columns)
         raise InputError(
-            f"Column {names} of {table.name} is empty in every row. Name the one that holds the "
-            f"texts with --source. {listing(table)}"
+            f"Column {names} of {table.name} is empty in every row. Name the one that contains "
+            f"the texts with --source. {_describe(table)}"
         )
 
 
-def listing(table: Table) -> str:
-    """Return a sentence that lists a table's columns."""
+def _describe(table: Table) -> str:
+    """Return a sentence that lists a table's columns, for an error message."""
     names = table.names if table.header else list(map(joined_text, next(iter(table.rows))))
     listed = ", ".join(f"{i} {name[:32]}" for i, name in enumerate(names, 1) if name)
     if table.header:
         return f"Its columns are: {listed}."
-    return f"It has no header (--header-row N says that it has), and its columns begin: {listed}."
+    return f"It has no header (set one with --header-row N), and its columns begin: {listed}."
 
 
-def _remembered(
-    table: Table, contents: Contents, names: Sequence[str], taken: Sequence[int]
-) -> list[int]:
-    """Return a model's columns if the table has any of them: then it must have them all."""
+def _find_known(stats: ColumnStats, names: Sequence[str], taken: Sequence[int]) -> list[int]:
+    """Return the columns of a model or a schema, or [] if they are absent or already `taken`.
+
+    A table that has any of the names must have them all.
+    """
+    table = stats.table
     if table.header is None:
-        numbers = [int(name) - 1 for name in names if name.isdecimal()]
-        found = numbers if numbers and set(numbers) <= contents.lengths.keys() else []
-    elif any(_named(table, name) for name in names):
-        found = [find_column(table, name) for name in names]
+        indices = [int(name) - 1 for name in names if name.isdecimal()]
+        columns = indices if indices and set(indices) <= stats.lengths.keys() else []
+    elif any(_columns_named(table, name) for name in names):
+        columns = [find_column(table, name) for name in names]
     else:
-        found = []
-    return [] if set(found) & set(taken) else found
+        columns = []
+    return [] if set(columns) & set(taken) else columns
 
 
-def _recognised(
-    table: Table,
-    contents: Contents,
+def _detect_columns(
+    stats: ColumnStats,
     source: list[int],
     target: list[int],
     with_target: bool,
-    layout: ReadOptions,
+    options: ReadOptions,
 ) -> tuple[list[int], list[int]]:
-    """Fill in the sides that are missing. Usual names narrow the choice, and content settles it."""
-    named_sources, named_targets = _by_usual_names(table, contents, source, target, layout)
-    free = [i for i in contents.lengths if i not in (*source, *target)]
+    """Fill in a missing source or target. Common names narrow the choice, and content decides."""
+    table = stats.table
+    named_sources, named_targets = _by_common_names(stats, source, target, options.translation)
+    free = [i for i in stats.lengths if i not in (*source, *target)]
     sources = named_sources or [i for i in free if i not in named_targets or len(free) == 1]
-    if not source and len(sources) == 1:
-        source = sources
-    if not source and layout.translation and table.header is None and len(sources) == 2:
+    is_parallel_text = options.translation and table.header is None and len(sources) == 2
+    if not source and (len(sources) == 1 or is_parallel_text):
         source = sources[:1]
-    if not (source or layout.translation):
-        shorter = target or named_targets or free
-        source = contents.source_among(sources, shorter, in_order=table.header is None)
+    if not (source or options.translation):
+        source = stats.best_source(
+            sources, targets=target or named_targets or free, prefer_first=table.header is None
+        )
 
     targets = named_targets or [i for i in free if i not in source]
     if with_target and not target:
-        # A lone column that nothing speaks for may be anything, such as an author's name.
-        is_all_there_is = named_targets or table.header is None or layout.given != Columns()
-        if len(targets) == 1 and is_all_there_is and targets != source:
+        # Without such evidence, the one remaining column may be anything, such as an author's name.
+        has_evidence = named_targets or table.header is None or options.given != Columns()
+        if len(targets) == 1 and has_evidence and targets != source:
             target = targets
-        elif source and not named_targets and not layout.translation:
-            target = contents.drawn_from(source, targets)
+        elif source and not named_targets and not options.translation:
+            target = stats.best_target(source, targets)
         if source and not targets:
             raise InputError(
                 f"{table.name} has texts but no targets. Add a column of them, or name a "
                 "line-aligned file with --target-file, or the separator with --separator. "
-                + listing(table)
+                + _describe(table)
             )
-    missing = ["source"] * (not source) + ["target"] * (with_target and not target)
-    if missing:
-        sides, flags = ", and which the ".join(missing), " and --".join(missing)
+    sides = {"source": source, "target": target} if with_target else {"source": source}
+    if missing := [side for side, columns in sides.items() if not columns]:
         raise InputError(
-            f"It is not clear which column of {table.name} is the {sides}. Give --{flags}. "
-            + listing(table)
+            f"It is not clear which column of {table.name} is the "
+            f"{', and which the '.join(missing)}. Give --{' and --'.join(missing)}. "
+            + _describe(table)
         )
     return source, target
 
 
-def _by_usual_names(
-    table: Table, contents: Contents, source: list[int], target: list[int], layout: ReadOptions
+def _by_common_names(
+    stats: ColumnStats, source: list[int], target: list[int], translation: bool
 ) -> tuple[list[int], list[int]]:
     """Return the columns that are named like a source, and those that are named like a target."""
 
     def named(keys: Collection[str], taken: Sequence[int]) -> list[int]:
-        found = [i for i, name in enumerate(table.names) if role_key(_last(name)) in keys]
-        found = [i for i in found if i not in taken]
-        return [i for i in found if i < table.width] or found
+        """Return the free columns with such names. Nested fields count only if no other does."""
+        matches = [
+            i
+            for i, name in enumerate(stats.table.names)
+            if role_key(_unqualified(name)) in keys and i not in taken
+        ]
+        return [i for i in matches if i < stats.table.width] or matches
 
     if named({"source"}, []) and named({"target"}, []):
         return named({"source"}, target), named({"target"}, source)
     sources = named(SOURCE_NAMES, target) or named(ABSTRACT_NAMES, target)
     taken = source or sources
-    targets = named(TRANSLATION_NAMES, [*taken, *contents.nested]) if layout.translation else []
-    targets = targets or named(TARGET_NAMES | ABSTRACT_NAMES, taken)
-    if sources and not (source or target or layout.translation or named(SOURCE_NAMES, [])):
-        # A summary beside the longer text that it is drawn from is the target, as beside 报告.
-        text = contents.source_among(list(contents.lengths), sources)
-        if text and targets in ([], text) and contents.drawn_from(text, sources):
-            return text, sources
+    translations = named(TRANSLATION_NAMES, [*taken, *stats.nested]) if translation else []
+    targets = translations or named(TARGET_NAMES | ABSTRACT_NAMES, taken)
+    if sources and not (source or target or translation or named(SOURCE_NAMES, [])):
+        # An abstract is the target if it is taken from a longer text, even one named 报告.
+        full_text = stats.best_source(list(stats.lengths), sources)
+        if full_text and targets in ([], full_text) and stats.best_target(full_text, sources):
+            return full_text, sources
     return sources, targets
 
 
-def _named(table: Table, name: str) -> list[int]:
-    """Look in the names, then in those that lack their group's, and then in the upper row."""
-    if not (key := name_key(name)):
-        return []
-    for names in table.names, table.header or [], list(map(_last, table.names)), table.upper:
-        if found := [i for i, each in enumerate(names) if name_key(each) == key]:
-            return found
+def _columns_named(table: Table, name: str) -> list[int]:
+    """Return the columns of a name: a full name, else an unqualified one, else a group's."""
+    key = name_key(name)
+    for names in table.names, table.header or [], map(_unqualified, table.names), table.upper:
+        if key and (matches := [i for i, other in enumerate(names) if name_key(other) == key]):
+            return matches
     return []
 
 
-def _last(name: str) -> str:
+def _unqualified(name: str) -> str:
+    """Return en for translation.en."""
     return name.rpartition(".")[2]
 
 
 def _label(table: Table, column: int) -> str:
+    """Return a column's name if that identifies it, or else its number."""
     name, number = table.names[column].strip(), str(column + 1)
-    if _named(table, name) == [column] and (name == number or not name.isdecimal()):
+    if _columns_named(table, name) == [column] and (name == number or not name.isdecimal()):
         return name
-    return f"#{number}" if _named(table, number) else number
+    return f"#{number}" if _columns_named(table, number) else number

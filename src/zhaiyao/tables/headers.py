@@ -1,7 +1,8 @@
-"""Finding a table's header: the row, above the first row of data, that reads most like names.
+"""Header detection: finding the row, above the first row of data, that looks most like names.
 
-Each cell is weighed against the column under it. It counts for a header if it is a name that the
-user gave, a usual one, or a label, and against one if it is like that column's values.
+Each cell is scored against the column under it. It scores above zero if it is a name that the user
+gave, a common column name or a label, and below zero if it resembles that column's values. A row's
+score is the sum over its cells.
 """
 
 import re
@@ -11,13 +12,13 @@ from statistics import median, mode
 from typing import NamedTuple
 
 from zhaiyao.tables.cells import Cell, Grid, filled, joined_text
-from zhaiyao.tables.names import USUAL_NAMES, is_label, name_key, role_key
+from zhaiyao.tables.names import COMMON_NAMES, is_label, name_key, role_key
 from zhaiyao.tables.options import ReadOptions
 from zhaiyao.text.units import UNSPACED
 
-_TOP_ROWS = 30  # that are not blank
-_MOST_FULL_ROWS = 4  # that may be the header, if no row shows itself to be data
-_SURE, _DECISIVE = 2, 10  # weights
+_TOP_ROWS = 30  # not counting blank ones
+_MAX_FULL_ROWS = 4  # candidates for the header, if no row is clearly data
+_CONFIDENT, _DECISIVE = 2, 10  # scores
 _SENTENCE = re.compile(r"[。！；]|，.*，|[.!](?:\s+[A-Z].*)?(?<![Nn]o\.)$")
 _CLAUSE = re.compile(
     r"[，？?]|[不已了没很太吗呢]|无法|^请|\b(?:not|is|are|was|were|has|\w+n't|the)\b|\w \w{3,}ed$"
@@ -34,146 +35,174 @@ class Header(NamedTuple):
     guessed: bool = False  # from the cells' lengths alone
 
 
-class _Reading(NamedTuple):
-    """How far a row reads like names. `short` says that a cell stands above far longer texts."""
+class _RowScore(NamedTuple):
+    """How much a row looks like a header."""
 
-    weight: int
-    values: int  # cells that read like values
-    short: bool
+    total: int
+    has_values: bool  # some cell looks like data
+    has_short_cell: bool  # some cell is above far longer texts
 
 
-def find_header(grid: Grid, layout: ReadOptions) -> Header | None:
+def find_header(grid: Grid, options: ReadOptions) -> Header | None:
     """Return where the header is, or None if there is none."""
-    if layout.header is False:
+    if options.header is False:
         return None
-    top = top_of(grid, layout)
+    top = top_rows(grid, options)
     rows = {i: list(map(joined_text, row)) for i, row in enumerate(top) if filled(row)}
-    if layout.header_row:
-        return _with_upper(layout.header_row - 1, rows)
+    if options.header_row:
+        return _with_upper_row(options.header_row - 1, rows)
     if not rows:
         return None
-
-    usual = mode(reversed([len(filled(row)) for row in rows.values()]))
-    readings, full = dict[int, _Reading](), list[int]()
-    for i, row in rows.items():
-        if _is_form_line(row) and not familiarity(row, layout):
-            continue
-        readings[i] = _read(row, [rows[j] for j in rows if j > i], layout)
-        if 2 * len(filled(row)) > usual:
-            full.append(i)
-            is_data = readings[i].weight < 0 and (usual > 1 or len(full) > 1)
-            if is_data or len(full) == _MOST_FULL_ROWS:
-                break
-    # Where most rows have one cell, a title is as full as they are.
-    wide = [i for i in full if len(filled(rows[i])) > 1 and not readings[i].values]
-    if wide and not familiarity(rows[full[0]], layout):
-        full = [i for i in full if i >= wide[0] or len(filled(rows[i])) > 1]
+    scores, full = _score_candidates(rows, options)
     first = full[0] if full else next(iter(rows))
 
-    def is_sure(i: int) -> bool:
-        """A title or a row under the first full one needs more: a usual name, or several labels."""
-        needed = _SURE if i == first or (i in full and not readings[i].values) else _DECISIVE
-        return readings[i].weight >= needed or (i < first and familiarity(rows[i], layout) > 1)
+    def is_confident(i: int) -> bool:
+        """A title or a row under the first full one needs more: a common name or several labels."""
+        needed = _CONFIDENT if i == first or (i in full and not scores[i].has_values) else _DECISIVE
+        return scores[i].total >= needed or (i < first and count_known_names(rows[i], options) > 1)
 
-    if sure := list(filter(is_sure, readings)):
-        best = max(sure, key=lambda i: (i in full, readings[i].weight, i))
-        lower = best + 1 in sure and _is_upper(rows[best], rows[best + 1])
-        return _with_upper(best + lower, rows)
-    reading = readings.get(first, _Reading(0, 1, False))
-    if layout.header or (reading.short and not reading.values):
-        return Header(first, guessed=not layout.header)
+    if confident := list(filter(is_confident, scores)):
+        best = max(confident, key=lambda i: (i in full, scores[i].total, i))
+        is_upper = best + 1 in confident and _is_upper_row(rows[best], rows[best + 1])
+        return _with_upper_row(best + 1 if is_upper else best, rows)
+    score = scores.get(first)
+    if options.header or (score and score.has_short_cell and not score.has_values):
+        return Header(first, guessed=not options.header)
     return None
 
 
-def top_of(records: Iterable[list[Cell]], layout: ReadOptions) -> Grid:
-    """Return all the rows that `find_header` looks at."""
-    top, count = list[list[Cell]](), 0
-    for row in records:
+def top_rows(rows: Iterable[list[Cell]], options: ReadOptions) -> Grid:
+    """Return the first rows of a table: all that `find_header` looks at."""
+    top: Grid = []
+    nonblank = 0
+    for row in rows:
         top.append(row)
-        if (count := count + bool(filled(row))) >= _TOP_ROWS and len(top) > (
-            layout.header_row or 0
-        ):
+        nonblank += any(filled(row))
+        if nonblank >= _TOP_ROWS and len(top) > (options.header_row or 0):
             break
     return top
 
 
-def familiarity(row: Sequence[Cell], layout: ReadOptions) -> int:
-    """Count a row's usual names, and twice those that the user gave."""
-    texts, asked = filled(row), _asked(layout)
-    named = {text for text in texts if len(text) <= 200 and name_key(text) in asked}
-    return 2 * len(named) + len(
-        {role_key(text) for text in texts if text not in named} & USUAL_NAMES
-    )
+def count_known_names(row: Sequence[Cell], options: ReadOptions) -> int:
+    """Count a row's common column names. Those that the user or the model gave count twice."""
+    texts, expected = set(filled(row)), _expected_names(options)
+    named = {text for text in texts if len(text) <= 200 and name_key(text) in expected}
+    return 2 * len(named) + len(set(map(role_key, texts - named)) & COMMON_NAMES)
 
 
 def is_number(text: str) -> bool:
-    """Say whether a text is a number, an amount of money, a date or a time."""
+    """Return whether a text is a number, an amount of money, a date or a time."""
     return bool(re.fullmatch(r"[-+]?[¥$€]?\d[\d.,:/ 年月日时分秒T-]*%?", text))
 
 
-def _asked(layout: ReadOptions) -> set[str]:
-    sides = (*vars(layout.given).values(), *vars(layout.remembered).values())
-    return {name_key(name) for side in sides for name in side if not name.lstrip("#").isdecimal()}
+def _expected_names(options: ReadOptions) -> set[str]:
+    """Return the keys of the column names that the user or the model gave."""
+    return {
+        name_key(name)
+        for columns in (options.given, options.remembered)
+        for name in columns.source + columns.target
+        if not name.lstrip("#").isdecimal()
+    }
 
 
-def _read(row: list[str], below: list[list[str]], layout: ReadOptions) -> _Reading:
-    below = [other for other in below if other != row]  # joined files repeat their header
-    weight, values, short, asked = 0, 0, False, _asked(layout)
-    for text, *column in zip_longest(row, *below, fillvalue=""):
-        if not text:
+def _score_candidates(
+    rows: dict[int, list[str]], options: ReadOptions
+) -> tuple[dict[int, _RowScore], list[int]]:
+    """Score the rows down to the first that is data. Return the scores, and the full rows' indices.
+
+    A row is full if it has over half the typical number of non-blank cells, as a title has not.
+    """
+    widths = {i: len(filled(row)) for i, row in rows.items()}
+    typical_width = mode(reversed(widths.values()))
+    scores, full = dict[int, _RowScore](), list[int]()
+    for i, row in rows.items():
+        if _is_form_line(row) and not count_known_names(row, options):
             continue
-        # Under the upper of two header rows comes another name.
-        others = [each for each in column if each and each != text]
-        numeric = bool(others) and all(map(is_number, others[1:] or others))
-        recurs = text in column[1:]
-        longer = bool(others) and median(map(len, others)) >= 2.5 * len(text)
-        own = _weight(text, numeric, longer, recurs, bool(UNSPACED.search("".join(others))), asked)
-        weight, values, short = weight + own, values + (own < 0), short or longer
-    return _Reading(weight, values, short)
+        scores[i] = _score_row(row, [rows[j] for j in rows if j > i], _expected_names(options))
+        if 2 * widths[i] > typical_width:
+            full.append(i)
+            is_data = scores[i].total < 0 and (typical_width > 1 or len(full) > 1)
+            if is_data or len(full) == _MAX_FULL_ROWS:
+                break
+    # Where most rows have one cell, a title is as full as they are.
+    wide = [i for i in full if widths[i] > 1 and not scores[i].has_values]
+    if wide and not count_known_names(rows[full[0]], options):
+        full = [i for i in full if i >= wide[0] or widths[i] > 1]
+    return scores, full
 
 
-def _weight(
-    text: str, numeric: bool, longer: bool, recurs: bool, chinese: bool, asked: set[str]
-) -> int:
-    """Weigh a cell whose column is `numeric`, has `longer` or `chinese` texts, or has it again."""
-    if len(text) <= 200 and name_key(text) in asked and not recurs:
+def _score_row(row: list[str], below: list[list[str]], expected: set[str]) -> _RowScore:
+    below = [other for other in below if other != row]  # concatenated files repeat their header
+    cells = [(text, column) for text, *column in zip_longest(row, *below, fillvalue="") if text]
+    scores = [_score_cell(text, column, expected) for text, column in cells]
+    return _RowScore(
+        total=sum(scores),
+        has_values=any(score < 0 for score in scores),
+        has_short_cell=any(_is_short(text, column) for text, column in cells),
+    )
+
+
+def _is_short(text: str, column: list[str]) -> bool:
+    """Return whether a cell is far shorter than the other texts in the column under it."""
+    lengths = [len(other) for other in column if other and other != text]
+    return bool(lengths) and median(lengths) >= 2.5 * len(text)
+
+
+def _score_cell(text: str, column: list[str], expected: set[str]) -> int:
+    """Score a cell against the `column` under it: above zero for a name, and below for a value."""
+    others = [other for other in column if other and other != text]
+    # The column's first cell is skipped: under the upper of two header rows, it is another name.
+    is_numeric = bool(others) and all(map(is_number, others[1:] or others))
+    recurs = text in column[1:]
+    if len(text) <= 200 and name_key(text) in expected and not recurs:
         return 3 * _DECISIVE
     if _SENTENCE.search(re.sub(r"[(（][^()（）]*[)）]", "", text)) or len(text.encode()) > 150:
         return -_DECISIVE
-    if is_number(text):
-        return -(numeric and not re.fullmatch(r"(?:19|20)\d\d年?|\d\d?月", text))
+    if is_number(text):  # a year or a month may be a column's name
+        return -1 if is_numeric and not re.fullmatch(r"(?:19|20)\d\d年?|\d\d?月", text) else 0
     if recurs:
         return -1
-    usual = role_key(text) in USUAL_NAMES
-    if numeric and not _PLACEHOLDER.fullmatch(text):
-        return _DECISIVE if usual or is_label(text) else _SURE
-    if usual:
-        return 3 + longer
+    is_common = role_key(text) in COMMON_NAMES
+    if is_numeric and not _PLACEHOLDER.fullmatch(text):
+        return _DECISIVE if is_common or is_label(text) else _CONFIDENT
+    bonus = 1 if _is_short(text, column) else 0
+    if is_common:
+        return 3 + bonus
     if _CLAUSE.search(text):
         return 0 if is_label(text) else -1  # 不良事件经过 could be either
-    identifier = re.fullmatch(r"[A-Za-z_][A-Za-z_.]*\d?", text) and (chinese or longer)
-    return (1 + longer) * bool(is_label(text) or identifier)
+    # An identifier counts only if it stands out from its column, by its length or its language.
+    is_identifier = re.fullmatch(r"[A-Za-z_][A-Za-z_.]*\d?", text) and (bonus or _has_cjk(others))
+    return 1 + bonus if is_label(text) or is_identifier else 0
+
+
+def _has_cjk(texts: list[str]) -> bool:
+    return bool(UNSPACED.search("".join(texts)))
 
 
 def _is_form_line(row: list[str]) -> bool:
-    """Say whether a row is like 填报单位：后勤组, in one cell or in two."""
+    """Return whether a row is of form fields like 填报单位：后勤组, each in one cell or two."""
     texts = filled(row)
     labels = [text for text in texts if _FORM_FIELD.fullmatch(text)]
-    apart = sum(text.endswith((":", "：")) for text in labels)
-    return bool(labels) and 2 * (len(labels) + apart) > len(texts)
+    value_cells = sum(text.endswith((":", "：")) for text in labels)
+    return bool(labels) and 2 * (len(labels) + value_cells) > len(texts)
 
 
-def _is_upper(upper: list[str], lower: list[str]) -> bool:
-    """Say whether a row groups the names under it, or gives them in another language."""
+def _is_upper_row(upper: list[str], lower: list[str]) -> bool:
+    """Return whether a row groups the names under it, or gives them in another language."""
     pairs = list(zip_longest(upper, lower, fillvalue=""))
-    spans = any(not a for a, b in pairs if b) or len(set(filled(upper))) < len(filled(upper))
-    reaches_down = any(a and b in ("", a) for a, b in pairs)
-    translates = all(role_key(text) in USUAL_NAMES or is_label(text) for text in filled(lower))
-    languages = bool(UNSPACED.search("".join(upper))) != bool(UNSPACED.search("".join(lower)))
-    plain = len(filled(upper)) > 1 and not _is_form_line(upper)
-    return plain and (spans or reaches_down or (translates and languages))
+    groups = filled(upper)
+    spans_across = any(name and not group for group, name in pairs) or len(set(groups)) < len(
+        groups
+    )
+    spans_down = any(group and name in ("", group) for group, name in pairs)
+    translates = _has_cjk(upper) != _has_cjk(lower) and all(
+        role_key(text) in COMMON_NAMES or is_label(text) for text in filled(lower)
+    )
+    return (
+        len(groups) > 1 and not _is_form_line(upper) and (spans_across or spans_down or translates)
+    )
 
 
-def _with_upper(row: int, rows: dict[int, list[str]]) -> Header:
-    two = row - 1 in rows and row in rows and _is_upper(rows[row - 1], rows[row])
-    return Header(row, row - 1 if two else None)
+def _with_upper_row(row: int, rows: dict[int, list[str]]) -> Header:
+    has_upper = row - 1 in rows and row in rows and _is_upper_row(rows[row - 1], rows[row])
+    return Header(row, upper=row - 1 if has_upper else None)

@@ -1,4 +1,4 @@
-"""The names that people give their columns."""
+"""Common names of columns, in Chinese and English, and how names are normalized and compared."""
 
 import re
 import unicodedata
@@ -21,11 +21,11 @@ TARGET_NAMES = frozenset(
 # The target beside a full text, and the source beside a title. AB and TI are Web of Science's.
 ABSTRACT_NAMES = frozenset("summary abstract ab 摘要 论文摘要 内容摘要 文章摘要".split())
 TRANSLATION_NAMES = frozenset("translation 译文 翻译 譯文 翻譯".split())
-USUAL_NAMES = SOURCE_NAMES | TARGET_NAMES | ABSTRACT_NAMES | TRANSLATION_NAMES
+COMMON_NAMES = SOURCE_NAMES | TARGET_NAMES | ABSTRACT_NAMES | TRANSLATION_NAMES
 OUTPUT_NAME = re.compile(r"(?:prediction|confidence|notinsource)\d*")
-"""The keys of the columns that zhaiyao adds."""
+"""Matches the `name_key` of the columns that zhaiyao adds."""
 
-# The last word of a name says what kind of thing its column holds.
+# The last word of a name says what kind of thing its column contains.
 _CHINESE_ENDINGS = tuple(
     "号 號 码 名 名称 名稱 称 题 类 类型 类别 類型 级 别 率 量 数 额 值 文 语 词 人 员 者 方 项 "
     "时间 時間 日期 年份 年度 月份 年龄 地址 地点 地区 区域 位置 单位 部门 科室 机构 来源 库 渠道 "
@@ -35,7 +35,7 @@ _CHINESE_ENDINGS = tuple(
     "症状 主诉 病史 诊断 医嘱 案情 案由 事实 理由 术语 标签 品牌 项目 比例 剂量 对话 文本 句子 "
     "段落 列 栏 字段".split()
 )
-_ENGLISH_WORDS = frozenset(
+_LAST_WORDS = COMMON_NAMES | frozenset(
     "id no number num index idx code key name date time year type kind category class label tag "
     "status author user customer department unit address phone email url link note remark comment "
     "description detail question answer query response reply prompt completion instruction subject "
@@ -46,37 +46,36 @@ _ENGLISH_WORDS = frozenset(
 )
 _REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|【[^【】]*】|[*★]|:$")
 _BILINGUAL = re.compile(r"[a-z .]+[-/|\n]+(\W*[^\x00-\x7f].*)|([^\x00-\x7f]+)[-/|\n ]+[a-z .]+")
-_LONGEST = 200
+_MAX_NAME_LENGTH = 200
 
 
 def name_key(name: str) -> str:
-    """Return what stays of a name when letter case, width and spacing don't count."""
+    """Normalize a name for comparison, ignoring letter case, character width and spacing."""
     return re.sub(r"[\s_\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 @lru_cache(4096)
 def role_key(name: str) -> str:
-    """Return the key of a name without its remarks. Of two languages, the Chinese decides.
+    """Return the `name_key` of a name without its remarks. A bilingual name keeps its Chinese half.
 
-    So 正文（必填） is 正文, and Source-文献来源, which is a journal, is no source.
+    So 正文（必填） is 正文, and Source-文献来源, which is a journal, is not taken for a source.
     """
-    return name_key(_bare(name)) if len(name) <= _LONGEST else ""
+    return name_key(_strip_remarks(name)) if len(name) <= _MAX_NAME_LENGTH else ""
 
 
 def is_label(name: str) -> bool:
-    """Say whether a text ends as the name of a column does."""
-    if len(name) > _LONGEST:
+    """Return whether a text ends in a word that is typical of column names, such as 编号 or id."""
+    if len(name) > _MAX_NAME_LENGTH:
         return False
-    bare = _bare(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).rstrip("0123456789_ ")
+    bare = _strip_remarks(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).rstrip("0123456789_ ")
     if UNSPACED.search(bare):
         return bare.endswith((*_CHINESE_ENDINGS, "id"))
     words = re.findall("[a-z]+", bare)
-    known = _ENGLISH_WORDS | USUAL_NAMES
-    return 0 < len(words) <= 5 and bool({words[-1], words[-1].removesuffix("s")} & known)
+    return 0 < len(words) <= 5 and bool({words[-1], words[-1].removesuffix("s")} & _LAST_WORDS)
 
 
-def _bare(name: str) -> str:
-    whole = unicodedata.normalize("NFKC", name).casefold().strip()
-    bare = _REMARK.sub("", whole).strip() or whole.strip("[]【】()")
-    found = _BILINGUAL.fullmatch(bare)
-    return (found[1] or found[2]) if found else bare
+def _strip_remarks(name: str) -> str:
+    normalized = unicodedata.normalize("NFKC", name).casefold().strip()
+    bare = _REMARK.sub("", normalized).strip() or normalized.strip("[]【】()")
+    bilingual = _BILINGUAL.fullmatch(bare)
+    return (bilingual[1] or bilingual[2]) if bilingual else bare

@@ -1,4 +1,4 @@
-"""The layouts that data sets come in: nested fields, chats, and instructions."""
+"""Common data set schemas: nested objects, chats, and instruction tuning."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -10,47 +10,60 @@ from zhaiyao.tables.names import ABSTRACT_NAMES, TARGET_NAMES, name_key, role_ke
 from zhaiyao.tables.options import Columns
 from zhaiyao.tables.table import Field, Table
 
-_LOOKED_AT, _DEEPEST, _MOST_FIELDS = 100, 3, 64
-_USERS, _ASSISTANTS = ("user", "human"), ("assistant", "gpt", "bot", "model", "chatgpt")
-_INSTRUCTED = (
-    Columns(("instruction", "input"), ("output",)),  # Alpaca's
-    Columns(("instruction", "context"), ("response",)),  # Dolly's
-    Columns(("instruction",), ("output",)),
-    Columns(("prompt",), ("completion",)),
+_SAMPLE_ROWS, _MAX_DEPTH, _MAX_FIELDS = 100, 3, 64
+_USER_ROLES, _ASSISTANT_ROLES = ("user", "human"), ("assistant", "gpt", "bot", "model", "chatgpt")
+_INSTRUCTION_SCHEMAS = (
+    Columns(source=("instruction", "input"), target=("output",)),  # Alpaca
+    Columns(source=("instruction", "context"), target=("response",)),  # Dolly
+    Columns(source=("instruction",), target=("output",)),
+    Columns(source=("prompt",), target=("completion",)),
 )
 
 
-def with_fields(table: Table) -> Table:
-    """Add the fields inside a table's cells as columns, and suggest those of a known layout."""
+def with_nested_fields(table: Table) -> Table:
+    """Return the table with its `fields`, and with `suggested` columns if its schema is known.
+
+    Each key of a nested object is a field. So are a chat's prompt and its reply, unless the table
+    has a column that is named like a target.
+    """
     if table.header is None:
         return table
-    rows, keys = list(islice(table.rows, _LOOKED_AT)), set(map(name_key, table.header))
-    fits = (known for known in _INSTRUCTED if {*known.source, *known.target} <= keys)
-    fields, suggested = list[Field](), next(fits, Columns())
+    rows, keys = list(islice(table.rows, _SAMPLE_ROWS)), set(map(name_key, table.header))
+    suggested = next(
+        (schema for schema in _INSTRUCTION_SCHEMAS if {*schema.source, *schema.target} <= keys),
+        Columns(),
+    )
     has_target = bool(set(map(role_key, table.header)) & (TARGET_NAMES | ABSTRACT_NAMES))
+    fields: list[Field] = []
     for column, name in enumerate(table.header):
         cells = [parsed(row[column]) for row in rows]
-        for path in islice(dict.fromkeys(p for c in cells for p in _paths(c)), _MOST_FIELDS):
-            fields.append(Field(".".join([name, *path]), column, partial(_at, path)))
+        paths = dict.fromkeys(path for cell in cells for path in _key_paths(cell))
+        fields += [
+            Field(".".join([name, *path]), column, partial(_value_at, path))
+            for path in islice(paths, _MAX_FIELDS)
+        ]
         roles = {_role(turn) for cell in cells if isinstance(cell, list) for turn in cell}
-        user = next(filter(roles.__contains__, _USERS), None)
+        user = next((role for role in _USER_ROLES if role in roles), None)
         if user and not has_target:
-            assistant = next(filter(roles.__contains__, _ASSISTANTS), _ASSISTANTS[0])
-            fields.append(prompt := Field(f"{name}.{user}", column, _prompt))
-            fields.append(reply := Field(f"{name}.{assistant}", column, _reply))
-            suggested = Columns((prompt.name,), (reply.name,))
+            assistant = next((role for role in _ASSISTANT_ROLES if role in roles), "assistant")
+            suggested = Columns.of(source=f"{name}.{user}", target=f"{name}.{assistant}")
+            fields += [
+                Field(suggested.source[0], column, _prompt),
+                Field(suggested.target[0], column, _reply),
+            ]
     return replace(table, fields=fields, suggested=suggested)
 
 
-def _paths(cell: Cell, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-    if isinstance(cell, Mapping) and len(path) < _DEEPEST:
+def _key_paths(cell: Cell, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """Yield the keys that lead to each leaf of a nested object."""
+    if isinstance(cell, Mapping) and len(path) < _MAX_DEPTH:
         for key, value in cell.items():
-            yield from _paths(value, (*path, str(key)))
+            yield from _key_paths(value, (*path, str(key)))
     elif path:
         yield path
 
 
-def _at(path: tuple[str, ...], cell: Cell) -> Cell:
+def _value_at(path: tuple[str, ...], cell: Cell) -> Cell:
     cell = parsed(cell)
     for key in path:
         cell = cell.get(key, ABSENT) if isinstance(cell, Mapping) else ABSENT
@@ -61,19 +74,18 @@ def _role(turn: Cell) -> str:
     return speech_of(turn)[0].casefold()
 
 
-def _turns(cell: Cell) -> tuple[list[Cell], Cell]:
-    """Return a chat's turns up to the assistant's last, without the system's, and that last one."""
-    turns = (
-        [t for t in chat if _role(t) != "system"] if isinstance(chat := parsed(cell), list) else []
-    )
-    answered = turns and _role(turns[-1]) in _ASSISTANTS
-    return (turns[:-1], turns[-1]) if answered else (turns, "")
+def _split_chat(cell: Cell) -> tuple[list[Cell], Cell]:
+    """Return a chat's history, without system turns, and the assistant's final reply or ""."""
+    chat = parsed(cell)
+    turns = [turn for turn in chat if _role(turn) != "system"] if isinstance(chat, list) else []
+    is_answered = turns and _role(turns[-1]) in _ASSISTANT_ROLES
+    return (turns[:-1], turns[-1]) if is_answered else (turns, "")
 
 
 def _prompt(cell: Cell) -> Cell:
-    turns, _ = _turns(cell)
-    return speech_of(turns[0])[1] if len(turns) == 1 else turns
+    history, _ = _split_chat(cell)
+    return speech_of(history[0])[1] if len(history) == 1 else history
 
 
 def _reply(cell: Cell) -> Cell:
-    return speech_of(_turns(cell)[1])[1]
+    return speech_of(_split_chat(cell)[1])[1]

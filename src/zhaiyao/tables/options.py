@@ -1,4 +1,4 @@
-"""How the user says to read a table."""
+"""The options for reading a table."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -15,7 +15,7 @@ ColumnNames: TypeAlias = str | int | Sequence[str | int] | None
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns that hold the sources and the targets."""
+    """The names of the source columns and of the target columns."""
 
     source: tuple[str, ...] = ()
     target: tuple[str, ...] = ()
@@ -28,30 +28,35 @@ class Columns:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What is known about a table before it is read. What is left unset is found out."""
+    """How to read a table. Whatever is left unset is detected."""
 
-    given: Columns = field(default_factory=Columns)
-    remembered: Columns = field(default_factory=Columns)
+    given: Columns = field(default_factory=Columns)  # from --source and --target
+    remembered: Columns = field(default_factory=Columns)  # those that the model was trained on
     sheet: str | None = None
     encoding: str | None = None
     header: bool | None = None
     header_row: int | None = None  # from 1
     separator: str | None = None
     target_file: str | Path | Content | None = None
-    translation: bool = False  # so a target may well be longer than its source
+    translation: bool = False  # if so, columns are not chosen by length or overlap
 
     def __post_init__(self) -> None:
         if self.header_row is not None and (self.header_row < 1 or self.header is False):
-            raise InputError("--header-row counts from 1, and does not go with --no-header.")
+            raise InputError("--header-row counts from 1, and cannot be used with --no-header.")
+
+    @property
+    def implies_grid(self) -> bool:
+        """Whether an option is set that applies only to a grid, and so rules out JSON and tags."""
+        return bool(self.separator or self.header_row)
 
     @classmethod
     def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
         """Pick these options, and `source` and `target`, out of a workflow's arguments."""
-        named = {each.name: arguments[each.name] for each in fields(cls) if each.name in arguments}
+        named = {key.name: arguments[key.name] for key in fields(cls) if key.name in arguments}
         return cls(Columns.of(arguments.get("source"), arguments.get("target")), **named)
 
     def for_model(self, task: Task, remembered: Columns) -> Self:
-        """Add what a model knows: its task, and the columns that it was trained on."""
+        """Return a copy for a model's task and the columns that it was trained on."""
         return replace(self, remembered=remembered, translation=task.is_cross_lingual)
 
 

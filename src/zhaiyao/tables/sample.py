@@ -5,7 +5,6 @@ No note describes a real person, car or paper, and none is medical advice.
 
 import random
 import string
-from collections.abc import Callable
 
 from zhaiyao.tables.cells import Grid
 from zhaiyao.tables.table import Table
@@ -13,6 +12,7 @@ from zhaiyao.tables.table import Table
 HEADER = ["编号", "类别", "正文", "摘要"]
 
 _CARS = "轿车 越野车 面包车 皮卡 商务车 旅行车 小货车 两厢车 出租车 教练车".split()
+# Each line has a symptom, the faulty part and its condition.
 _FAULTS = [
     line.split()
     for line in """
@@ -32,6 +32,7 @@ _FAULTS = [
     雨刮不回位 雨刮电机 触点烧蚀
     """.strip().splitlines()
 ]
+# Each line has a symptom, a clinical sign, the diagnosis and the treatment.
 _VISITS = [
     line.split()
     for line in """
@@ -63,19 +64,15 @@ _TROUBLES = "精度不高 计算量大 样本稀少 易受噪声干扰 难以实
 def sample_table(rows: int = 3000, seed: int = 0) -> Table:
     """Return repair notes, clinic notes and abstracts with their summaries."""
     rng = random.Random(seed)
-    kinds: dict[str, Callable[[random.Random], tuple[str, str]]] = {
-        "维修": _repair,
-        "门诊": _clinic,
-        "论文": _paper,
-    }
+    generators = {"维修": _repair_note, "门诊": _clinic_note, "论文": _paper_abstract}
     grid: Grid = []
     for number in range(1, rows + 1):
-        kind = rng.choice(list(kinds))
-        grid.append([number, f"{kind}（合成）", *kinds[kind](rng)])
+        kind = rng.choice(list(generators))
+        grid.append([number, f"{kind}（合成）", *generators[kind](rng)])
     return Table("the sample", HEADER, grid)
 
 
-def _repair(rng: random.Random) -> tuple[str, str]:
+def _repair_note(rng: random.Random) -> tuple[str, str]:
     (symptom, part, state), (_, sound_part, _) = rng.sample(_FAULTS, 2)
     car = _code(rng) + rng.choice(_CARS)
     action = rng.choice(["更换", "修复", "订购"])
@@ -97,9 +94,9 @@ def _repair(rng: random.Random) -> tuple[str, str]:
     return "".join(note), f"{car}{symptom}，已{action}{part}"
 
 
-def _clinic(rng: random.Random) -> tuple[str, str]:
-    (symptom, sign, illness, care), (absent, _, past, _) = rng.sample(_VISITS, 2)
-    age, lasting = f"{rng.randint(18, 89)}岁", f"{rng.randint(2, 14)}{rng.choice('天周')}"
+def _clinic_note(rng: random.Random) -> tuple[str, str]:
+    (symptom, sign, illness, treatment), (absent, _, past, _) = rng.sample(_VISITS, 2)
+    age, duration = f"{rng.randint(18, 89)}岁", f"{rng.randint(2, 14)}{rng.choice('天周')}"
     sex = rng.choice("男女")
     history = [
         _maybe(rng, f"否认{absent}。", f"不伴{absent}。"),
@@ -109,40 +106,41 @@ def _clinic(rng: random.Random) -> tuple[str, str]:
     rng.shuffle(history)
     note = [
         rng.choice([f"患者{sex}，{age}，", f"{age}{sex}性患者，"]),
-        rng.choice([f"因{symptom}{lasting}就诊。", f"{lasting}前开始{symptom}。"]),
+        rng.choice([f"因{symptom}{duration}就诊。", f"{duration}前开始{symptom}。"]),
         *history,
         rng.choice([f"检查见{sign}，", f"查体：{sign}。"]),
         rng.choice([f"考虑{illness}，", f"初步诊断为{illness}，"]),
-        f"给予{care}治疗。",
+        f"给予{treatment}治疗。",
         _maybe(rng, f"嘱{rng.randint(3, 10)}天后复诊。", "如有加重随时来院。"),
     ]
-    return "".join(note), f"{age}{sex}性{symptom}{lasting}，诊断{illness}"
+    return "".join(note), f"{age}{sex}性{symptom}{duration}，诊断{illness}"
 
 
-def _paper(rng: random.Random) -> tuple[str, str]:
-    method, rival = rng.sample(_METHODS, 2)
-    thing, task, trouble = rng.choice(_OBJECTS), rng.choice(_TASKS), rng.choice(_TROUBLES)
+def _paper_abstract(rng: random.Random) -> tuple[str, str]:
+    method, baseline = rng.sample(_METHODS, 2)
+    subject, task, trouble = rng.choice(_OBJECTS), rng.choice(_TASKS), rng.choice(_TROUBLES)
     name = _code(rng)
     note = [
-        _maybe(rng, f"{thing}的数据近年来增长很快。", "人工处理费时费力。"),
+        _maybe(rng, f"{subject}的数据近年来增长很快。", "人工处理费时费力。"),
         rng.choice(
-            [f"针对{thing}{task}中{trouble}的问题，", f"现有的{thing}{task}方法{trouble}，为此"]
+            [f"针对{subject}{task}中{trouble}的问题，", f"现有的{subject}{task}方法{trouble}，为此"]
         ),
         rng.choice(
             [f"本文引入{method}，提出了{name}模型。", f"设计了以{method}为核心的{name}模型。"]
         ),
         _maybe(rng, "先对原始数据去噪，再提取多尺度特征。", "模型分两个阶段训练。"),
-        rng.choice([f"与{rival}相比，", f"在{rng.randint(2, 6)}个数据集上，相对于{rival}，"]),
+        rng.choice([f"与{baseline}相比，", f"在{rng.randint(2, 6)}个数据集上，相对于{baseline}，"]),
         rng.choice(["准确率提高了", "误差降低了", "耗时减少了"])
         + f"{rng.randint(20, 190) / 10}%。",
     ]
-    return "".join(note), f"{name}：基于{method}的{thing}{task}"
+    return "".join(note), f"{name}：基于{method}的{subject}{task}"
 
 
 def _maybe(rng: random.Random, *sentences: str) -> str:
+    """Return one of the sentences, or none."""
     return rng.choice(["", *sentences])
 
 
 def _code(rng: random.Random) -> str:
-    """Return a made-up model code, which can only be got right by copying."""
+    """Return a made-up model code, which a model can get right only by copying it."""
     return "".join(rng.choices(string.ascii_uppercase, k=2)) + str(rng.randint(1, 999))

@@ -1,4 +1,4 @@
-"""A table, whatever it was read from."""
+"""`Table`: the rows and header of an input, whatever its format."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 from zhaiyao.errors import InputError
-from zhaiyao.io.streams import PART_BYTES, PART_ROWS, Stream, like
+from zhaiyao.io.streams import PART_BYTES, PART_ROWS, Stream, stream_or_list
 from zhaiyao.limits import check_lengths
 from zhaiyao.progress import track
 from zhaiyao.results import Finding
@@ -20,7 +20,11 @@ _HEAD = 10_000  # rows
 
 @dataclass
 class Sheet:
-    """A sheet's cells. A merged range has its two corners from 0, and rows are numbered from 1."""
+    """The cells of one sheet of a workbook.
+
+    `merged` has the (row, column) of the top left and bottom right cell of each merged range,
+    counted from 0. `hidden_rows` counts from 1.
+    """
 
     name: str
     grid: Grid
@@ -31,37 +35,38 @@ class Sheet:
 
 @dataclass(frozen=True)
 class Worksheet:
-    """The sheet that a table lies in, so that its workbook can be written with columns added.
+    """The sheet that a table came from, so that its workbook can be written with columns added.
 
-    `sheets` reads those of the workbook's sheets whose names pass a test.
+    `read_sheets(predicate)` yields those of the workbook's sheets whose names satisfy `predicate`.
     """
 
     name: str
     visible: list[str]  # the names of the workbook's visible sheets
-    sheets: Callable[[Callable[[str], bool]], Iterator[Sheet]]
-    xlsx: bytes | None = field(repr=False)
+    read_sheets: Callable[[Callable[[str], bool]], Iterator[Sheet]]
+    xlsx: bytes | None = field(repr=False)  # the whole file, if it is xlsx
 
 
 class Field(NamedTuple):
-    """A column that lies inside the cells of its `parent`, such as translation.en."""
+    """A virtual column, such as translation.en, extracted from the cells of column `parent`."""
 
     name: str
     parent: int
-    take: Callable[[Cell], Cell]
+    extract: Callable[[Cell], Cell]
 
 
 @dataclass(frozen=True)
 class Table:
     """Rows of equal width. Blank rows are kept, so row `i` is the user's row `first_row + i`.
 
-    The rows of a large text file are a `Stream`, and are worked on in `parts`.
-    The attributes from `above` to `schema` say how it was stored, so it can be written back alike.
+    The rows of a large text file are a `Stream`, and are processed in `chunks`. The attributes from
+    `above` to `schema` say how the table was stored, so that it can be written back the same way.
 
     Attributes:
-        upper: the upper row of a header of two.
-        fields: further columns, which are read after the row's own and are never written.
-        suggested: the source and target of a known layout of data set.
-        findings: what reading it has brought to light.
+        upper: the upper row of a two-row header.
+        fields: virtual columns, which are indexed after the real ones and are never written.
+        suggested: the source and target columns, if the data set's schema is a known one.
+        findings: the warnings from reading it.
+        added_columns: how many of the last columns are new, and not in the file that was read.
     """
 
     name: str
@@ -76,17 +81,17 @@ class Table:
     fields: Sequence[Field] = ()
     suggested: Columns = field(default_factory=Columns)
     findings: Sequence[Finding] = ()
+    added_columns: int = 0
 
     @cached_property
     def names(self) -> list[str]:
-        """The name of each column and field. One that two columns share comes after its group's."""
-        own, upper = self.header or [""] * self.width, self.upper
-        groups: Iterator[str] = accumulate(upper, lambda left, name: name or left)
-        names = [
-            f"{group}.{name}" if group and name and own.count(name) > 1 else name or above
-            for name, above, group in zip_longest(own, upper, groups, fillvalue="")
-        ]
-        return names + [each.name for each in self.fields]
+        """The name of each column and field. A repeated name is qualified, as in group.name."""
+        header = self.header or [""] * self.width
+        groups: Iterator[str] = accumulate(self.upper, lambda left, name: name or left)
+        return [
+            f"{group}.{name}" if group and name and header.count(name) > 1 else name or above
+            for name, above, group in zip_longest(header, self.upper, groups, fillvalue="")
+        ] + [nested.name for nested in self.fields]
 
     @property
     def width(self) -> int:
@@ -94,29 +99,30 @@ class Table:
 
     @property
     def numbers(self) -> range:
+        """The row numbers as the user sees them in the file, from 1."""
         return range(self.first_row, self.first_row + len(self.rows))
 
     @property
     def grid(self) -> Collection[list[Cell]]:
-        """The rows, under the header and the title if there are any."""
+        """All rows as they are written: any title and header, and then the data."""
         top: Grid = [*self.above, [*self.header]] if self.header else []
         return Stream(lambda: chain(top, self.rows), len(top) + len(self.rows))
 
     @property
     def head(self) -> Collection[list[Cell]]:
-        """The rows that it is judged by: all of them, or a stream's first."""
+        """The rows to detect columns from: all of them, or the first of a stream."""
         return list(islice(self.rows, _HEAD)) if isinstance(self.rows, Stream) else self.rows
 
     @property
     def keys(self) -> list[str]:
-        """A distinct name for each column. One with no name of its own goes by its number."""
+        """A unique name for each real column. A blank or repeated name gets the column's number."""
         keys: dict[str, None] = {}
         for number, name in enumerate(map(str.strip, self.names[: self.width]), 1):
             keys[name if name and name not in keys else f"{name}_{number}".lstrip("_")] = None
         return list(keys)
 
     def is_header(self, row: list[Cell]) -> bool:
-        """Say whether a row repeats the header, as it does where files or pages were joined."""
+        """Return whether a row repeats the header, as where files or pages were concatenated."""
         header = self.header
         if not header or row[-1] != header[-1]:
             return False
@@ -125,39 +131,42 @@ class Table:
         return row[1:] == header[1:] and cell_text(row[0]).strip('\ufeff"') == header[0]
 
     def cell(self, row: list[Cell], column: int) -> Cell:
+        """Return a row's cell in a real column or in a nested field."""
         if column < len(row):
             return row[column]
-        _, parent, take = self.fields[column - len(row)]
-        return take(row[parent])
+        nested = self.fields[column - len(row)]
+        return nested.extract(row[nested.parent])
 
     def cells(self, column: int) -> list[Cell]:
-        """Return a column whose values are needed, and so must be known."""
-        take = itemgetter(column) if column < self.width else partial(self.cell, column=column)
-        cells = list(map(take, self.rows))
+        """Return a column's cells. Raise InputError for a formula with no stored result."""
+        getter = itemgetter(column) if column < self.width else partial(self.cell, column=column)
+        cells = list(map(getter, self.rows))
         if Uncomputed in map(type, cells):
-            place = next(cell.place for cell in cells if isinstance(cell, Uncomputed))
+            reference = next(cell.reference for cell in cells if isinstance(cell, Uncomputed))
             raise InputError(
-                f"{self.name}, cell {place}: the result of this formula is not stored. "
+                f"{self.name}, cell {reference}: the result of this formula is not stored. "
                 "Open the workbook in Excel or WPS, and save it."
             )
         return cells
 
     def texts(self, columns: Sequence[int]) -> list[str]:
-        """Return the text of each row in the given columns. A repeated header has none."""
-        parts = [stripped(c) or list(map(joined_text, c)) for c in map(self.cells, columns)]
-        joined = (" ".join(filter(None, row)) for row in zip(*parts, strict=True))
-        texts = parts[0] if len(parts) == 1 else list(joined)
+        """Return each row's text in these columns, joined by spaces. A repeated header gives ""."""
+        by_column = [
+            stripped(cells) or list(map(joined_text, cells)) for cells in map(self.cells, columns)
+        ]
+        joined = (" ".join(filter(None, row)) for row in zip(*by_column, strict=True))
+        texts = by_column[0] if len(by_column) == 1 else list(joined)
         check_lengths(self.name, texts, self.numbers)
         rows = zip(self.rows, texts, strict=True)
         return ["" if self.is_header(row) else text for row, text in rows] if self.header else texts
 
-    def parts(self, most: int = PART_ROWS) -> Iterator[Self]:
-        """Yield runs of rows, each as a table in memory."""
+    def parts(self, max_rows: int = PART_ROWS) -> Iterator[Self]:
+        """Yield consecutive chunks of rows, each as a table in memory, and report progress."""
         rows, size, first = list[list[Cell]](), 0, self.first_row
         for row in track(self.rows, "Reading"):
             rows.append(row)
             size += sum([cell.__sizeof__() for cell in row])
-            if len(rows) == most or size > PART_BYTES:
+            if len(rows) == max_rows or size > PART_BYTES:
                 yield replace(self, rows=rows, first_row=first)
                 rows, size, first = [], 0, first + len(rows)
         if rows:
@@ -166,7 +175,7 @@ class Table:
     def in_memory(self) -> Self:
         return replace(self, rows=list(self.rows))
 
-    def select(self, flags: Sequence[bool]) -> Self:
-        """Return a table of the rows that are flagged."""
-        rows = like(self.rows, lambda: compress(self.rows, flags), sum(flags))
+    def select(self, mask: Sequence[bool]) -> Self:
+        """Return a table of the rows where `mask` is true, without any title or workbook."""
+        rows = stream_or_list(self.rows, lambda: compress(self.rows, mask), sum(mask))
         return replace(self, rows=rows, above=self.above[-1:] if self.upper else [], worksheet=None)

@@ -1,1 +1,1 @@
-"""The file formats of tables."""
+"""The file formats of tables: a module for each, listed in `registry`."""

@@ -1,15 +1,18 @@
-"""Parquet files, through the extra of that name."""
+"""Parquet files, through pyarrow, which comes with the `parquet` extra."""
 
+from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from zhaiyao.errors import InputError, import_extra
+from zhaiyao.io.files import Content
 from zhaiyao.limits import check_shape, check_size
-from zhaiyao.tables.cells import ABSENT, Cell, Grid, cell_text, cell_value
+from zhaiyao.tables.cells import ABSENT, Cell, cell_text, cell_value
+from zhaiyao.tables.options import ReadOptions
 from zhaiyao.tables.table import Table
 
-_ROWS_AT_ONCE = 256
+_BATCH_ROWS = 256
 
 
 def is_parquet(data: bytes) -> bool:
@@ -17,31 +20,36 @@ def is_parquet(data: bytes) -> bool:
 
 
 def import_arrow() -> tuple[ModuleType, ModuleType]:
-    """Return pyarrow and its Parquet module, or say how to install them."""
+    """Return pyarrow and its Parquet module, or raise an error that says how to install them."""
     return import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
 
 
-def read_parquet(data: bytes, path: Path) -> Table:
-    """Return the rows, with the types of the columns."""
+def read_parquet(file: Content, options: ReadOptions) -> Table:
+    """Read a whole Parquet file, and keep its schema for writing it back."""
+    path, data = file.name, file.whole()
     arrow, parquet = import_arrow()
-    rows: Grid = []
     try:
-        file = parquet.ParquetFile(arrow.BufferReader(data))
-        schema, groups = file.schema_arrow, map(file.metadata.row_group, range(file.num_row_groups))
-        check_shape(path, file.metadata.num_rows, len(schema))
+        reader = parquet.ParquetFile(arrow.BufferReader(data))
+        schema = reader.schema_arrow
+        check_shape(path, reader.metadata.num_rows, len(schema))
+        groups = map(reader.metadata.row_group, range(reader.num_row_groups))
         check_size(path, sum(group.total_byte_size for group in groups))
-        size = 0  # a value that repeats is stored once, so only reading tells the true size
-        for batch in file.iter_batches(_ROWS_AT_ONCE):
-            check_size(path, size := size + batch.nbytes)
-        for batch in file.iter_batches():
-            rows += map(list, zip(*(column.to_pylist() for column in batch.columns), strict=True))
+        # A repeated value is stored once, so only reading shows the true size.
+        for size in accumulate(batch.nbytes for batch in reader.iter_batches(_BATCH_ROWS)):
+            check_size(path, size)
+        rows = [
+            list(row)
+            for batch in reader.iter_batches()
+            for row in zip(*(column.to_pylist() for column in batch.columns), strict=True)
+        ]
     except (arrow.ArrowException, OSError) as error:
-        raise InputError(f"{path} is damaged, or no Parquet file ({error}).") from None
+        raise InputError(f"{path} is damaged, or is not a Parquet file ({error}).") from None
     return Table(str(path), schema.names, rows, schema=schema)
 
 
 def write_parquet(table: Table, path: Path) -> None:
-    """Write each column in the type that it came with or that fits it, or else as text."""
+    """Write each column in its original type or an inferred one, or else as text."""
+    table = table.in_memory()
     arrow, parquet = import_arrow()
     types = dict(enumerate(table.schema.types)) if table.schema else {}
 

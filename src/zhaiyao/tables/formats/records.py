@@ -1,4 +1,4 @@
-"""Tables held as records: JSON, JSON Lines, and Python lists and data frames."""
+"""Tables that consist of records: JSON, JSON Lines, and Python lists and data frames."""
 
 import json
 import re
@@ -12,62 +12,61 @@ import numpy as np
 
 from zhaiyao.errors import InputError
 from zhaiyao.io.files import format_of
-from zhaiyao.io.streams import like
+from zhaiyao.io.streams import stream_or_list
 from zhaiyao.io.text_files import Text
 from zhaiyao.limits import check_shape
 from zhaiyao.progress import track
 from zhaiyao.tables.cells import ABSENT, Cell, cell_text, cell_value, speech_of
+from zhaiyao.tables.options import ReadOptions
 from zhaiyao.tables.table import Table
 
-_BY_LINE = ".jsonl", ".ndjson"
-_OBJECT_FIRST = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_JSON_LINES_SUFFIXES = ".jsonl", ".ndjson"
+_STARTS_WITH_OBJECT = re.compile(r'\s*(?P<in_list>\[\s*)?\{\s*"[^"\n]*"\s*:')
+_decode = json.JSONDecoder(
+    parse_int=lambda digits: int(digits) if len(digits) < 100 else digits,  # int() has a limit
+    strict=False,
+).decode
 
 
-def is_json(text: Text) -> bool:
-    """Say whether a file of any name holds JSON objects, and no table that begins with one."""
-    if not (found := _OBJECT_FIRST.match(text.start)):
-        return False
-    start = text.start.lstrip()
-    with suppress(ValueError, RecursionError):
-        rest = start[json.JSONDecoder(strict=False).raw_decode(start)[1] :]
-        # A list on each line is a dialogue on each line.
-        return not (rest if found[1] else rest.partition("\n")[0]).strip()
-    return True
-
-
-def parse_json(text: Text) -> Collection[Any]:
-    """Return the records of a JSON list, or of a file with one on each line."""
-    if _has_a_record_a_line(text):
-        return text.rows(
+def read_json(text: Text, options: ReadOptions) -> Table | None:
+    """Read a file whose extension or content says that it is JSON or JSON Lines."""
+    is_named = format_of(text.name) in (".json", *_JSON_LINES_SUFFIXES)
+    if not is_named and (options.implies_grid or not _looks_like_json(text)):
+        return None
+    if _is_json_lines(text):
+        records = text.rows(
             lambda: (_load(line, text, n) for n, line in enumerate(text.lines(), 1) if line.strip())
         )
-    whole = text.whole()
-    return _unwrap(_load(whole, text), format_of(text.name) in _BY_LINE) if whole.strip() else []
+    else:
+        document = text.whole()
+        records = _find_records(_load(document, text), text.name) if document.strip() else []
+    return records_table(records, str(text.name))
 
 
 def records_table(records: Collection[Any], name: str) -> Table:
     """Return a table of objects, of (source, target) pairs, or of texts."""
-    keys, kinds, size, no_pair = dict[object, object](), set[type](), 0, 0
-    for size, item in enumerate(track(records, "Scanning"), 1):
-        kinds.add(type(item))
-        if not (isinstance(item, list | tuple) and len(item) == 2):
-            no_pair = no_pair or size
-        if isinstance(item, dict | Mapping) and not item.keys() <= keys.keys():
-            keys |= dict.fromkeys(item)
+    keys, types = dict[object, None](), set[type]()
+    size = first_non_pair = 0  # row numbers, from 1
+    for size, record in enumerate(track(records, "Scanning"), 1):
+        types.add(type(record))
+        if not (isinstance(record, list | tuple) and len(record) == 2):
+            first_non_pair = first_non_pair or size
+        if isinstance(record, dict | Mapping) and not record.keys() <= keys.keys():
+            keys |= dict.fromkeys(record)
             check_shape(name, size, len(keys))
     check_shape(name, size, len(keys))
 
-    def table(header: list[str], row: Callable[[Any], list[Cell]]) -> Table:
-        return Table(name, header, like(records, lambda: map(row, records), size))
+    def table(header: list[str], to_row: Callable[[Any], list[Cell]]) -> Table:
+        return Table(name, header, stream_or_list(records, lambda: map(to_row, records), size))
 
-    if all(issubclass(kind, Mapping) for kind in kinds):
+    if all(issubclass(cls, Mapping) for cls in types):
         return table(list(map(cell_text, keys)), lambda item: [item.get(k, ABSENT) for k in keys])
-    if all(issubclass(kind, str) for kind in kinds):
-        return table(["source"], lambda item: [item])
-    if no_pair:
+    if all(issubclass(cls, str) for cls in types):
+        return table(["source"], lambda text: [text])
+    if first_non_pair:
         raise InputError(
             f"{name}: the rows must be all objects, all texts or all (source, target) pairs, "
-            f"and row {no_pair} is no pair."
+            f"and row {first_non_pair} is not a pair."
         )
     return table(["source", "target"], list)
 
@@ -75,14 +74,14 @@ def records_table(records: Collection[Any], name: str) -> Table:
 def frame_table(frame: Any) -> Table:
     """Return a pandas data frame as a table, without importing pandas."""
     rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-    # A list that came through Arrow is an array by now.
+    # A list that came through Arrow has become a NumPy array.
     rows = [[c.tolist() if isinstance(c, np.ndarray) else c for c in row] for row in rows]
     numbered = all(isinstance(name, int) for name in frame.columns)
     return Table("the data frame", None if numbered else list(map(str, frame.columns)), rows)
 
 
-def write_json(table: Table, path: Path, as_list: bool) -> None:
-    """Write an object for each row, each on a line of its own."""
+def write_json(table: Table, path: Path, as_list: bool = False) -> None:
+    """Write one object per row and line: as JSON Lines, or `as_list` inside a JSON list."""
     keys = table.keys
 
     def line(row: list[Cell]) -> str:
@@ -93,12 +92,26 @@ def write_json(table: Table, path: Path, as_list: bool) -> None:
     before, between, after = ("[\n", ",\n", "\n]\n") if as_list else ("", "\n", "\n")
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
         file.write(before)
-        file.writelines(between * bool(i) + line(row) for i, row in enumerate(table.rows))
+        file.writelines((between if i else "") + line(row) for i, row in enumerate(table.rows))
         file.write(after)
 
 
-def _has_a_record_a_line(text: Text) -> bool:
-    # A line past the limit is a ValueError too: a whole document may well be that long.
+def _looks_like_json(text: Text) -> bool:
+    """Return whether a file contains JSON objects, and is not a table whose first cell is one."""
+    if not (match := _STARTS_WITH_OBJECT.match(text.start)):
+        return False
+    start = text.start.lstrip()
+    with suppress(ValueError, RecursionError):
+        _, end = json.JSONDecoder(strict=False).raw_decode(start)
+        # Nothing may follow a list: a file with one on each line has a dialogue on each line.
+        following = start[end:] if match["in_list"] else start[end:].partition("\n")[0]
+        return not following.strip()
+    return True
+
+
+def _is_json_lines(text: Text) -> bool:
+    """Return whether a file has two lines or more, and the first is valid JSON by itself."""
+    # A line over the length limit is a ValueError too: a whole document may well be that long.
     with suppress(ValueError, RecursionError):
         first, _ = islice(filter(str.strip, text.lines()), 2)
         _decode(first)
@@ -106,32 +119,27 @@ def _has_a_record_a_line(text: Text) -> bool:
     return False
 
 
-def _load(part: str, text: Text, line: int = 1) -> Any:
+def _load(document: str, text: Text, line: int = 1) -> Any:
+    """Parse JSON that starts on `line` of a file, or raise an InputError that says where."""
     try:
-        return _decode(part)
+        return _decode(document)
     except RecursionError:
         raise InputError(f"{text.name} is nested too deeply to be a table.") from None
     except json.JSONDecodeError as error:
-        place = f"line {line + error.lineno - 1}, column {error.colno}"
-        raise InputError(f"{text.name}, {place}: not valid JSON ({error.msg}).") from None
+        position = f"line {line + error.lineno - 1}, column {error.colno}"
+        raise InputError(f"{text.name}, {position}: not valid JSON ({error.msg}).") from None
 
 
-def _integer(digits: str) -> int | str:
-    return int(digits) if len(digits) < 100 else digits  # Python refuses very long ones
-
-
-_decode = json.JSONDecoder(parse_int=_integer, strict=False).decode
-
-
-def _unwrap(value: Any, one_line: bool) -> list[Any]:
+def _find_records(value: Any, path: Path) -> list[Any]:
     """Find the records in a document such as {"data": [...]}, or one with a list per column."""
     if isinstance(value, list):
         return value
-    if one_line or not isinstance(value, dict):
+    if format_of(path) in _JSON_LINES_SUFFIXES or not isinstance(value, dict):
         return [value]
     lists = [item for item in value.values() if isinstance(item, list) and item]
     of_objects = [item for item in lists if isinstance(item[0], dict)]
-    if len(of_objects) == 1 and not all(speech_of(item)[0] for item in of_objects[0]):  # no chat
+    # If every object has a speaker, they are the turns of one chat, and not records.
+    if len(of_objects) == 1 and not all(speech_of(item)[0] for item in of_objects[0]):
         return of_objects[0]
     if len(lists) == len(value) and len({len(item) for item in lists}) == 1:
         return [dict(zip(value, row, strict=True)) for row in zip(*lists, strict=True)]

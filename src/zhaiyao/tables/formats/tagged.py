@@ -1,77 +1,87 @@
-"""Text files whose lines are tagged with their fields: LCSTS, and bibliographic exports."""
+"""Text files in which each field has a tag: the LCSTS corpus, and bibliographic exports."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from zhaiyao.io.text_files import Text
+from zhaiyao.tables.formats.records import records_table
+from zhaiyao.tables.options import ReadOptions
+from zhaiyao.tables.table import Table
 from zhaiyao.text.units import UNSPACED
 
 
 class _Format(NamedTuple):
-    """How a file begins, a line that opens a field, and usual names for some tags."""
+    """A bibliographic format."""
 
-    start: str
-    field: str
-    names: dict[str, str]
+    start: str  # a pattern for the start of a file
+    field: str  # a pattern for a field's first line, whose groups are the tag and the value
+    names: dict[str, str]  # column names for some tags
 
 
-_NAMES = {"TI": "title", "T1": "title", "AB": "abstract", "N2": "abstract"}
+_RIS_NAMES = {"TI": "title", "T1": "title", "AB": "abstract", "N2": "abstract"}
 _FORMATS = (
-    _Format(
-        r"(?:FN .*\s+VR .*\s+)?PT [A-Z]\r?\n", r"(?!FN|VR|ER|EF)([A-Z][A-Z\d]) (.*)", {}
-    ),  # WoS
-    _Format(r"TY  - ", r"(?!ER)([A-Z][A-Z\d])  - ?(.*)", _NAMES),  # RIS
-    _Format(
-        r"RT [A-Z][A-Za-z ,/]*\r?\n(?!RT)[A-Z][A-Z\d] ", r"([A-Z][A-Z\d]) (.*)", _NAMES
-    ),  # RefWorks
-    _Format(r"%0 ", r"%(\S) (.*)", {"T": "title", "X": "abstract"}),  # EndNote
-    _Format(r"\{Reference Type\}: ", r"\{([^{}]+)\}: ?(.*)", {}),  # NoteExpress
-    _Format(r"(?:SrcDatabase-来源库|Title-题名)[:：]", r"([A-Za-z]+-\w+)[:：] ?(.*)", {}),  # CNKI
+    # Web of Science
+    _Format(r"(?:FN .*\s+VR .*\s+)?PT [A-Z]\r?\n", r"(?!FN|VR|ER|EF)([A-Z][A-Z\d]) (.*)", {}),
+    # RIS
+    _Format(r"TY  - ", r"(?!ER)([A-Z][A-Z\d])  - ?(.*)", _RIS_NAMES),
+    # RefWorks
+    _Format(r"RT [A-Z][A-Za-z ,/]*\r?\n(?!RT)[A-Z][A-Z\d] ", r"([A-Z][A-Z\d]) (.*)", _RIS_NAMES),
+    # EndNote
+    _Format(r"%0 ", r"%(\S) (.*)", {"T": "title", "X": "abstract"}),
+    # NoteExpress
+    _Format(r"\{Reference Type\}: ", r"\{([^{}]+)\}: ?(.*)", {}),
+    # CNKI
+    _Format(r"(?:SrcDatabase-来源库|Title-题名)[:：]", r"([A-Za-z]+-\w+)[:：] ?(.*)", {}),
 )
 _END = re.compile(r"E[RF](?:  -)?\s*")
 _LCSTS_START = re.compile(r"\s*<doc id=[^>]*>\s*<\w+>")
 _LCSTS_FIELD = re.compile(r"<(\w+)>(.*?)</\1>", re.DOTALL)
 
 
-def parse_tagged(text: Text) -> Collection[dict[str, str]] | None:
-    """Return a file's records, or None if it is in none of these formats."""
+def read_tagged(text: Text, options: ReadOptions) -> Table | None:
+    """Read a file that starts as one of these formats does."""
+    if options.implies_grid:
+        return None
     if _LCSTS_START.match(text.start):
-        return text.rows(lambda: _lcsts_records(text.lines()))
-    for known in _FORMATS:
-        if re.match(known.start, text.start.lstrip()):
-            return text.rows(partial(_records, text, known))
-    return None
+        return records_table(
+            text.rows(lambda: map(_lcsts_record, _lcsts_docs(text))), str(text.name)
+        )
+    format = next((known for known in _FORMATS if re.match(known.start, text.start.lstrip())), None)
+    return (
+        records_table(text.rows(lambda: _records(text, format)), str(text.name)) if format else None
+    )
 
 
-def _lcsts_records(lines: Iterable[str]) -> Iterator[dict[str, str]]:
-    """It looks like XML, but its texts hold bare < and &."""
-
-    def record(lines: list[str]) -> dict[str, str]:
-        return {tag: value.strip() for tag, value in _LCSTS_FIELD.findall("\n".join(lines))}
-
-    held: list[str] = []
-    for line in map(str.strip, lines):
-        if line.startswith("<doc id=") and any(held):
-            yield record(held)
-            held = []
-        held.append(line)
-    yield record(held)
+def _lcsts_docs(text: Text) -> Iterator[list[str]]:
+    """Yield the lines of each <doc>. LCSTS looks like XML, but its texts contain bare < and &."""
+    lines: list[str] = []
+    for line in map(str.strip, text.lines()):
+        if line.startswith("<doc id=") and any(lines):
+            yield lines
+            lines = []
+        lines.append(line)
+    yield lines
 
 
-def _records(text: Text, known: _Format) -> Iterator[dict[str, str]]:
-    """A record begins with the file's first tag. A line with no tag goes on with its field."""
-    field, record, first, key = re.compile(known.field), dict[str, str](), "", ""
+def _lcsts_record(lines: list[str]) -> dict[str, str]:
+    return {tag: value.strip() for tag, value in _LCSTS_FIELD.findall("\n".join(lines))}
+
+
+def _records(text: Text, format: _Format) -> Iterator[dict[str, str]]:
+    """Yield the records. Each begins with the file's first tag. Untagged lines continue a field."""
+    field, record = re.compile(format.field), dict[str, str]()
+    first_tag = key = ""
     for line in text.lines():
-        if found := field.fullmatch(line):
-            key, first = known.names.get(found[1], found[1]), first or found[1]
-            if found[1] == first and record:
+        if match := field.fullmatch(line):
+            first_tag = first_tag or match[1]
+            if match[1] == first_tag and record:
                 yield record
                 record = {}
-            record[key] = "; ".join(filter(None, [record.get(key), found[2].strip()]))
+            key = format.names.get(match[1], match[1])
+            record[key] = "; ".join(filter(None, [record.get(key), match[2].strip()]))
         elif _END.fullmatch(line):
             key = ""
-        elif key and (more := line.strip()):
-            record[key] += more if UNSPACED.match(more) else f" {more}"
+        elif key and (continuation := line.strip()):
+            record[key] += continuation if UNSPACED.match(continuation) else f" {continuation}"
     yield record

@@ -1,4 +1,4 @@
-"""Opening a workbook of any kind, and choosing the sheet that holds the table."""
+"""Opening a workbook of any kind, and choosing the sheet that contains the table."""
 
 import logging
 import re
@@ -17,33 +17,35 @@ from xlrd.biffh import XLRDError
 from xlrd.compdoc import CompDocError
 
 from zhaiyao.errors import InputError
-from zhaiyao.io.files import format_of
+from zhaiyao.io.files import Content, format_of
 from zhaiyao.io.text_files import Text
 from zhaiyao.limits import check_shape, check_size
+from zhaiyao.results import Finding
 from zhaiyao.tables.cells import filled
 from zhaiyao.tables.formats.workbooks.ods import OdsWorkbook
 from zhaiyao.tables.formats.workbooks.web_page import WebPage
 from zhaiyao.tables.formats.workbooks.xls import XlsWorkbook
 from zhaiyao.tables.formats.workbooks.xlsx import XlsxWorkbook
-from zhaiyao.tables.formats.workbooks.xlsx_package import WORKBOOK, Package
-from zhaiyao.tables.headers import familiarity, find_header
+from zhaiyao.tables.formats.workbooks.xlsx_package import Package
+from zhaiyao.tables.grids import grid_table
+from zhaiyao.tables.headers import count_known_names, find_header
 from zhaiyao.tables.names import name_key
 from zhaiyao.tables.options import ReadOptions
-from zhaiyao.tables.table import Sheet, Worksheet
+from zhaiyao.tables.table import Sheet, Table, Worksheet
 
 log = logging.getLogger(__name__)
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-_ENCRYPTED_XLSX = "EncryptedPackage".encode("utf-16-le")  # the name of the stream that holds it
-_LITTLE = 0.2  # of the text of the fullest sheet
-_DAMAGE = (
+_ENCRYPTED_XLSX = "EncryptedPackage".encode("utf-16-le")  # the name of its OLE stream
+_MAX_NOTES_SIZE = 0.2  # as a share of the text of the largest sheet
+_PARSE_ERRORS = (
     *(calamine.CalamineError, XLRDError, CompDocError, zipfile.BadZipFile),
     *(zlib.error, struct.error, SyntaxError, ValueError, LookupError, RuntimeError, AssertionError),
 )
 
 
 class Workbook(Protocol):
-    """A workbook of any kind. `visible` has the names of all its sheets, in order."""
+    """A workbook of any kind. `visible` maps each sheet's name to its visibility, in order."""
 
     visible: dict[str, bool]
 
@@ -52,7 +54,7 @@ class Workbook(Protocol):
 
 
 class SeveralSheets(InputError):
-    """More than one sheet of a workbook could hold the table."""
+    """More than one sheet of a workbook could contain the table. `names` are the visible ones."""
 
     def __init__(self, message: str, names: list[str]) -> None:
         super().__init__(message)
@@ -60,91 +62,124 @@ class SeveralSheets(InputError):
 
 
 def is_workbook(data: bytes) -> bool:
-    """Tell a workbook by its first bytes, since files are often misnamed."""
+    """Recognize a workbook by its first bytes (zip or OLE), since files are often misnamed."""
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def is_web_page(text: Text) -> bool:
-    """Say whether a file that is named as a workbook or a page is HTML with a table."""
-    named = format_of(text.name) in (*WORKBOOK_SUFFIXES, ".html", ".htm")
-    return named and bool(re.match(r"\s*<.*?<t[dh][\s>]", text.start, re.IGNORECASE | re.DOTALL))
+def read_workbook(file: Content, options: ReadOptions) -> Table:
+    """Read the table in an xlsx, xlsm, xlsb, xls or ods file."""
+    return _read_table(file.whole(), file.name, options)
 
 
-def read_sheet(data: bytes | str, path: Path, layout: ReadOptions) -> tuple[Sheet, Worksheet]:
-    """Return the sheet that was asked for or that holds the table. A `str` is a web page."""
-    with _explained(data, path):
-        book, is_xlsx = _open(data, path)
-        sheets = [_filled_in(book.sheet(name), path) for name in _wanted(book, path, layout.sheet)]
+def read_web_page(text: Text, options: ReadOptions) -> Table | None:
+    """Read a file that has a workbook's or a page's extension, and is HTML with a table."""
+    is_named = format_of(text.name) in (*WORKBOOK_SUFFIXES, ".html", ".htm")
+    if is_named and re.match(r"\s*<.*?<t[dh][\s>]", text.start, re.IGNORECASE | re.DOTALL):
+        return _read_table(text.whole(), text.name, options)
+    return None
+
+
+def _read_table(data: bytes | str, path: Path, options: ReadOptions) -> Table:
+    """Read the sheet that was asked for or that contains the table. A `str` is a web page."""
+    with _explain_errors(data, path):
+        book = _open(data, path)
+        names = _candidate_sheets(book, path, options.sheet)
+        sheets = [_fill_grid(book.sheet(name), path) for name in names]
+    visible = [name for name, is_visible in book.visible.items() if is_visible]
+    sheet = _choose_sheet(sheets, visible, path, options)
+    xlsx = book.xlsx if isinstance(book, XlsxWorkbook) else None
+    table = grid_table(sheet.grid, path, options)
+    hidden = Finding(
+        "hidden",
+        f"Hidden or filtered-out rows of {path} are read like the others.",
+        "Delete any that must not be used.",
+        rows=[n for n in sheet.hidden_rows if n in table.numbers and filled(sheet.grid[n - 1])],
+    )
+    return replace(
+        table,
+        worksheet=Worksheet(sheet.name, visible, partial(_read_sheets, data, path), xlsx),
+        findings=[*table.findings, hidden] if hidden.rows else table.findings,
+    )
+
+
+def _choose_sheet(
+    sheets: list[Sheet], visible: list[str], path: Path, options: ReadOptions
+) -> Sheet:
+    """Return the one sheet that looks most like a table, or raise SeveralSheets."""
     used = [sheet for sheet in sheets if any(map(filled, sheet.grid))]
     if not used:
         raise InputError(f"{path} has no rows.")
-    ranks = [_rank(sheet, layout) for sheet in used]
+    ranks = [_rank(sheet, options) for sheet in used]
     best = [sheet for sheet, rank in zip(used, ranks, strict=True) if rank == max(ranks)]
-    if len(best) > 1 and not max(ranks)[1]:
+    _, has_known_names = max(ranks)
+    if len(best) > 1 and not has_known_names:
         best = _without_notes(best)
-    visible = [name for name, shown in book.visible.items() if shown]
     if len(best) > 1:
-        names, columns = ", ".join(sheet.name for sheet in used), _columns_advice(best[0], layout)
-        message = f"{path} has several sheets: {names}. Name one with --sheet.{columns}"
-        raise SeveralSheets(message, visible)
+        raise SeveralSheets(
+            f"{path} has several sheets: {', '.join(sheet.name for sheet in used)}. Name one with "
+            f"--sheet.{'' if has_known_names else _columns_advice(best[0], options)}",
+            visible,
+        )
     if len(used) > 1:
         log.info("Reading sheet %s of %s.", best[0].name, path)
-    xlsx = data if is_xlsx and isinstance(data, bytes) else None
-    return best[0], Worksheet(best[0].name, visible, partial(_sheets, data, path), xlsx)
+    return best[0]
 
 
-def _open(data: bytes | str, path: Path) -> tuple[Workbook, bool]:
-    """Return a workbook, and whether it is xlsx."""
+def _open(data: bytes | str, path: Path) -> Workbook:
     if isinstance(data, str):
-        return WebPage(data, path), False
+        return WebPage(data, path)
     if not data.startswith(b"PK"):
-        return XlsWorkbook(data), False
+        return XlsWorkbook(data)
     package = Package(data)
     check_size(path, sum(part.file_size for part in package.infolist()))
-    if damaged := package.testzip():  # so the sizes are true
+    if damaged := package.testzip():  # also proves the declared sizes
         raise zipfile.BadZipFile(f"in {damaged}")
     if b"encryption-data" in package.part("META-INF/manifest.xml"):
         raise ValueError("encrypted")
     if content := package.part("content.xml"):
-        return OdsWorkbook(content, path), False
+        return OdsWorkbook(content, path)
     if package.part("xl/workbook.bin"):
         log.warning("The number formats of xlsb are not read: 5% is 0.05. Save it as .xlsx.")
-    return XlsxWorkbook(package, data, path), WORKBOOK in package.namelist()
+    return XlsxWorkbook(package, data, path)
 
 
-def _sheets(data: bytes | str, path: Path, wanted: Callable[[str], bool]) -> Iterator[Sheet]:
-    with _explained(data, path):
-        book, _ = _open(data, path)
-        for name in filter(wanted, book.visible):
+def _read_sheets(
+    data: bytes | str, path: Path, predicate: Callable[[str], bool]
+) -> Iterator[Sheet]:
+    with _explain_errors(data, path):
+        book = _open(data, path)
+        for name in filter(predicate, book.visible):
             yield replace(book.sheet(name), visible=book.visible[name])
 
 
 @contextmanager
-def _explained(data: bytes | str, path: Path) -> Iterator[None]:
+def _explain_errors(data: bytes | str, path: Path) -> Iterator[None]:
+    """Within a block, turn the parsers' errors into an InputError that names the cause."""
     try:
         yield
     except InputError:
         raise
-    except _DAMAGE as error:
+    except _PARSE_ERRORS as error:
         if "encrypted" in str(error) or (isinstance(data, bytes) and _ENCRYPTED_XLSX in data):
             raise InputError(f"{path} is encrypted. Save a copy without a password.") from None
         raise InputError(
-            f"{path} is damaged or no workbook ({error}). Open it and save it as .xlsx."
+            f"{path} is damaged, or is not a workbook ({error}). Open it and save it as .xlsx."
         ) from None
 
 
-def _wanted(book: Workbook, path: Path, wanted: str | None) -> list[str]:
-    if wanted is None:
+def _candidate_sheets(book: Workbook, path: Path, requested: str | None) -> list[str]:
+    """Return the names of the sheets that match --sheet, or without it of all visible sheets."""
+    if requested is None:
         return [name for name, visible in book.visible.items() if visible]
-    matches = [name for name in book.visible if name_key(name) == name_key(wanted)]
+    matches = [name for name in book.visible if name_key(name) == name_key(requested)]
     if not matches:
         names = ", ".join(book.visible)
-        raise InputError(f"{path} has no sheet {wanted}. Its sheets are: {names}.")
-    return [wanted] if wanted in matches else matches
+        raise InputError(f"{path} has no sheet {requested}. Its sheets are: {names}.")
+    return [requested] if requested in matches else matches
 
 
-def _filled_in(sheet: Sheet, path: Path) -> Sheet:
-    """Make the rows equally wide. A cell that is merged downward belongs to each of its rows."""
+def _fill_grid(sheet: Sheet, path: Path) -> Sheet:
+    """Pad the rows to one width, and copy each vertically merged cell into all its rows."""
     grid, width = sheet.grid, max(map(len, sheet.grid), default=0)
     check_shape(path, len(grid), width)
     for row in grid:
@@ -155,27 +190,27 @@ def _filled_in(sheet: Sheet, path: Path) -> Sheet:
     return sheet
 
 
-def _rank(sheet: Sheet, layout: ReadOptions) -> tuple[bool, bool]:
-    """Prefer a sheet with rows under its header, and then one whose header has known names."""
-    header = find_header(sheet.grid, layout)
+def _rank(sheet: Sheet, options: ReadOptions) -> tuple[bool, bool]:
+    """Return a sort key: whether a sheet has rows of data, and whether also known column names."""
+    header = find_header(sheet.grid, options)
     start = header.row + 1 if header else 0
     has_rows = any(map(filled, sheet.grid[start:]))
-    return has_rows, has_rows and bool(start and familiarity(sheet.grid[start - 1], layout))
+    return has_rows, has_rows and bool(start and count_known_names(sheet.grid[start - 1], options))
 
 
 def _without_notes(sheets: list[Sheet]) -> list[Sheet]:
-    """Pass over sheets of one column that hold little beside a table, as instructions do."""
+    """Drop one-column sheets that are small beside the largest, such as instructions."""
     sizes = [sum(len("".join(filled(row))) for row in sheet.grid[:1000]) for sheet in sheets]
     return [
         sheet
         for sheet, size in zip(sheets, sizes, strict=True)
-        if size > _LITTLE * max(sizes) or any(len(filled(row)) > 1 for row in sheet.grid)
+        if size > _MAX_NOTES_SIZE * max(sizes) or any(len(filled(row)) > 1 for row in sheet.grid)
     ]
 
 
-def _columns_advice(sheet: Sheet, layout: ReadOptions) -> str:
-    header = find_header(sheet.grid, layout)
-    if not header or _rank(sheet, layout)[1]:
+def _columns_advice(sheet: Sheet, options: ReadOptions) -> str:
+    header = find_header(sheet.grid, options)
+    if not header:
         return ""
     names = ", ".join(name[:24] for row in sheet.grid[header.row :][:1] for name in filled(row))
     return f" --source and --target name its columns, which in {sheet.name} are: {names}."

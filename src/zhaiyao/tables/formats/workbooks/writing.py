@@ -1,4 +1,4 @@
-"""Writing xlsx: a new workbook, or the user's own with columns added."""
+"""Writing xlsx: a new workbook, or a copy of the input with columns added."""
 
 import re
 from collections.abc import Iterable
@@ -17,46 +17,52 @@ from zhaiyao.tables.table import Sheet, Table
 
 MAX_ROWS = 1_048_576
 MAX_CELL = 32_767
-_INSTEAD = "Write .csv or .jsonl instead."
+_REMEDY = "Write .csv or .jsonl instead."
 _DATE_FORMATS = "yyyy-mm-dd", "yyyy/m/d", 'yyyy"年"m"月"d"日"', "yyyy-mm-dd hh:mm:ss"
 
-# XML cannot hold these, so the format spells them _xHHHH_, and so must a text that looks like that.
-_UNSPELLABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+# xlsx escapes control characters as _xHHHH_, and the underscore of any text that looks like that.
+_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def check_fits(table: Table) -> None:
-    """Refuse a table that Excel would cut."""
+    """Raise InputError if Excel would truncate the table or one of its cells."""
     if len(table.grid) > MAX_ROWS:
-        raise InputError(f"A sheet holds at most {MAX_ROWS:,} rows. {_INSTEAD}")
+        raise InputError(f"A sheet holds at most {MAX_ROWS:,} rows. {_REMEDY}")
     for number, row in zip(table.numbers, table.rows, strict=True):
         for column, cell in enumerate(row, 1):
             text = cell if isinstance(cell, str) else cell_text(cell)
             if 2 * len(text) > MAX_CELL and len(cell_text(text).encode("utf-16-le")) > 2 * MAX_CELL:
                 raise InputError(
                     f"Row {number}, column {column} is longer than the {MAX_CELL:,} characters "
-                    f"that a cell holds. {_INSTEAD}"
+                    f"that a cell holds. {_REMEDY}"
                 )
 
 
-def write_xlsx(table: Table, added: int, path: Path, macros: bool) -> list[Finding]:
-    """Write a new workbook, or the table's own with its last columns added. Return warnings."""
+def write_xlsx(table: Table, path: Path, macros: bool = False) -> list[Finding]:
+    """Write a workbook, as xlsm if `macros`, and return warnings about what it leaves out.
+
+    If the table came from xlsx, its `added_columns` go into a copy of that file.
+    """
+    table = table.in_memory()
     check_fits(table)
     origin = table.worksheet
     if origin and origin.xlsx:
         rows: dict[int, Any] = dict(zip(table.numbers, table.rows, strict=True))
         if table.header:
             rows[table.first_row - 1] = table.header
-        texts = {
-            number: [c if isinstance(c, float) else _spelt(c) for c in row[-added:]]
+        new_cells = {
+            number: [c if isinstance(c, float) else _escape(c) for c in row[-table.added_columns :]]
             for number, row in rows.items()
         }
-        return add_columns(origin.xlsx, origin.name, texts, path, macros)
-    grid = list(table.grid)
+        return add_columns(origin.xlsx, origin.name, new_cells, path, macros)
     if not origin:
-        _write_new([Sheet("Sheet1", grid)], path)
+        _write_new([Sheet("Sheet1", list(table.grid))], path)
         return []
-    every = origin.sheets(lambda _: True)
-    _write_new((replace(s, grid=grid) if s.name == origin.name else s for s in every), path)
+    sheets = (
+        replace(sheet, grid=list(table.grid)) if sheet.name == origin.name else sheet
+        for sheet in origin.read_sheets(lambda name: True)
+    )
+    _write_new(sheets, path)
     message = (
         f"Every sheet of {table.name} is written with its values and number formats, but not with "
         "its fonts, colours, widths or formulas."
@@ -69,41 +75,43 @@ def _write_new(sheets: Iterable[Sheet], path: Path) -> None:
 
     book = openpyxl.Workbook(write_only=True)
     for sheet in sheets:
-        written = book.create_sheet(re.sub(r"[\\/?*:\[\]]", "_", sheet.name)[:31])
-        written.sheet_state = "visible" if sheet.visible else "hidden"
+        worksheet = book.create_sheet(re.sub(r"[\\/?*:\[\]]", "_", sheet.name)[:31])
+        worksheet.sheet_state = "visible" if sheet.visible else "hidden"
         for number in sheet.hidden_rows:
-            written.row_dimensions[number].hidden = True
+            worksheet.row_dimensions[number].hidden = True
         for corners in sheet.merged:
             names = (f"{column_letters(column + 1)}{row + 1}" for row, column in corners)
-            written.merged_cells.add(":".join(names))
+            worksheet.merged_cells.add(":".join(names))
         for row in sheet.grid:
-            written.append([_put(openpyxl.cell.WriteOnlyCell(written), value) for value in row])
+            worksheet.append(
+                [_set_cell(openpyxl.cell.WriteOnlyCell(worksheet), value) for value in row]
+            )
     book.save(path)
 
 
-def _put(cell: Any, given: Cell) -> Any:
-    """Set a cell so that it shows what it did. Text stays text, even one like a formula."""
-    value, code = cell_value(given), _format_of(given)
-    exact_number = isinstance(value, int | float) and abs(value) < 1e15
-    moment = isinstance(value, date | time | timedelta) and not getattr(value, "tzinfo", None)
-    if (exact_number or moment) and code:
+def _set_cell(cell: Any, original: Cell) -> Any:
+    """Fill an openpyxl cell to show what `original` did. Text never becomes a formula."""
+    value, code = cell_value(original), _format_code(original)
+    is_exact_number = isinstance(value, int | float) and abs(value) < 1e15
+    is_temporal = isinstance(value, date | time | timedelta) and not getattr(value, "tzinfo", None)
+    if (is_exact_number or is_temporal) and code:
         cell.value = value
-        if isinstance(given, Formatted):
+        if isinstance(original, Formatted):
             cell.number_format = code
-    elif text := _spelt(given):
-        # openpyxl's `value` would cut the text where its escapes pass the length of a cell.
+    elif text := _escape(original):
+        # openpyxl's `value` would truncate a text whose escapes take it over the cell limit.
         cell._value, cell.data_type = text, "s"
     return cell
 
 
-def _format_of(cell: Cell) -> str | None:
-    """Return a cell's number format. Where only its text is known, look for one that gives it."""
+def _format_code(cell: Cell) -> str | None:
+    """Return a cell's format code. If only its text is known, look for a code that gives it."""
     if not isinstance(cell, Formatted):
         return "General"
     digits = re.sub(r"-?\d[\d,]*", "#,##0" if "," in cell else "0", cell, count=1)
-    plausible = re.sub(r"(?<=\.)\d+", lambda found: "0" * len(found[0]), digits), *_DATE_FORMATS
-    return cell.code or next((c for c in plausible if formatted(cell.value, c) == cell), None)
+    candidates = re.sub(r"(?<=\.)\d+", lambda match: "0" * len(match[0]), digits), *_DATE_FORMATS
+    return cell.code or next((c for c in candidates if formatted(cell.value, c) == cell), None)
 
 
-def _spelt(value: Cell) -> str:
-    return _UNSPELLABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", cell_text(value))
+def _escape(value: Cell) -> str:
+    return _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", cell_text(value))

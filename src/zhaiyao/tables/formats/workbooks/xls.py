@@ -14,7 +14,7 @@ _SHIFTS = {1: superscript, 2: subscript}
 
 
 class XlsWorkbook:
-    """Fulfils `reading.Workbook`."""
+    """A `reading.Workbook`."""
 
     def __init__(self, data: bytes) -> None:
         self._book = xlrd.open_workbook(
@@ -34,7 +34,7 @@ class XlsWorkbook:
         merged = [
             ((top, left), (end - 1, right - 1)) for top, end, left, right in sheet.merged_cells
         ]
-        hidden = sorted(row + 1 for row, about in sheet.rowinfo_map.items() if about.hidden)
+        hidden = sorted(row + 1 for row, info in sheet.rowinfo_map.items() if info.hidden)
         return Sheet(name, grid, merged, hidden)
 
     def _cell(self, cell: xlrd.sheet.Cell) -> Cell:
@@ -43,16 +43,15 @@ class XlsWorkbook:
         if cell.ctype == xlrd.XL_CELL_BOOLEAN:
             return bool(cell.value)
         key = self._book.xf_list[cell.xf_index or 0].format_key
-        own = None if key in BUILT_IN else self._book.format_map.get(key)
-        code, value = own.format_str if own else BUILT_IN.get(key), plain_number(cell.value)
+        custom = None if key in BUILT_IN else self._book.format_map.get(key)
+        code = custom.format_str if custom else BUILT_IN.get(key)
         if not code or code == "General":
-            return value
-        return formatted(value, code, EPOCHS[bool(self._book.datemode)])
+            return plain_number(cell.value)
+        return formatted(plain_number(cell.value), code, EPOCHS[bool(self._book.datemode)])
 
     def _rich_text(self, text: str, runs: list[tuple[int, int]]) -> str:
-        """Each run has its start and its font."""
-        pieces = [text[: runs[0][0]]]
-        for (start, font), (end, _) in pairwise([*runs, (len(text), 0)]):
-            shift = _SHIFTS.get(self._book.font_list[font].escapement, str)
-            pieces.append(shift(text[start:end]))
-        return "".join(pieces)
+        """Convert superscript and subscript runs to Unicode. A run is (start, font index)."""
+        return text[: runs[0][0]] + "".join(
+            _SHIFTS.get(self._book.font_list[font].escapement, str)(text[start:end])
+            for (start, font), (end, _) in pairwise([*runs, (len(text), 0)])
+        )

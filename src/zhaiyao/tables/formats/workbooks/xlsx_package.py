@@ -1,4 +1,4 @@
-"""The parts inside an xlsx file, and the names of its cells."""
+"""The parts (zip members) of an xlsx file, and cell references such as B7."""
 
 import io
 import posixpath
@@ -21,9 +21,9 @@ class Package(zipfile.ZipFile):
         self._names = {name.lower().replace("\\", "/"): name for name in self.namelist()}
 
     def part(self, name: str) -> bytes:
-        """Return a part, or nothing if there is none of that name."""
-        found = self._names.get(name.lower())
-        return self.read(found) if found else b""
+        """Return a part's bytes, ignoring the name's letter case. A missing part is empty."""
+        stored_name = self._names.get(name.lower())
+        return self.read(stored_name) if stored_name else b""
 
     def tree(self, name: str) -> Any:
         """Return the root element of a part."""
@@ -31,11 +31,11 @@ class Package(zipfile.ZipFile):
         return etree.fromstring(self.part(name), parser)
 
     def sheet_path(self, name: str) -> str:
-        """Return the name of the part that holds a sheet."""
+        """Return the name of the part that contains a sheet."""
         (sheet,) = (s for s in self.tree(WORKBOOK).iter("{*}sheet") if s.get("name") == name)
         (key,) = (value for field, value in sheet.items() if field.endswith("}id"))
         (target,) = (link.get("Target") for link in self.tree(RELATIONS) if link.get("Id") == key)
-        return self._resolved("xl", target)
+        return self._resolve("xl", target)
 
     def related(self, part: str, kind: str) -> list[str]:
         """Return the names of the parts of some kind, such as "table", that a part links to."""
@@ -43,13 +43,13 @@ class Package(zipfile.ZipFile):
         relations = f"{folder}/_rels/{name}.rels"
         links = self.tree(relations) if self.part(relations) else []
         targets = (link.get("Target") for link in links if link.get("Type").endswith(f"/{kind}"))
-        return [self._resolved(folder, target) for target in targets]
+        return [self._resolve(folder, target) for target in targets]
 
-    def _resolved(self, folder: str, target: str) -> str:
+    def _resolve(self, folder: str, target: str) -> str:
         return self._names[posixpath.normpath(posixpath.join("/", folder, target))[1:].lower()]
 
 
-def place_of(reference: str) -> tuple[int, int]:
+def parse_reference(reference: str) -> tuple[int, int]:
     """Return the row and the column, both from 1, of a cell such as B7."""
     letters, digits = re.findall(r"([A-Z]+)(\d+)", reference.upper())[0]
     return int(digits), _column_number(letters)

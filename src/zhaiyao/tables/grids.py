@@ -1,0 +1,63 @@
+"""From a grid of cells to a `Table`, for formats such as CSV that do not mark their header."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from zhaiyao.errors import InputError
+from zhaiyao.io.streams import stream_or_list
+from zhaiyao.limits import check_shape
+from zhaiyao.progress import track
+from zhaiyao.results import Finding
+from zhaiyao.tables.cells import Cell, Uncomputed, cell_text, filled, plain_text
+from zhaiyao.tables.headers import find_header, top_rows
+from zhaiyao.tables.options import ReadOptions
+from zhaiyao.tables.table import Table
+
+
+def grid_table(grid: Collection[list[Cell]], path: Path, options: ReadOptions) -> Table:
+    """Split the header and any title from the data, pad the rows, and drop trailing blank rows."""
+    top = top_rows(grid, options)
+    header = find_header(top, options)
+    if header and not any(map(filled, top[header.row : header.row + 1])):
+        raise InputError(f"Row {header.row + 1} of {path} is empty, so it cannot be the header.")
+    start = end = header.row + 1 if header else 0
+    header_rows = (
+        top[header.row if header.upper is None else header.upper : start] if header else []
+    )
+    width = max(map(len, header_rows)) if header else len(next(filter(filled, top), []))
+    for number, row in enumerate(islice(track(grid, "Scanning"), start, None), start + 1):
+        if len(row) > width and filled(row[width:]):
+            raise InputError(
+                f"{path}, row {number}: {len(row)} fields, where the table has {width}. Put quotes "
+                "around text that contains the separator, or name it with --separator."
+            )
+        starts_with_text = row and isinstance(row[0], str) and row[0].strip()  # the fast path
+        if starts_with_text or any(map(plain_text, row)) or Uncomputed in map(type, row):
+            end = number
+    check_shape(path, end - start, width)
+
+    def rows() -> Iterator[list[Cell]]:
+        return (
+            row if len(row) == width else (row + [""] * width)[:width]
+            for row in islice(grid, start, end)
+        )
+
+    table = Table(str(path), None, stream_or_list(grid, rows, end - start), first_row=start + 1)
+    if not header:
+        return table
+    names = [list(map(cell_text, (row + [""] * width)[:width])) for row in header_rows]
+    guessed = Finding(
+        "guessed header",
+        f"The first full row of {path} is taken as its header, because its cells are short.",
+        "If it is data, add --no-header.",
+        [start],
+    )
+    return replace(
+        table,
+        header=names[-1],
+        upper=names[0] if len(names) > 1 else (),
+        above=top[: header.row],
+        findings=[guessed] if header.guessed else [],
+    )

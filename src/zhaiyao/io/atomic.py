@@ -76,8 +76,7 @@ def rename_into_place(temporary: Path, path: Path) -> None:
     """Atomically rename a finished temporary file to `path`, and delete any stale ones."""
     temporary.replace(path)
     for stale in temporary_files_of(path):
-        with suppress(OSError):
-            stale.unlink()
+        _remove(stale)
 
 
 @contextmanager

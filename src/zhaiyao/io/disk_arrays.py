@@ -94,8 +94,9 @@ class DiskArray:
         """Return the whole array, read-only. A large one is memory-mapped, and not loaded."""
         if len(self) * self._dtype.itemsize <= SMALL:
             return self.read()
-        buffer = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
-        return np.frombuffer(buffer, self._dtype)
+        return np.frombuffer(
+            mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ), self._dtype
+        )
 
 
 class RaggedDiskArray:

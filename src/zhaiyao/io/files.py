@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate
-from operator import attrgetter
 from pathlib import Path
 from typing import BinaryIO
 
@@ -107,7 +106,7 @@ class Content:
             raise InputError(f"{self.name} has changed while it was being read. Try again.")
 
     def _size_and_mtime(self) -> tuple[int, int] | None:
-        return None if self.small else attrgetter("st_size", "st_mtime_ns")(self._path.stat())
+        return None if self.small else (self._path.stat().st_size, self._path.stat().st_mtime_ns)
 
     @contextmanager
     def _explain_read_errors(self) -> Iterator[None]:

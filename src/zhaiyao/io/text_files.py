@@ -38,8 +38,11 @@ class Text:
 
     def __init__(self, file: Content, encoding: str | None, has_flag: bool = True) -> None:
         self._file, self.name = file, file.name
-        flag_advice = ", or name its encoding with --encoding" if has_flag else ""
-        self._remedy = f"Save it as UTF-8{flag_advice}."
+        self._remedy = (
+            "Save it as UTF-8, or name its encoding with --encoding."
+            if has_flag
+            else "Save it as UTF-8."
+        )
         sampled: list[bytes] = []  # the first chunk, and the next one that is not ASCII
         line_feeds = carriage_returns = size = 0
         for chunk in file.chunks():
@@ -55,8 +58,12 @@ class Text:
         self._encoding = encoding or _detect_encoding(sample)
         if not encoding and not self._encoding.lower().startswith("utf") and not sample.isascii():
             self._check_legible(sample.decode(self._encoding, "ignore"))
-            advice = "use --encoding" if has_flag else "save it as UTF-8"
-            log.info("Reading %s as %s. If that is wrong, %s.", self.name, self._encoding, advice)
+            log.info(
+                "Reading %s as %s. If that is wrong, %s.",
+                self.name,
+                self._encoding,
+                "use --encoding" if has_flag else "save it as UTF-8",
+            )
 
     @cached_property
     def start(self) -> str:

@@ -103,14 +103,11 @@ def _find_known(stats: ColumnStats, names: Sequence[str], taken: Sequence[int]) 
 
     A table that has any of the names must have them all.
     """
-    table = stats.table
-    if table.header is None:
+    if stats.table.header is None:
         indices = [int(name) - 1 for name in names if name.isdecimal()]
-        columns = indices if indices and set(indices) <= stats.lengths.keys() else []
-    elif any(_columns_named(table, name) for name in names):
-        columns = [find_column(table, name) for name in names]
-    else:
-        columns = []
+        return indices if set(indices) <= stats.lengths.keys() - set(taken) else []
+    has_any = any(_columns_named(stats.table, name) for name in names)
+    columns = [find_column(stats.table, name) for name in names] if has_any else []
     return [] if set(columns) & set(taken) else columns
 
 

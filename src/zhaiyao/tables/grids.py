@@ -1,7 +1,6 @@
 """From a grid of cells to a `Table`, for formats such as CSV that do not mark their header."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 
@@ -38,15 +37,14 @@ def grid_table(grid: Collection[list[Cell]], path: Path, options: ReadOptions) -
             end = number
     check_shape(path, end - start, width)
 
-    def rows() -> Iterator[list[Cell]]:
-        return (
+    rows = stream_or_list(
+        grid,
+        lambda: (
             row if len(row) == width else (row + [""] * width)[:width]
             for row in islice(grid, start, end)
-        )
-
-    table = Table(str(path), None, stream_or_list(grid, rows, end - start), first_row=start + 1)
-    if not header:
-        return table
+        ),
+        size=end - start,
+    )
     names = [list(map(cell_text, (row + [""] * width)[:width])) for row in header_rows]
     guessed = Finding(
         "guessed header",
@@ -54,10 +52,12 @@ def grid_table(grid: Collection[list[Cell]], path: Path, options: ReadOptions) -
         "If it is data, add --no-header.",
         [start],
     )
-    return replace(
-        table,
-        header=names[-1],
+    return Table(
+        name=str(path),
+        header=names[-1] if header else None,
+        rows=rows,
+        first_row=start + 1,
+        above=top[: header.row] if header else [],
         upper=names[0] if len(names) > 1 else (),
-        above=top[: header.row],
-        findings=[guessed] if header.guessed else [],
+        findings=[guessed] if header and header.guessed else [],
     )

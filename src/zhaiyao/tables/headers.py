@@ -47,8 +47,11 @@ def find_header(grid: Grid, options: ReadOptions) -> Header | None:
     """Return where the header is, or None if there is none."""
     if options.header is False:
         return None
-    top = top_rows(grid, options)
-    rows = {i: list(map(joined_text, row)) for i, row in enumerate(top) if filled(row)}
+    rows = {
+        i: list(map(joined_text, row))
+        for i, row in enumerate(top_rows(grid, options))
+        if filled(row)
+    }
     if options.header_row:
         return _with_upper_row(options.header_row - 1, rows)
     if not rows:

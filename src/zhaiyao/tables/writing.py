@@ -68,8 +68,7 @@ def write_predictions(
         return []
     new_names = ["prediction"] * n_best + (["confidence", "not_in_source"] if confidence else [])
     header = table.header or ([""] * table.width if _writer_for(path).needs_header else None)
-    if header:
-        header = header + _unused_names([*header, *table.upper], new_names)
+    header = header + _unused_names([*header, *table.upper], new_names) if header else None
     pairs = zip(table.rows, predictions, strict=True)
     rows = Stream(
         lambda: (row + _output_cells(outputs, confidence) for row, outputs in pairs),
@@ -97,12 +96,14 @@ def _writer_for(path: Path) -> Writer:
 
 def _output_cells(outputs: Sequence[Prediction], confidence: bool) -> list[Cell]:
     """Return a row's outputs, and if asked the best one's confidence and unsupported quantities."""
-    cells: list[Cell] = list(map(str, outputs))
-    if confidence:
-        best = outputs[0]
-        rounded = None if best.confidence is None else round(best.confidence, 3)
-        cells += [rounded, " ".join(best.not_in_source)]
-    return cells
+    if not confidence:
+        return list(map(str, outputs))
+    best = outputs[0]
+    return [
+        *map(str, outputs),
+        None if best.confidence is None else round(best.confidence, 3),
+        " ".join(best.not_in_source),
+    ]
 
 
 def _unused_names(header: Sequence[str], new_names: Sequence[str]) -> list[str]:

@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import TypeAlias
@@ -76,7 +77,7 @@ def read_delimited(text: Text, options: ReadOptions) -> Table | None:
     rows = (
         _choose_tsv_parser(blocks, text.name)
         if separator == "\t"
-        else lambda: _parse_csv(blocks(), text.name, separator, skip_spaces)
+        else partial(_parse_csv, blocks, text.name, separator, skip_spaces)
     )
     grid = text.rows(lambda: map(_unescape_formulas, rows()))
     return replace(grid_table(grid, text.name, options), separator=separator)
@@ -96,7 +97,7 @@ def write_delimited(table: Table, path: Path, separator: str | None = None) -> N
 def _looks_delimited(text: Text, options: ReadOptions) -> bool:
     """Return whether tabs or a header show a file to be a table, and not one document per line."""
     has_tabs = any("\t" in block for block in text.blocks())
-    if has_tabs and (_has_breaks_in_cells(text.blocks) or _is_rectangular(_split(text.blocks()))):
+    if has_tabs and (_has_breaks_in_cells(text.blocks) or _is_rectangular(_split(text.blocks))):
         return True
     return any(
         len(row) > 1 and count_known_names(row, options) > 1
@@ -131,13 +132,8 @@ def _choose_tsv_parser(blocks: _Blocks, path: Path) -> _Rows:
     If each line under any title is a whole row, quotes are literal unless every field that opens
     with one is quoted properly.
     """
-
-    def split() -> Iterator[list[str]]:
-        return _split(blocks())
-
-    def parse() -> Iterator[list[str]]:
-        return _parse_csv(blocks(), path, "\t")
-
+    split = partial(_split, blocks)
+    parse = partial(_parse_csv, blocks, path, "\t")
     if not any('"' in block for block in blocks()):
         return split
     if _has_breaks_in_cells(blocks):
@@ -184,17 +180,17 @@ def _sample_rows(text: Text, separator: str) -> list[list[str]]:
     return list(islice(filter(None, rows), _SAMPLE_ROWS))
 
 
-def _split(blocks: Iterable[str]) -> Iterator[list[str]]:
+def _split(blocks: _Blocks) -> Iterator[list[str]]:
     """Split lines at tabs, with no quoting."""
-    return (line.split("\t") for block in blocks for line in lines_of(block))
+    return (line.split("\t") for block in blocks() for line in lines_of(block))
 
 
 def _parse_csv(
-    blocks: Iterable[str], path: Path, separator: str, skip_spaces: bool = False
+    blocks: _Blocks, path: Path, separator: str, skip_spaces: bool = False
 ) -> Iterator[list[str]]:
     number = 1
     try:
-        for row in _csv_reader(blocks, separator, strict=True, skip_spaces=skip_spaces):
+        for row in _csv_reader(blocks(), separator, strict=True, skip_spaces=skip_spaces):
             yield row
             number += 1
     except csv.Error:

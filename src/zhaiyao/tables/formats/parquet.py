@@ -60,6 +60,11 @@ def write_parquet(table: Table, path: Path) -> None:
         except (arrow.ArrowException, OverflowError, UnicodeError):
             return arrow.array(list(map(cell_text, cells)))
 
-    metadata = table.schema.metadata if table.schema else None
-    columns = list(map(column, range(table.width)))
-    parquet.write_table(arrow.table(columns, names=table.keys, metadata=metadata), path)
+    parquet.write_table(
+        arrow.table(
+            list(map(column, range(table.width))),
+            names=table.keys,
+            metadata=table.schema.metadata if table.schema else None,
+        ),
+        path,
+    )

@@ -85,8 +85,9 @@ def write_json(table: Table, path: Path, as_list: bool = False) -> None:
     keys = table.keys
 
     def line(row: list[Cell]) -> str:
-        fields = zip(keys, row, strict=True)
-        record = {key: cell_value(cell) for key, cell in fields if cell is not ABSENT}
+        record = {
+            key: cell_value(cell) for key, cell in zip(keys, row, strict=True) if cell is not ABSENT
+        }
         return json.dumps(record, ensure_ascii=False, default=cell_text)
 
     before, between, after = ("[\n", ",\n", "\n]\n") if as_list else ("", "\n", "\n")
@@ -126,8 +127,10 @@ def _load(document: str, text: Text, line: int = 1) -> Any:
     except RecursionError:
         raise InputError(f"{text.name} is nested too deeply to be a table.") from None
     except json.JSONDecodeError as error:
-        position = f"line {line + error.lineno - 1}, column {error.colno}"
-        raise InputError(f"{text.name}, {position}: not valid JSON ({error.msg}).") from None
+        raise InputError(
+            f"{text.name}, line {line + error.lineno - 1}, column {error.colno}: not valid JSON "
+            f"({error.msg})."
+        ) from None
 
 
 def _find_records(value: Any, path: Path) -> list[Any]:

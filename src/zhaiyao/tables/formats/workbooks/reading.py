@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 import python_calamine as calamine
 from xlrd.biffh import XLRDError
@@ -44,13 +43,9 @@ _PARSE_ERRORS = (
 )
 
 
-class Workbook(Protocol):
-    """A workbook of any kind. `visible` maps each sheet's name to its visibility, in order."""
-
-    visible: dict[str, bool]
-
-    def sheet(self, name: str) -> Sheet:
-        """Return a sheet's cells, as they are shown."""
+Workbook = XlsxWorkbook | XlsWorkbook | OdsWorkbook | WebPage
+"""Each has `visible`, which maps its sheets' names, in order, to whether they are visible, and
+`sheet(name)`, which returns a sheet's cells as they are shown."""
 
 
 class SeveralSheets(InputError):

@@ -63,11 +63,14 @@ def write_xlsx(table: Table, path: Path, macros: bool = False) -> list[Finding]:
         for sheet in origin.read_sheets(lambda name: True)
     )
     _write_new(sheets, path)
-    message = (
-        f"Every sheet of {table.name} is written with its values and number formats, but not with "
-        "its fonts, colours, widths or formulas."
-    )
-    return [Finding("left out", message, "To keep those, save it as .xlsx and use that.")]
+    return [
+        Finding(
+            "left out",
+            f"Every sheet of {table.name} is written with its values and number formats, but not "
+            "with its fonts, colours, widths or formulas.",
+            "To keep those, save it as .xlsx and use that.",
+        )
+    ]
 
 
 def _write_new(sheets: Iterable[Sheet], path: Path) -> None:

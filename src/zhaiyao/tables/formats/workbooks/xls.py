@@ -31,11 +31,14 @@ class XlsWorkbook:
         grid = [list(map(self._cell, sheet.row(row))) for row in range(sheet.nrows)]
         for (row, column), runs in sheet.rich_text_runlist_map.items():
             grid[row][column] = self._rich_text(str(grid[row][column]), runs)
-        merged = [
-            ((top, left), (end - 1, right - 1)) for top, end, left, right in sheet.merged_cells
-        ]
-        hidden = sorted(row + 1 for row, info in sheet.rowinfo_map.items() if info.hidden)
-        return Sheet(name, grid, merged, hidden)
+        return Sheet(
+            name,
+            grid,
+            merged=[
+                ((top, left), (end - 1, right - 1)) for top, end, left, right in sheet.merged_cells
+            ],
+            hidden_rows=sorted(row + 1 for row, info in sheet.rowinfo_map.items() if info.hidden),
+        )
 
     def _cell(self, cell: xlrd.sheet.Cell) -> Cell:
         if cell.ctype == xlrd.XL_CELL_ERROR:

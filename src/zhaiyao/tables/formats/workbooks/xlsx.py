@@ -45,9 +45,10 @@ class XlsxWorkbook:
         }
 
     def sheet(self, name: str) -> Sheet:
-        scan = _SheetScan(self._package, name) if self.xlsx else None
-        if scan:
-            scan.check_limits(self._path)
+        scan = _SheetScan(
+            self._package, self._package.read(self._package.sheet_path(name)) if self.xlsx else b""
+        )
+        scan.check_limits(self._path)
         sheet = self._book.get_sheet_by_name(name, load_merged_cells=True)
         check_shape(self._path, sheet.total_height + 1, sheet.total_width + 1)
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
@@ -58,9 +59,8 @@ class XlsxWorkbook:
             ]
             for row in rows
         ]
-        if scan:
-            scan.annotate(grid)
-        return Sheet(name, grid, sheet.merged_cell_ranges, scan.hidden_rows() if scan else [])
+        scan.annotate(grid)
+        return Sheet(name, grid, sheet.merged_cell_ranges, scan.hidden_rows())
 
 
 def _with_unicode_scripts(package: Package) -> io.BytesIO | None:
@@ -85,10 +85,10 @@ def _with_unicode_scripts(package: Package) -> io.BytesIO | None:
 
 
 class _SheetScan:
-    """Searches the XML of one sheet."""
+    """Searches the XML of one sheet. In empty XML, as for xlsb, it finds nothing."""
 
-    def __init__(self, package: Package, name: str) -> None:
-        self._package, self._xml = package, package.read(package.sheet_path(name))
+    def __init__(self, package: Package, xml: bytes) -> None:
+        self._package, self._xml = package, xml
         prefix = re.search(rb"<(\w+:)?sheetData", self._xml)
         self._prefix = prefix[1] if prefix and prefix[1] else b""  # of the XML namespace
 

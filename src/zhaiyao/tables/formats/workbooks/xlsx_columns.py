@@ -5,6 +5,7 @@ pictures in cells, and the stored results of formulas.
 """
 
 import copy
+import re
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,7 +16,6 @@ from lxml import etree
 from zhaiyao.errors import InputError
 from zhaiyao.limits import MAX_COLUMNS
 from zhaiyao.results import Finding
-from zhaiyao.tables.formats.workbooks.xlsx_filters import widen_filters
 from zhaiyao.tables.formats.workbooks.xlsx_package import (
     RELATIONS,
     WORKBOOK,
@@ -33,6 +33,7 @@ _CONTENT_TYPES = {  # by whether there are macros
     True: "application/vnd.ms-excel.sheet.macroEnabled.main+xml",
 }
 _MACROS = "vbaProject"
+_FILTER_NAME = "_xlnm._FilterDatabase"
 
 
 def add_columns(
@@ -43,16 +44,22 @@ def add_columns(
     name = package.sheet_path(sheet)
     trees = {part: package.tree(part) for part in (name, _TYPES_PART, RELATIONS)}
     columns = _append_cells(trees[name], new_cells)
-    findings = widen_filters(package, trees, sheet, new_cells, columns)
+    findings = _widen_filters(package, trees, sheet, new_cells, columns)
     _set_content_type(trees[_TYPES_PART], trees[RELATIONS], macros)
     if not macros and any(_MACROS in part for part in package.namelist()):
-        message = "An xlsx file cannot contain the workbook's macros."
-        findings.append(Finding("left out", message, "To keep them, write .xlsm."))
+        findings.append(
+            Finding(
+                "left out",
+                "An xlsx file cannot contain the workbook's macros.",
+                "To keep them, write .xlsm.",
+            )
+        )
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
         for part in dict.fromkeys(package.namelist()):
             if part in trees:
-                xml = etree.tostring(trees[part], encoding="UTF-8", standalone=True)
-                archive.writestr(part, xml)
+                archive.writestr(
+                    part, etree.tostring(trees[part], encoding="UTF-8", standalone=True)
+                )
             elif macros or _MACROS not in part:
                 archive.writestr(part, package.read(part))
     return findings
@@ -146,6 +153,91 @@ def _set_widths(sheet: Any, columns: range, namespace: str) -> None:
                 kept.append(copy.copy(span))
                 kept[-1].attrib.update({"min": str(low), "max": str(high)})
     spans[:] = sorted(kept, key=lambda span: int(span.get("min")))
+
+
+def _widen_filters(
+    package: Package,
+    trees: dict[str, Any],
+    name: str,
+    new_cells: _NewCells,
+    columns: range,
+) -> list[Finding]:
+    """Widen the sheet's filter and Excel tables, so that sorting moves the new columns too.
+
+    Return a warning for each table that cannot be widened.
+
+    Args:
+        trees: the edited XML parts by path, among them the sheet `name`. Others that change here
+            are added.
+        new_cells: the contents of the new `columns`, by row number.
+    """
+    sheet, findings = trees[package.sheet_path(name)], []
+    if _overlaps_rows(sheet.find("{*}autoFilter"), new_cells):
+        book = trees[WORKBOOK] = package.tree(WORKBOOK)
+        index = [entry.get("name") for entry in book.iterfind("{*}sheets/*")].index(name)
+        for defined in book.iterfind(f"{{*}}definedNames/*[@name='{_FILTER_NAME}']"):
+            if defined.get("localSheetId") == str(index):
+                defined.text = _widened(defined.text or "", columns)
+    _widen_ranges(sheet, new_cells, columns)
+
+    for part in package.related(package.sheet_path(name), "table"):
+        if not _overlaps_rows(table := package.tree(part), new_cells):
+            continue
+        (top, _), (_, right) = map(parse_reference, table.get("ref").split(":"))
+        has_header = table.get("headerRowCount") != "0"
+        names = [str(text) for text in new_cells.get(top, ())] if has_header else []
+        if (
+            right + 1 == columns[0]
+            and not table.get("tableType")
+            and (all(names) or not has_header)
+        ):
+            _add_table_columns(table, names or [f"Column{column}" for column in columns])
+            _widen_ranges(table, new_cells, columns)
+            trees[part] = table
+        else:
+            findings.append(
+                Finding(
+                    "outside table",
+                    f"The new columns cannot join the table {table.get('displayName')}.",
+                    "Resize it before you sort it, or rows will be separated from their "
+                    "predictions.",
+                )
+            )
+    return findings
+
+
+def _overlaps_rows(element: Any, rows: Mapping[int, object]) -> bool:
+    """Return whether an element's range overlaps the span of these row numbers."""
+    corners = [] if element is None else element.get("ref", "").split(":")
+    if len(corners) != 2:
+        return False
+    (top, _), (bottom, _) = map(parse_reference, corners)
+    return top <= max(rows) and bottom >= min(rows)
+
+
+def _widen_ranges(parent: Any, rows: Mapping[int, object], columns: range) -> None:
+    """Widen the ranges of a sheet or a table: a table's own, the filter's and the sort's."""
+    for path in ".", "{*}autoFilter", "{*}autoFilter/{*}sortState", "{*}sortState":
+        if _overlaps_rows(element := parent.find(path), rows):
+            element.set("ref", _widened(element.get("ref"), columns))
+
+
+def _widened(reference: str, columns: range) -> str:
+    """Extend a range such as A1:C9 to the right, so that it includes `columns`."""
+
+    def last_column(match: re.Match[str]) -> str:
+        return column_letters(max(parse_reference(f"{match[0]}1")[1], columns[-1]))
+
+    return re.sub(r"[A-Z]+(?=\$?\d+$)", last_column, reference)
+
+
+def _add_table_columns(table: Any, names: Sequence[str]) -> None:
+    """Excel reports a table as damaged unless these names equal the texts of its header cells."""
+    listed = table.find("{*}tableColumns")
+    first = 1 + max(int(column.get("id")) for column in listed)
+    for number, name in enumerate(names, first):
+        etree.SubElement(listed, listed[0].tag, id=str(number), name=name)
+    listed.set("count", str(len(listed)))
 
 
 def _set_content_type(types: Any, relations: Any, macros: bool) -> None:

@@ -27,8 +27,9 @@ class Package(zipfile.ZipFile):
 
     def tree(self, name: str) -> Any:
         """Return the root element of a part."""
-        parser = etree.XMLParser(resolve_entities=False, huge_tree=True)
-        return etree.fromstring(self.part(name), parser)
+        return etree.fromstring(
+            self.part(name), etree.XMLParser(resolve_entities=False, huge_tree=True)
+        )
 
     def sheet_path(self, name: str) -> str:
         """Return the name of the part that contains a sheet."""

@@ -1,18 +1,20 @@
-"""What every network offers, so that one trainer and one search serve them all.
+"""The interfaces between networks, the trainer and the search, so that each works with any other.
 
-Nothing here imports torch at run time: a `Backend` may be an exported model.
+Nothing here imports torch at run time: a `Backend` may be an exported ONNX model.
 
-Axes, here and in `models/` and `search/`:
-    B rows          K beams of a row     S source positions    T target positions
-    V vocabulary    E embedding size     H hidden size         C candidates
+Axes in the shapes given here and in `models/` and `search/`:
+    B batch rows        K beams per row      S source positions    T target positions
+    V vocabulary size   E embedding size     H hidden size         C candidate tokens
+    N any flattened leading axes
 
-Token ids: four reserved ones, then the vocabulary, then the *extension*: each row numbers the
-unknown tokens of its own source from V upward, so that they can be copied.
+Token ids: four reserved ids, then the vocabulary, then the *extended vocabulary* of a
+pointer-generator (See et al. 2017). Each row numbers the out-of-vocabulary (OOV) tokens of its own
+source from V upward, so that they can be copied.
 
-For a network with a pretrained encoder, a source's id also holds that encoder's own id for the
-token, in its bits from PIECE_SHIFT upward.
+If the network has a pretrained encoder, a source id also carries the token's id in that encoder's
+vocabulary, in the bits from `ENCODER_ID_SHIFT` upward.
 
-A language model is a network that ignores its sources, which are then a lone EOS each.
+A language model is a network that ignores its sources. Each of them is then a single EOS.
 """
 
 from __future__ import annotations
@@ -27,9 +29,9 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 PAD, UNK, BOS, EOS = range(4)
-RESERVED = 4
+RESERVED = 4  # the number of reserved ids
 PIECE_SHIFT = 32
-MAX_WORKERS = 4  # batches that are decoded at once. More would wait for the interpreter
+MAX_WORKERS = 4  # threads that each decode a batch. More would only wait for the GIL
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,57 +40,57 @@ Ids: TypeAlias = NDArray[np.int64]
 Scores: TypeAlias = NDArray[np.float32]
 
 Memory: TypeAlias = Any
-"""Nested tuples of arrays [B, ...]: the encoded sources, fixed and shared by a row's beams."""
+"""The encoded sources, as nested tuples of arrays [B, ...]. Constant, and shared by all beams."""
 
 State: TypeAlias = Any
-"""Nested tuples of arrays [B, K, ...]: all that a hypothesis remembers."""
+"""The decoder's state for each hypothesis, as nested tuples of arrays [B, K, ...]."""
 
 
-def map_arrays(function: Callable[[Any], Any], parts: Any) -> Any:
-    """Apply a function to each array of a memory or a state. A part that is None stays None."""
-    if not isinstance(parts, tuple):
-        return None if parts is None else function(parts)
-    return getattr(parts, "_make", tuple)(map_arrays(function, part) for part in parts)
+def map_arrays(function: Callable[[Any], Any], tree: Any) -> Any:
+    """Apply a function to each array in nested tuples or NamedTuples. None stays None."""
+    if not isinstance(tree, tuple):
+        return None if tree is None else function(tree)
+    return getattr(tree, "_make", tuple)(map_arrays(function, child) for child in tree)
 
 
-def arrays_of(parts: Any) -> list[Any]:
-    """Return the arrays of a memory or a state, in order."""
+def arrays_of(tree: Any) -> list[Any]:
+    """Return the arrays in nested tuples as a flat list, depth first."""
     arrays: list[Any] = []
-    map_arrays(arrays.append, parts)
+    map_arrays(arrays.append, tree)
     return arrays
 
 
 def with_arrays(like: Any, arrays: Iterable[Any]) -> Any:
-    """Undo `arrays_of`, given a memory or a state of the same form."""
-    rest = iter(arrays)
-    return map_arrays(lambda _: next(rest), like)
+    """Undo `flatten_arrays`: nest the arrays in the same structure as `like`."""
+    remaining = iter(arrays)
+    return map_arrays(lambda _: next(remaining), like)
 
 
-def every_id(scores: Scores) -> Ids:
-    """Return the id that each score [B, K, V] belongs to."""
+def all_token_ids(scores: Scores) -> Ids:
+    """Return the token id [B, K, V] of each score [B, K, V], which is its index."""
     return np.broadcast_to(np.arange(scores.shape[-1]), scores.shape)
 
 
 class Batch(NamedTuple):
-    """Rows padded on the right with PAD."""
+    """Token ids for teacher forcing, padded on the right with PAD."""
 
     sources: Ids  # [B, S], each ending in EOS
     inputs: Ids  # [B, T], the token before each target
-    targets: Ids  # [B, T], each ending in EOS unless it was cut
-    continues: bool = False  # each row goes on where that of the batch before stopped
+    targets: Ids  # [B, T], each ending in EOS unless it was truncated
+    continues: bool = False  # each row continues the same row of the previous batch
 
 
 class Loss(NamedTuple):
-    """How a network did on a batch."""
+    """A network's loss on one batch."""
 
-    total: Tensor  # summed over tokens. Only in training does it hold more than their -log p
-    tokens: int
-    correct: Tensor  # targets that were its first choice. Counted in a language model's evaluation
+    total: Tensor  # summed over tokens: the negative log-likelihood, plus regularizers in training
+    tokens: int  # the number of targets that are not padding
+    correct: Tensor  # targets that were the top prediction. Only in a language model's evaluation
     state: State  # after the last input
 
 
 class LossTotals(NamedTuple):
-    """The sums of `Loss` over some batches."""
+    """The fields of `Loss`, summed over batches."""
 
     total: float
     tokens: int
@@ -96,44 +98,47 @@ class LossTotals(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A network's view of the next token. What a network does not have is None.
+    """The result of one decoding step. A network with no attention or no copying gives None there.
 
-    A `Network` gives tensors, and a `Backend` gives NumPy arrays.
+    A `Network` returns tensors, and a `Backend` returns NumPy arrays.
     """
 
-    probs: Any  # [B, K, V + S] if it copies, else over the tokens that it can write
+    probs: Any  # of the next token: [B, K, V + S] with copying, else over the output vocabulary
     state: State
-    attention: Any  # [B, K, S]
-    copy_share: Any  # [B, K], the part of the probability that comes from copying
+    attention: Any  # [B, K, S], the attention weights
+    copy_share: Any  # [B, K], the probability of copying, 1 - p_gen in See et al. 2017
 
 
 class Network(Protocol):
     """A trainable model. Memory and state are passed and returned, never kept on the module."""
 
     def loss(self, batch: Batch, state: State = None, teacher_forcing: float = 1) -> Loss:
-        """Score a batch. One that continues another goes on from that one's `state`.
+        """Return the loss of a batch.
 
-        Each input is the true token with the chance `teacher_forcing`, else the network's guess.
+        Args:
+            state: the previous batch's `Loss.state`, which is used if `batch.continues`.
+            teacher_forcing: the probability that an input is the reference token. Otherwise it is
+                the network's own prediction (scheduled sampling, Bengio et al. 2015).
         """
 
     def start(self, sources: Tensor) -> tuple[Memory, State]:
-        """Encode sources [B, S]. The first state has one beam."""
+        """Encode sources [B, S]. Return the memory, and the initial state with K = 1."""
 
     def step(self, memory: Memory, state: State, tokens: Tensor) -> Step:
-        """Advance each hypothesis by its last token [B, K]."""
+        """Feed each hypothesis its last token [B, K], and predict the next."""
 
 
 class Backend(Protocol):
-    """A network as the search sees it: NumPy in, and only the best candidates out."""
+    """A network as the search sees it: it takes NumPy arrays, and returns the top candidates."""
 
-    workers: int  # batches that it can work on at once
-    min_rows_per_worker: int  # that are worth a lane
+    workers: int  # how many batches `map` works on at once
+    min_rows_per_worker: int  # the smallest batch that is worth a thread of its own
 
     def measure(self, batches: Iterable[Batch]) -> LossTotals:
-        """Return the loss of some batches."""
+        """Return the loss under teacher forcing, summed over the batches."""
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
-        """Yield the result of some work on each batch, in order. It may do several at once."""
+        """Yield `work(batch)` for each batch, in order. Several may run at once, in threads."""
 
     def start(self, sources: Ids) -> tuple[Memory, State]:
         """As `Network.start`."""
@@ -144,14 +149,16 @@ class Backend(Protocol):
     def candidates(
         self, memory: Memory, state: State, tokens: Ids, banned: Ids, count: int | None
     ) -> tuple[Scores, Ids, State]:
-        """Return the log-probabilities and ids [B, K, C] of the best tokens, and the new state.
+        """Take a step. Return the top tokens' log-probabilities and ids [B, K, C], and the state.
 
-        `banned` [B, K, any] lists the tokens that a hypothesis may not take. C is at most `count`.
-        With no count, all tokens come, in the order of their ids.
+        Args:
+            tokens: [B, K] the last token of each hypothesis.
+            banned: [B, K, any] tokens whose probability is set to zero.
+            count: the most candidates to return, best first. None returns all, in order of id.
         """
 
     def select_rows(self, memory: Memory, rows: Ids) -> Memory:
-        """Keep the given rows of a memory."""
+        """Return the memory of only the rows at these indices."""
 
     def select_beams(self, state: State, rows: Ids, beams: Ids) -> State:
-        """Keep the given rows of a state, and of each the beams [len(rows), K]."""
+        """Return the state of only these rows [B'], and in each of them these beams [B', K']."""

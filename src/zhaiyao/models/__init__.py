@@ -1,1 +1,1 @@
-"""Networks that fulfil `zhaiyao.contract`, and their parts."""
+"""The networks that implement `zhaiyao.contract`, and their parts. `network.py` assembles them."""

@@ -1,6 +1,6 @@
-"""Attention: dot or general (Luong et al. 2015), or additive (Bahdanau et al. 2015).
+"""Attention over the source: dot or general (Luong et al. 2015) or additive (Bahdanau et al. 2015).
 
-Coverage follows See et al. 2017. For the cues, see `matches.py`.
+Its scores can also depend on coverage (See et al. 2017), and on the match cues of `matches.py`.
 """
 
 from typing import NamedTuple, cast
@@ -12,83 +12,86 @@ from torch.nn.functional import linear
 from zhaiyao.config.settings import ModelSettings
 from zhaiyao.models.encoded import Encoded
 from zhaiyao.models.kernels.additive import additive_scores
-from zhaiyao.models.kernels.products import Operand, product, shared
-from zhaiyao.models.matches import CUES
+from zhaiyao.models.kernels.products import Operand, shared, shared_matmul
+from zhaiyao.models.matches import NUM_CUES
 
-# Attention starts out inclined to go on copying where it left off, and not to repeat itself.
-_FIRST_CUE_WEIGHTS = (1.0, 1.0, 0.5, 0.0, -0.5, 0.0)
+# Attention starts with a bias to continue copying where it left off, and not to repeat itself.
+_INITIAL_CUE_WEIGHTS = (1.0, 1.0, 0.5, 0.0, -0.5, 0.0)
 _CUE_SCALE = 2.0
 
 
-class Attendable(NamedTuple):
-    states: Operand  # [B, S, H]
-    padding: Tensor  # [B, S]
-    keys: Operand | None  # [B, S, H], for additive attention
+class AttentionMemory(NamedTuple):
+    """What attention reads of the source at every step."""
+
+    states: Operand  # [B, S, H], the encoder's outputs
+    padding: Tensor  # [B, S], the additive mask
+    keys: Operand | None  # [B, S, H], the projected states. Only for additive attention
 
 
-class Attended(NamedTuple):
-    scores: Tensor  # [B, K, T, S], before the softmax
+class AttentionOutput(NamedTuple):
+    logits: Tensor  # [B, K, T, S], the scores before the softmax
     weights: Tensor  # [B, K, T, S]
     context: Tensor  # [B, K, T, H]
 
 
 class Attention(nn.Module):
-    """Weighs the source's positions for each of the decoder's outputs."""
+    """Single-head attention from the decoder's outputs to the encoder's."""
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
-        encoded, decoded = settings.encoded_size, settings.decoded_size
-        self._scale, self._covers = encoded**-0.5, settings.coverage
+        encoder_size, decoder_size = settings.encoded_size, settings.decoded_size
+        self._scale, self._has_coverage = encoder_size**-0.5, settings.coverage
         self._kind = settings.attention if settings.recurrent else "general"
-        additive = self._kind == "additive"
-        if additive:
-            self.key = nn.Linear(encoded, decoded, bias=False)
-            self.score = nn.Linear(decoded, 1, bias=False)
+        is_additive = self._kind == "additive"
+        if is_additive:
+            self.key = nn.Linear(encoder_size, decoder_size, bias=False)
+            self.score = nn.Linear(decoder_size, 1, bias=False)
         if self._kind != "dot":
-            self.query = nn.Linear(decoded, decoded if additive else encoded)
+            self.query = nn.Linear(decoder_size, decoder_size if is_additive else encoder_size)
         if settings.coverage:
-            self.coverage = nn.Parameter(torch.zeros(decoded if additive else 1))
+            self.coverage = nn.Parameter(torch.zeros(decoder_size if is_additive else 1))
         if settings.match_cues:
-            self.cue_weights = nn.Linear(decoded, CUES)
-            self.cue_weights.bias = nn.Parameter(torch.tensor(_FIRST_CUE_WEIGHTS))
+            self.cue_weights = nn.Linear(decoder_size, NUM_CUES)
+            self.cue_weights.bias = nn.Parameter(torch.tensor(_INITIAL_CUE_WEIGHTS))
 
-    def start(self, encoded: Encoded) -> Attendable:
-        """Do once what every step needs."""
+    def start(self, encoded: Encoded) -> AttentionMemory:
+        """Precompute what is the same at every decoding step."""
         keys: Operand | None = None
         if self._kind == "additive":
-            doubled = linear(encoded.states, 2 * self.key.weight)  # see `additive.py`
-            keys = doubled if self._covers else shared(doubled)
-        return Attendable(shared(encoded.states), encoded.padding, keys)
+            # The factors of 2, here and in `_scores`, turn the kernel's sigmoid into a tanh.
+            doubled = linear(encoded.states, 2 * self.key.weight)
+            keys = doubled if self._has_coverage else shared(doubled)
+        return AttentionMemory(shared(encoded.states), encoded.padding, keys)
 
     def forward(
-        self, source: Attendable, queries: Tensor, cues: Tensor | None, covered: Tensor | None
-    ) -> Attended:
+        self, memory: AttentionMemory, queries: Tensor, cues: Tensor | None, coverage: Tensor | None
+    ) -> AttentionOutput:
         """Attend from queries [B, K, T, H].
 
         Args:
-            cues: [B, K, T, CUES, S] from `copy_cues`.
-            covered: [B, K, 1, S] the sum of all earlier weights. With it, T is 1.
+            cues: [B, K, T, NUM_CUES, S] from `matches.copy_cues`.
+            coverage: [B, K, 1, S] the sum of all earlier attention weights. With it, T must be 1.
         """
-        scores = self._scores(source, queries, covered) + source.padding[:, None, None]
+        logits = self._scores(memory, queries, coverage) + memory.padding[:, None, None]
         if cues is not None:
-            scores = (
-                scores + (_CUE_SCALE * self.cue_weights(queries)[..., None, :] @ cues)[..., 0, :]
-            )
-        weights = scores.softmax(-1)
-        context = product(weights.flatten(1, 2), source.states).unflatten(1, queries.shape[1:3])
-        return Attended(scores, weights, context)
+            cue_weights = _CUE_SCALE * self.cue_weights(queries)[..., None, :]
+            logits = logits + (cue_weights @ cues)[..., 0, :]
+        weights = logits.softmax(-1)
+        context = shared_matmul(weights.flatten(1, 2), memory.states)
+        return AttentionOutput(logits, weights, torch.unflatten(context, 1, queries.shape[1:3]))
 
-    def _scores(self, source: Attendable, queries: Tensor, covered: Tensor | None) -> Tensor:
+    def _scores(self, memory: AttentionMemory, queries: Tensor, coverage: Tensor | None) -> Tensor:
+        """Return the scores [B, K, T, S] of queries [B, K, T, H], before masking and cues."""
         shape, queries = queries.shape[1:3], queries.flatten(1, 2)
-        if source.keys is not None:
-            keys, queries, weights = source.keys, 2 * self.query(queries), 2 * self.score.weight[0]
-            if covered is None:
-                return torch.unflatten(additive_scores(keys, queries, weights), 1, shape)
-            # Each hypothesis has keys of its own.
-            keys = torch.addcmul(cast(Tensor, keys)[:, None], covered.mT, 2 * self.coverage)
-            scores = additive_scores(keys.flatten(0, 1), queries.flatten(0, 1)[:, None], weights)
-            return scores.view_as(covered)
+        if memory.keys is not None:
+            queries, weight = 2 * self.query(queries), 2 * self.score.weight[0]
+            if coverage is None:
+                return torch.unflatten(additive_scores(memory.keys, queries, weight), 1, shape)
+            # With coverage, each hypothesis has keys of its own: [B, K, S, H].
+            keys = torch.addcmul(cast(Tensor, memory.keys)[:, None], coverage.mT, 2 * self.coverage)
+            scores = additive_scores(keys.flatten(0, 1), queries.flatten(0, 1)[:, None], weight)
+            return scores.view_as(coverage)
         if self._kind == "general":
             queries = self.query(queries) * self._scale
-        scores = torch.unflatten(product(queries, source.states, transposed=True), 1, shape)
-        return scores if covered is None else scores + self.coverage * covered
+        scores = torch.unflatten(shared_matmul(queries, memory.states, transposed=True), 1, shape)
+        return scores if coverage is None else scores + self.coverage * coverage

@@ -1,4 +1,4 @@
-"""A torch network behind the search's NumPy interface."""
+"""The PyTorch backend: a network behind the NumPy interface that the search uses."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,28 +22,29 @@ from zhaiyao.contract import (
     Scores,
     State,
     Step,
-    every_id,
+    all_token_ids,
     map_arrays,
 )
 from zhaiyao.data.batches import micro_batches
 from zhaiyao.memory import halve_on_out_of_memory
-from zhaiyao.models.devices import upload
+from zhaiyao.models.devices import to_device
 
-_SMALL = 20_000_000  # weights
-_MANY = 2**16  # probabilities
+_SMALL_NETWORK_WEIGHTS = 20_000_000
+_MIN_TWO_STAGE_ELEMENTS = 2**16
 
 
 class TorchBackend:
-    """Fulfils `contract.Backend` for any `contract.Network` in evaluation mode."""
+    """Implements `contract.Backend` for any `contract.Network` that is in evaluation mode."""
 
-    min_rows_per_worker = 32  # with fewer, the lanes mostly wait for the interpreter
+    min_rows_per_worker = 32  # with fewer, the threads mostly wait for the GIL
 
     def __init__(self, network: Network, device: torch.device) -> None:
-        self.network, self._device = network, device
-        weights = sum(weight.numel() for weight in cast(nn.Module, network).parameters())
-        # A small network's operations are too short to share out, so each core takes a batch.
-        small = device.type == "cpu" and weights < _SMALL
-        self.workers = min(torch.get_num_threads(), MAX_WORKERS) if small else 1
+        self.network = network
+        self._tensor = partial(to_device, device=device)
+        num_weights = sum(weight.numel() for weight in cast(nn.Module, network).parameters())
+        # A small network's operations are too short to parallelize, so each core takes a batch.
+        is_small = device.type == "cpu" and num_weights < _SMALL_NETWORK_WEIGHTS
+        self.workers = min(torch.get_num_threads(), MAX_WORKERS) if is_small else 1
 
     @torch.inference_mode()
     def measure(self, batches: Iterable[Batch]) -> LossTotals:
@@ -51,8 +52,10 @@ class TorchBackend:
         for batch in batches:
             work = partial(self._losses, batch, state)
             for loss in halve_on_out_of_memory(work, len(batch.targets), "Use the CPU."):
-                total, state = total + float(loss.total), loss.state
-                tokens, correct = tokens + loss.tokens, correct + int(loss.correct)
+                total += float(loss.total)
+                tokens += loss.tokens
+                correct += int(loss.correct)
+                state = loss.state
         return LossTotals(total, tokens, correct)
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
@@ -62,7 +65,7 @@ class TorchBackend:
             return
         try:
             with ThreadPoolExecutor(
-                workers, "decoding", _use_threads, (threads // workers,)
+                workers, "decoding", initializer=_set_num_threads, initargs=(threads // workers,)
             ) as pool:
                 yield from pool.map(work, batches)
         finally:
@@ -75,8 +78,8 @@ class TorchBackend:
     @torch.inference_mode()
     def step(self, memory: Memory, state: State, tokens: Ids) -> Step:
         step = self.network.step(memory, state, self._tensor(tokens))
-        views: Step = map_arrays(lambda part: part.cpu().numpy(), step._replace(state=None))
-        return views._replace(state=step.state)
+        in_numpy: Step = map_arrays(lambda tensor: tensor.cpu().numpy(), step._replace(state=None))
+        return in_numpy._replace(state=step.state)
 
     @torch.inference_mode()
     def candidates(
@@ -85,45 +88,45 @@ class TorchBackend:
         step = self.network.step(memory, state, self._tensor(tokens))
         allowed = step.probs.scatter_(-1, self._tensor(banned), 0)
         if count is None:
-            every = allowed.log_().cpu().numpy()
-            return every, every_id(every), step.state
+            log_probs = allowed.log_().cpu().numpy()
+            return log_probs, all_token_ids(log_probs), step.state
         probs, ids = _best(allowed, min(count, allowed.shape[-1]))
         return probs.log_().cpu().numpy(), ids.cpu().numpy(), step.state
 
     def select_rows(self, memory: Memory, rows: Ids) -> Memory:
-        index = self._tensor(rows)
-        return map_arrays(lambda part: part.index_select(0, index), memory)
+        return map_arrays(partial(torch.index_select, dim=0, index=self._tensor(rows)), memory)
 
     def select_beams(self, state: State, rows: Ids, beams: Ids) -> State:
-        def select(part: Tensor) -> Tensor:
-            index = self._tensor((rows[:, None] * part.shape[1] + beams).ravel())
-            return torch.unflatten(part.flatten(0, 1).index_select(0, index), 0, beams.shape)
+        def select(tensor: Tensor) -> Tensor:
+            index = self._tensor((rows[:, None] * tensor.shape[1] + beams).ravel())
+            return torch.unflatten(tensor.flatten(0, 1).index_select(0, index), 0, beams.shape)
 
         return map_arrays(select, state)
 
     def _losses(self, batch: Batch, state: State, rows: int) -> list[Loss]:
         """Score micro-batches of `rows` rows. A batch that continues `state` has only one row."""
-        return [self.network.loss(part, state) for _, part in micro_batches(batch, rows)]
-
-    def _tensor(self, ids: Ids) -> Tensor:
-        return upload(ids, self._device)
+        return [self.network.loss(micro, state) for _, micro in micro_batches(batch, rows)]
 
 
-def _use_threads(count: int) -> None:
+def _set_num_threads(count: int) -> None:
     torch.get_num_threads()  # a thread's first use of torch would undo the setting
     torch.set_num_threads(count)
 
 
 def _best(probs: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """As `topk`, which is slow on a CPU. The best lie in the columns whose maxima are the best."""
+    """As `probs.topk(count)`, which is slow on a CPU, so large inputs [..., V] take two stages.
+
+    The last axis is viewed as a grid. The top `count` values must lie in the `count` columns with
+    the largest maxima, or in the remainder that does not fill a row, so only those are searched.
+    """
     size = probs.shape[-1]
     height = math.isqrt(size // count)
-    if height < 4 or probs.numel() < _MANY or not probs.is_cpu:
+    if height < 4 or probs.numel() < _MIN_TWO_STAGE_ELEMENTS or not probs.is_cpu:
         return probs.topk(count)
     width, ids = size // height, torch.arange(size)
     maxima = probs[..., : height * width].unflatten(-1, (height, width)).amax(-2)
     columns = maxima.topk(count, sorted=False).indices
-    near = (columns[..., None] + ids[: height * width : width]).flatten(-2)
-    near = torch.cat([near, ids[height * width :].expand(*near.shape[:-1], -1)], dim=-1)
-    best, places = probs.gather(-1, near).topk(count)
-    return best, near.gather(-1, places)
+    shortlist = (columns[..., None] + ids[: height * width : width]).flatten(-2)
+    shortlist = torch.cat([shortlist, ids[height * width :].expand(*columns.shape[:-1], -1)], -1)
+    values, indices = probs.gather(-1, shortlist).topk(count)
+    return values, shortlist.gather(-1, indices)

@@ -1,4 +1,4 @@
-"""Building a network, and checks on its weights: that they are not too many, and are finite."""
+"""Building the network that the settings describe, and checking its size and its weights."""
 
 from collections.abc import Iterable
 from typing import TypeAlias
@@ -14,13 +14,15 @@ from zhaiyao.models.network import Seq2Seq
 
 AnyNetwork: TypeAlias = Seq2Seq | PretrainedSeq2Seq
 
-_SMALL = 10**8  # by a generous estimate. Such a network is built without being counted
+_MAX_UNCHECKED_WEIGHTS = 10**8  # a network whose generous estimate is below this is not counted
 
 
 def build_network(codec: Codec, fetch: bool = False, most: int | None = None) -> AnyNetwork:
-    """Return a network with random weights, or with `fetch` those of a pretrained model.
+    """Return the network for a codec's settings and vocabularies.
 
-    A large one is refused if it has more than `most`, or if it is all ours and past the limit.
+    Its weights are random, except that `fetch` loads those of any pretrained model. A large network
+    is counted before any memory is allocated, and raises `InputError` if it has more than
+    `max_weights`. That defaults to `MAX_WEIGHTS`, or to no limit with a pretrained model.
     """
     settings, model, pretrained = codec.settings, codec.settings.model, codec.splitter.pretrained
 
@@ -34,12 +36,14 @@ def build_network(codec: Codec, fetch: bool = False, most: int | None = None) ->
 
     width = max(model.embedding, model.encoded_size, model.decoded_size, model.feedforward // 4)
     layers = model.encoder_layers + model.decoder_layers + 1
-    if most if pretrained else width * (16 * width * layers + sum(codec.sizes)) > _SMALL:
-        with torch.device("meta"):  # shapes alone. Its first use takes a second
-            count = sum(weight.numel() for weight in build(False).parameters())
-        if count > (most := most or MAX_WEIGHTS):
+    may_be_large = width * (16 * width * layers + sum(codec.sizes)) > _MAX_UNCHECKED_WEIGHTS
+    if (pretrained and most) or (not pretrained and may_be_large):
+        with torch.device("meta"):  # shapes only. Its first use takes a second
+            count = sum(weight.numel() for weight in build(fetch=False).parameters())
+        limit = most or MAX_WEIGHTS
+        if count > limit:
             raise InputError(
-                f"These settings make a network of {count:,} weights, and the limit is {most:,}. "
+                f"These settings make a network of {count:,} weights, and the limit is {limit:,}. "
                 "Give it fewer or narrower layers, or set max_vocabulary."
             )
     return build(fetch)

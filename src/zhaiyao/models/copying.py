@@ -1,36 +1,54 @@
-"""The mixture of writing from the vocabulary and copying from the source (See et al. 2017)."""
+"""The pointer-generator (See et al. 2017): a mixture of generating and of copying from the source.
 
-from typing import NamedTuple
+    P(w) = (1 - p_copy) P_vocab(w) + p_copy * (the attention on the source positions of w)
+
+Copying can produce out-of-vocabulary (OOV) tokens, which have ids in the extended vocabulary.
+"""
 
 import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid, pad
 
-from zhaiyao.models.encoded import NEVER
+from zhaiyao.models.encoded import LOG_ZERO
 
 
-class Copying(NamedTuple):
-    """The wish to copy, at each of any number of positions."""
+def mixture_log_prob(
+    vocab_log_prob: Tensor,
+    attention_logits: Tensor,
+    copy_logit: Tensor,
+    sources: Tensor,
+    targets: Tensor,
+    is_oov: Tensor,
+) -> Tensor:
+    """Return log P(target) [N] at N positions, without computing the whole distribution.
 
-    attention: Tensor  # [..., S], before the softmax
-    gate: Tensor  # [...], the logit of copying
-    sources: Tensor  # [..., S]
+    Args:
+        vocab_log_prob: [N] log P_vocab of the target, or of UNK where the target is OOV. UNK counts
+            only for a target that cannot be copied either.
+        attention_logits: [N, S] the attention scores before the softmax.
+        copy_logit: [N] the logit of p_copy.
+        sources: [N, S] the source ids of each position's row.
+        targets: [N] the target ids.
+        is_oov: [N] whether the target is outside the output vocabulary.
+    """
+    matches = sources == targets[:, None]
+    copied = attention_logits.log_softmax(-1).masked_fill(~matches, LOG_ZERO).logsumexp(-1)
+    generated = vocab_log_prob.masked_fill(is_oov & matches.any(-1), LOG_ZERO)
+    return torch.logaddexp(copied + logsigmoid(copy_logit), generated + logsigmoid(-copy_logit))
 
-    def log_prob(self, targets: Tensor, written: Tensor, unwritable: Tensor) -> Tensor:
-        """Return the log-probability of one target [N] at each position, and compute no more.
 
-        `written` is that of writing it, or UNK in its place if it is `unwritable`. UNK counts only
-        for a target that cannot be copied either.
-        """
-        found = self.sources == targets[:, None]
-        copied = self.attention.log_softmax(-1).masked_fill(~found, NEVER).logsumexp(-1)
-        written = written.masked_fill(unwritable & found.any(-1), NEVER)
-        return torch.logaddexp(copied + logsigmoid(self.gate), written + logsigmoid(-self.gate))
+def mixture_probs(
+    vocab_logits: Tensor, attention_logits: Tensor, copy_logit: Tensor, sources: Tensor, size: int
+) -> Tensor:
+    """Return P(w) [B, K, size] over an extended vocabulary of `size` ids.
 
-    def probs(self, logits: Tensor, size: int) -> Tensor:
-        """Return the probability of every id below `size`, given the writable ones' logits."""
-        gate = self.gate[..., None]
-        written = logits.softmax(-1).mul_(torch.sigmoid(-gate))
-        copied = self.attention.softmax(-1).mul_(torch.sigmoid(gate))
-        mixed = pad(written, (0, size - written.shape[-1]))
-        return mixed.scatter_add_(-1, self.sources.expand_as(copied), copied.to(mixed.dtype))
+    Args:
+        vocab_logits: [B, K, V] over the output vocabulary.
+        attention_logits: [B, K, S] the attention scores before the softmax.
+        copy_logit: [B, K, 1] the logit of p_copy.
+        sources: [B, 1, S] the source ids.
+    """
+    generated = vocab_logits.softmax(-1).mul_(torch.sigmoid(-copy_logit))
+    copied = attention_logits.softmax(-1).mul_(torch.sigmoid(copy_logit))
+    mixed = pad(generated, (0, size - generated.shape[-1]))
+    return mixed.scatter_add_(-1, sources.expand_as(copied), copied.to(mixed.dtype))

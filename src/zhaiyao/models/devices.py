@@ -1,9 +1,9 @@
-"""Choosing a device, and what differs between devices."""
+"""Choosing a device, and the operations that differ between a CPU and a GPU."""
 
 import copy
 import re
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -14,57 +14,61 @@ from zhaiyao.errors import InputError
 
 Module = TypeVar("Module", bound=nn.Module)
 
-_HOST = ("cpu",)
+_HOST = ("cpu",)  # tests empty it, to run a GPU's code paths on a CPU
 
 
 def choose_device(name: str) -> torch.device:
-    """Return the named device, or for "auto" the first there is of CUDA, MPS and the CPU.
+    """Return the named device, or for "auto" the first available of CUDA, MPS and the CPU.
 
-    Each of a machine's processes takes the GPU of its own number.
+    In a distributed run, "auto" and "cuda" mean the GPU of this process's local rank.
     """
-    gpus = [f"cuda:{i}" for i in range(torch.cuda.device_count() * torch.cuda.is_available())]
-    present, own = (
-        [*gpus, *["mps"] * torch.backends.mps.is_available(), "cpu"],
-        f"cuda:{local_rank()}",
-    )
-    wanted = {"auto": own if gpus else present[0], "cuda": own}.get(name.lower(), name.lower())
-    if wanted not in present:
-        problem = "is not available" if re.fullmatch(r"cuda:\d+|mps", wanted) else "is no device"
-        shown = wanted if local_rank() else name
-        raise InputError(f"{shown} {problem}. Choose from: auto, {', '.join(present)}.")
-    return torch.device(wanted)
+    gpus = range(torch.cuda.device_count()) if torch.cuda.is_available() else ()
+    others = ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
+    available = [f"cuda:{i}" for i in gpus] + others
+    own_gpu = f"cuda:{local_rank()}"
+    aliases = {"auto": own_gpu if gpus else others[0], "cuda": own_gpu}
+    device = aliases.get(name.lower(), name.lower())
+    if device not in available:
+        problem = "is not available" if re.fullmatch(r"cuda:\d+|mps", device) else "is not a device"
+        raise InputError(
+            f"{device if local_rank() else name} {problem}. "
+            f"Choose from: auto, {', '.join(available)}."
+        )
+    return torch.device(device)
 
 
 def on_host(tensor: Tensor) -> bool:
-    """Say whether its values can be read at no cost. Reading a GPU's waits for all queued work."""
+    """Return whether reading its values is free. On a GPU it would wait for all queued work."""
     return tensor.device.type in _HOST
 
 
-def upload(ids: Ids, device: torch.device) -> Tensor:
-    """Put ids on a device. CUDA takes them from pinned memory, so the host need not wait for it."""
+def to_device(ids: Ids, device: torch.device) -> Tensor:
+    """Return NumPy ids as a tensor on a device. CUDA copies from pinned memory, asynchronously."""
     tensor = torch.from_numpy(ids)
     if device.type != "cuda":
         return tensor.to(device)
-    with torch.cuda.device(device):  # else pinning would wake the first GPU
+    with torch.cuda.device(device):  # or pinning would initialize the first GPU
         return tensor.contiguous().pin_memory().to(device, non_blocking=True)
 
 
-def distinct(keys: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the distinct keys, and each key's place among them.
+def unique_with_inverse(keys: Tensor) -> tuple[Tensor, Tensor]:
+    """As `torch.unique(keys, return_inverse=True)`, but it never synchronizes with a GPU.
 
-    A GPU is not asked how many there are: zeros fill the list up to the number of keys.
+    There the number of unique keys is not read, so they are padded with zeros to `keys.numel()`.
     """
     if on_host(keys):
-        found: tuple[Tensor, Tensor] = torch.unique(keys, return_inverse=True)
-        return found
+        return cast(tuple[Tensor, Tensor], torch.unique(keys, return_inverse=True))
     ordered, order = keys.flatten().sort()
     ranks = (ordered.diff(prepend=ordered[:1]) != 0).cumsum(0)
-    places = torch.empty_like(ranks).scatter_(0, order, ranks).view_as(keys)
-    return torch.zeros_like(ordered).scatter_(0, ranks, ordered), places
+    inverse = torch.empty_like(ranks).scatter_(0, order, ranks).view_as(keys)
+    return torch.zeros_like(ordered).scatter_(0, ranks, ordered), inverse
 
 
 def copy_of(network: Module, shared: dict[int, Any] | None = None) -> Module:
-    """Copy a network, with each recurrent layer's weights in the one block that cuDNN wants."""
+    """Deep-copy a network, and flatten each recurrent layer's weights as cuDNN needs them.
+
+    `shared` is the memo of `copy.deepcopy`: what it maps by id is used in place of a copy.
+    """
     copied = copy.deepcopy(network, shared)
     for module in copied.modules():
         if isinstance(module, nn.RNNBase):
@@ -72,16 +76,16 @@ def copy_of(network: Module, shared: dict[int, Any] | None = None) -> Module:
     return copied
 
 
-def random_state(device: torch.device) -> dict[str, torch.Tensor]:
-    """Return the state of the CPU's random generator and of the device's."""
+def random_state(device: torch.device) -> dict[str, Tensor]:
+    """Return the states of the CPU's and the device's random generators, by device type."""
     states = {"cpu": torch.get_rng_state()}
     if device.type != "cpu":
         states[device.type] = torch.get_device_module(device).get_rng_state(device)
     return states
 
 
-def set_random_state(states: Mapping[str, torch.Tensor], device: torch.device) -> None:
-    """Undo `random_state`. A device of another kind than before keeps the state that it has."""
+def set_random_state(states: Mapping[str, Tensor], device: torch.device) -> None:
+    """Restore what `random_state` returned. A device of another type keeps its current state."""
     torch.set_rng_state(states["cpu"])
     if device.type != "cpu" and device.type in states:
         torch.get_device_module(device).set_rng_state(states[device.type], device)

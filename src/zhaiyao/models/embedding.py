@@ -1,4 +1,4 @@
-"""Token vectors."""
+"""Token embeddings, computed once for each distinct token of a batch."""
 
 from typing import NamedTuple, Self
 
@@ -7,56 +7,58 @@ from torch import Tensor, nn
 
 from zhaiyao.config.settings import ModelSettings
 from zhaiyao.contract import RESERVED, UNK
-from zhaiyao.models.devices import distinct
+from zhaiyao.models.devices import unique_with_inverse
 from zhaiyao.models.kernels.dropout import Dropout
 
-# Tied vectors are small to suit the output layer, and are scaled up as inputs.
-_TIED_SPREAD, _TIED_SCALE, _TAG_SPREAD = 0.1, 5.0, 0.3
+# Tied embeddings start small to suit the output layer, and are scaled up as inputs.
+_TIED_STD, _TIED_SCALE = 0.1, 5.0
+_TAG_STD = 0.3
 
 
 class Embedded(NamedTuple):
-    """Embedded tokens, with each distinct vector stored once."""
+    """Embedded tokens [B, S, E], with each of the U distinct vectors stored once."""
 
     table: Tensor  # [U, E]
-    entries: Tensor  # [B, S], rows of the table
+    indices: Tensor  # [B, S], rows of the table
 
     @classmethod
-    def of(cls, vectors: Tensor) -> Self:
-        """Take vectors [B, S, E] that all differ."""
+    def from_vectors(cls, vectors: Tensor) -> Self:
+        """Wrap vectors [B, S, E], with a row of the table for each position."""
         table = vectors.flatten(0, 1)
         return cls(table, torch.arange(table.size(0), device=table.device).view(vectors.shape[:2]))
 
     def vectors(self) -> Tensor:
         """Return the vector at each position: [B, S, E]."""
-        return nn.functional.embedding(self.entries, self.table)
+        return nn.functional.embedding(self.indices, self.table)
 
 
 class Embedding(nn.Module):
-    """Embeds `size` tokens, each with one of `tags` tags if there are any.
+    """Embeds `size` tokens. With `num_tags`, it adds the embedding of a tag to each.
 
-    Dropout goes by distinct token and not by position (Gal and Ghahramani 2016), so a layer above
-    can project each vector once.
+    Dropout is drawn per distinct token and not per position (Gal and Ghahramani 2016), so the next
+    layer can project each vector once. Token dropout (word dropout) replaces tokens with UNK.
     """
 
-    def __init__(self, settings: ModelSettings, size: int, tied: bool, tags: int = 0) -> None:
+    def __init__(self, settings: ModelSettings, size: int, tied: bool, num_tags: int = 0) -> None:
         super().__init__()
-        spread, self._scale = (_TIED_SPREAD, _TIED_SCALE) if tied else (1.0, 1.0)
-        self.tokens = nn.Parameter(spread * torch.randn(size, settings.embedding))
-        if tags:
-            self.tags = nn.Parameter(_TAG_SPREAD * torch.randn(tags, settings.embedding))
+        std, self._scale = (_TIED_STD, _TIED_SCALE) if tied else (1.0, 1.0)
+        self.tokens = nn.Parameter(std * torch.randn(size, settings.embedding))
+        if num_tags:
+            self.tags = nn.Parameter(_TAG_STD * torch.randn(num_tags, settings.embedding))
         self.dropout = Dropout(settings.dropout_at("embeddings"))
         self._token_dropout, self._tied = settings.token_dropout, tied
 
     def forward(self, ids: Tensor, tags: Tensor | None = None) -> Embedded:
-        """Embed ids [B, S]. Those that extend the vocabulary are read as unknown."""
+        """Embed ids [B, S] and any tags [B, S]. Out-of-vocabulary (OOV) ids are embedded as UNK."""
         ids = ids.masked_fill(ids >= len(self.tokens), UNK)
         keys = ids if tags is None else ids * len(self.tags) + tags
         if torch.compiler.is_exporting():  # ONNX's layers take a vector for each position
-            return Embedded.of(self._vectors(keys, tags is not None))
-        keys, index = distinct(keys)
-        return Embedded(self._vectors(keys, tags is not None), index)
+            return Embedded.from_vectors(self._lookup(keys, tagged=tags is not None))
+        keys, indices = unique_with_inverse(keys)
+        return Embedded(self._lookup(keys, tagged=tags is not None), indices)
 
-    def _vectors(self, keys: Tensor, tagged: bool) -> Tensor:
+    def _lookup(self, keys: Tensor, tagged: bool) -> Tensor:
+        """Return the vectors [..., E] of keys, which are ids, or `id * num_tags + tag`."""
         ids = keys // len(self.tags) if tagged else keys
         if self.training:
             dropped = torch.rand(len(ids), device=ids.device) < self._token_dropout
@@ -68,7 +70,7 @@ class Embedding(nn.Module):
 
     @torch.no_grad()
     def start_from(self, ids: Tensor, vectors: Tensor) -> None:
-        """Give some tokens [N] word vectors [N, E]. Tied ones are shrunk to suit the output."""
+        """Set the ids [N] to word vectors [N, E]. If tied, they are scaled to suit the output."""
         if self._tied:
-            vectors = vectors * _TIED_SPREAD / vectors.square().mean().sqrt()
+            vectors = vectors * _TIED_STD / vectors.square().mean().sqrt()
         self.tokens[ids] = vectors

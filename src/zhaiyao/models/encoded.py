@@ -1,4 +1,4 @@
-"""What an encoder makes of its sources."""
+"""An encoder's output, and the additive mask that hides its padding from attention."""
 
 from typing import NamedTuple
 
@@ -6,18 +6,18 @@ from torch import Tensor
 
 from zhaiyao.models.layers import LayerState
 
-NEVER = -1e9
-"""A log-probability that counts as zero, and yet keeps every gradient finite."""
+LOG_ZERO = -1e9
+"""Stands in for log(0) = -inf, and keeps every gradient finite."""
 
 
 class Encoded(NamedTuple):
-    """An encoder's outputs. Only a recurrent one has final states."""
+    """An encoder's output. Only a recurrent encoder has final states."""
 
     states: Tensor  # [B, S, H]
-    padding: Tensor  # [B, S], NEVER at padding and zero elsewhere
+    padding: Tensor  # [B, S], added to attention scores: LOG_ZERO at padding and zero elsewhere
     finals: tuple[LayerState, ...] = ()  # [B, H] for each layer, after the last real token
 
 
-def padding_of(real: Tensor, states: Tensor) -> Tensor:
-    """Return `Encoded.padding`, from flags [B, S] that mark the real tokens."""
-    return states.new_zeros(real.shape).masked_fill(~real, NEVER)
+def additive_mask(mask: Tensor, like: Tensor) -> Tensor:
+    """Turn a mask [B, S] that is True at real tokens into `Encoded.padding`, of `like`'s dtype."""
+    return like.new_zeros(mask.shape).masked_fill(~mask, LOG_ZERO)

@@ -1,7 +1,8 @@
-"""What the tokens alone say about where to copy from, before any weight is learnt.
+"""String-match features that tell a pointer-generator where to copy from. They have no weights.
 
-A few thousand rows are too few for an LSTM to discover string matching, so the model is told.
-Unlike classic coverage, none of this depends on attention, so all target positions run at once.
+A few thousand rows are too few for an LSTM to learn string matching, so it is given as an input
+(the `match_cues` setting). Unlike coverage (See et al. 2017), these features depend only on tokens
+and not on attention, so under teacher forcing all target positions are computed in parallel.
 """
 
 from typing import NamedTuple
@@ -11,72 +12,80 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from zhaiyao.contract import PAD
-from zhaiyao.models.devices import distinct, on_host
+from zhaiyao.models.devices import on_host, unique_with_inverse
 
-REPEAT_TAGS = 16
-CUES = 6
+NUM_REPEAT_TAGS = 16
+NUM_CUES = 6
 
 
 def repeat_tags(sources: Tensor) -> Tensor:
-    """Tag each position [B, S] by how often its row has the bigrams that end and start there.
+    """Return a tag [B, S] for each source id [B, S], by how often its bigrams recur in its row.
 
-    What a text keeps repeating is usually what it is about.
+    The counts of the bigram that ends there and of the one that starts there each fall in one of
+    four buckets: 1, 2, 3 to 4, or more. What a text keeps repeating is usually what it is about.
     """
     base = sources.max() + 1
     rows = torch.arange(sources.size(0), device=sources.device)[:, None]
-    bigrams = (rows * base + _previous(sources)) * base + sources
+    bigrams = (rows * base + _shift_right(sources)) * base + sources
     if on_host(sources):
-        _, index, counts = torch.unique(bigrams, return_inverse=True, return_counts=True)
+        _, inverse, counts = torch.unique(bigrams, return_inverse=True, return_counts=True)
     else:
-        kinds, index = distinct(bigrams)
-        counts = torch.zeros_like(kinds).index_add_(0, index.flatten(), torch.ones_like(kinds))
-    counts = counts[index] * (sources != PAD)
-    level: Tensor = (counts > 1).long() + (counts > 2).long() + (counts > 4).long()
-    return 4 * level + _next(level)
+        unique, inverse = unique_with_inverse(bigrams)
+        counts = torch.zeros_like(unique).index_add_(0, inverse.flatten(), torch.ones_like(unique))
+    counts = counts[inverse] * (sources != PAD)
+    bucket: Tensor = (counts > 1).long() + (counts > 2).long() + (counts > 4).long()
+    return 4 * bucket + _shift_left(bucket)
 
 
 class Matches(NamedTuple):
-    """Flags for each source position: all are [B, K, S]."""
+    """How each source position matches the tokens generated so far: boolean, [B, K, S]."""
 
-    last_one: Tensor  # its token is the last one written
-    last_two: Tensor  # the bigram that ends there is the last one written
-    any_one: Tensor  # its token has been written
-    any_two: Tensor  # the bigram that ends there has been written
+    last_unigram: Tensor  # its token is the last one generated
+    last_bigram: Tensor  # the bigram that ends there is the last one generated
+    any_unigram: Tensor  # its token has been generated
+    any_bigram: Tensor  # the bigram that ends there has been generated
 
 
 def no_matches(sources: Tensor) -> Matches:
-    """Return the flags before anything is written."""
-    nothing = torch.zeros_like(sources, dtype=torch.bool)[:, None]
-    return Matches(nothing, nothing, nothing, nothing)
+    """Return the matches [B, 1, S] of sources [B, S] before anything is generated."""
+    false = torch.zeros_like(sources, dtype=torch.bool)[:, None]
+    return Matches(false, false, false, false)
 
 
 def copy_cues(sources: Tensor, tokens: Tensor, before: Matches) -> tuple[Tensor, Matches]:
-    """Return the cues [B, K, T, CUES, S] after each of the tokens [B, K, T], and the last flags.
+    """Return the cues [B, K, T, NUM_CUES, S] after each token [B, K, T], and the updated matches.
 
-    Three say that a position continues the last one, two or three tokens written. Three say that
-    its token, or the bigram that ends or starts there, has been written already.
+    Three cues say that a position of the sources [B, S] follows the last one, two or three tokens.
+    Three say that its token, or the bigram that ends or starts there, was generated already.
     """
-    single = tokens.size(2) == 1
+    one_step = tokens.size(2) == 1
 
-    def continued(flags: Tensor, first: Tensor) -> Tensor:
-        first = first[:, :, None]
-        return _previous(first if single else torch.cat([first, flags[:, :, :-1]], dim=2))
+    def follows(flags: Tensor, initial: Tensor) -> Tensor:
+        """Whether the flag was set one step earlier, at the previous source position."""
+        initial = initial[:, :, None]
+        return _shift_right(initial if one_step else torch.cat([initial, flags[:, :, :-1]], 2))
 
-    def ever(flags: Tensor, first: Tensor) -> Tensor:
-        return (flags if single else flags.cumsum(2, dtype=torch.int32) > 0) | first[:, :, None]
+    def ever(flags: Tensor, initial: Tensor) -> Tensor:
+        """Whether the flag was set at this step or at any earlier one."""
+        return (flags if one_step else flags.cumsum(2, dtype=torch.int32) > 0) | initial[:, :, None]
 
-    one = tokens[..., None] == sources[:, None, None]
-    two = one & continued(one, before.last_one)
-    three = one & continued(two, before.last_two)
-    any_one, any_two = ever(one, before.any_one), ever(two, before.any_two)
-    cues = [_previous(one), _previous(two), _previous(three), any_one, any_two, _next(any_two)]
-    after = Matches(*(flags[:, :, -1] for flags in (one, two, any_one, any_two)))
+    unigram = tokens[..., None] == sources[:, None, None]  # [B, K, T, S]
+    bigram = unigram & follows(unigram, before.last_unigram)
+    trigram = unigram & follows(bigram, before.last_bigram)
+    any_unigram, any_bigram = ever(unigram, before.any_unigram), ever(bigram, before.any_bigram)
+    cues = [
+        *map(_shift_right, (unigram, bigram, trigram)),
+        any_unigram,
+        any_bigram,
+        _shift_left(any_bigram),
+    ]
+    after = Matches(*(flags[:, :, -1] for flags in (unigram, bigram, any_unigram, any_bigram)))
     return torch.stack(cues, dim=3), after
 
 
-def _previous(values: Tensor) -> Tensor:
+def _shift_right(values: Tensor) -> Tensor:
     return pad(values[..., :-1], (1, 0))
 
 
-def _next(values: Tensor) -> Tensor:
+def _shift_left(values: Tensor) -> Tensor:
     return pad(values[..., 1:], (0, 1))

@@ -1,4 +1,7 @@
-"""The one network: embeddings, an encoder, a decoder and an output layer, each as it is set."""
+"""The network of every preset: embeddings, an encoder, a decoder and an output layer.
+
+The names of submodules and parameters, here and in the parts, are the keys of saved weights.
+"""
 
 from collections.abc import Sequence
 
@@ -8,137 +11,166 @@ from torch import Tensor, nn
 
 from zhaiyao.config.settings import Settings
 from zhaiyao.contract import PAD, PIECE_SHIFT, UNK, Batch, Loss, Step, map_arrays
-from zhaiyao.models.copying import Copying
-from zhaiyao.models.decoder import Decoder, Memory, Reading, State
-from zhaiyao.models.devices import upload
+from zhaiyao.models.copying import mixture_log_prob, mixture_probs
+from zhaiyao.models.decoder import Decoder, DecoderMemory, DecoderOutput, DecoderState
+from zhaiyao.models.devices import to_device
 from zhaiyao.models.embedding import Embedded, Embedding
 from zhaiyao.models.encoded import Encoded
 from zhaiyao.models.hf.encoder import PretrainedEncoder
-from zhaiyao.models.matches import REPEAT_TAGS, repeat_tags
+from zhaiyao.models.matches import NUM_REPEAT_TAGS, repeat_tags
 from zhaiyao.models.output import Output
 from zhaiyao.models.recurrent import RecurrentEncoder
 from zhaiyao.models.transformer import TransformerEncoder
 from zhaiyao.text.tokenization.pretrained import Pretrained
 
-_UNIFORM_BOUND = 0.08
+_UNIFORM_BOUND = 0.08  # as in Sutskever et al. 2014
 
 
 class Seq2Seq(nn.Module):
-    """Fulfils `contract.Network`, with `source_size` and `size` ids, of which it writes `writable`.
+    """Implements `contract.Network`. A language model is the same network without an encoder.
 
-    A language model is the same with no encoder. A `pretrained` encoder adds its vectors to the
-    source's embeddings.
+    Args:
+        source_size: the size of the source vocabulary.
+        target_size: the size of the target vocabulary.
+        output_size: how many of its first ids the output layer scores. The others are only copied.
+        pretrained: an encoder such as BERT, whose vectors are added to the source embeddings.
     """
 
     def __init__(
         self,
         settings: Settings,
         source_size: int,
-        size: int,
-        writable: int,
+        target_size: int,
+        output_size: int,
         pretrained: Pretrained | None = None,
     ) -> None:
         super().__init__()
-        self._model = model = settings.model
-        self._size, self._has_source = size, settings.task.is_seq2seq
-        tags, tied = REPEAT_TAGS * model.match_cues, model.tie != "none"
-        self._own_source_embedding = self._has_source and model.tie != "all"
-        self.embedding = Embedding(model, size, tied, tags * (model.tie == "all"))
-        if self._own_source_embedding:
-            self.source_embedding = Embedding(model, source_size, False, tags)
+        self._settings = model = settings.model
+        self._target_size, self._has_source = target_size, settings.task.is_seq2seq
+        num_tags = NUM_REPEAT_TAGS if model.match_cues else 0
+        self.embedding = Embedding(
+            model,
+            target_size,
+            tied=model.tie != "none",
+            num_tags=num_tags if model.tie == "all" else 0,
+        )
+        if self._has_source and model.tie != "all":
+            self.source_embedding = Embedding(model, source_size, tied=False, num_tags=num_tags)
         if self._has_source:
-            self.encoder = (RecurrentEncoder if model.recurrent else TransformerEncoder)(model)
+            self.encoder = RecurrentEncoder(model) if model.recurrent else TransformerEncoder(model)
         self.decoder = Decoder(model, self._has_source)
-        self.output = Output(model, self.decoder.features, writable)
-        self._initialise()
+        self.output = Output(model, self.decoder.feature_size, output_size)
+        self._init_weights()
         self.reader = PretrainedEncoder(model, pretrained) if pretrained else None
 
     @property
     def embeddings(self) -> tuple[Embedding, Embedding]:
-        """The source's and the target's, which may be one."""
-        source = self.source_embedding if self._own_source_embedding else self.embedding
-        return source, self.embedding
+        """The source's embedding and the target's, which may be the same module."""
+        return getattr(self, "source_embedding", self.embedding), self.embedding
 
-    def start(self, sources: Tensor) -> tuple[Memory, State]:
+    def start(self, sources: Tensor) -> tuple[DecoderMemory, DecoderState]:
         if not self._has_source:
-            nothing = self.embedding.tokens.new_zeros(sources.size(0), 0, 0)
-            return self.decoder.start(sources, Encoded(nothing, nothing))
+            empty = self.embedding.tokens.new_zeros(sources.size(0), 0, 0)
+            return self.decoder.start(sources, Encoded(empty, empty))
         if self.reader:
-            pieces, sources = sources >> PIECE_SHIFT, sources & (1 << PIECE_SHIFT) - 1
-        tags, real = repeat_tags(sources) if self._model.match_cues else None, sources != PAD
+            encoder_ids, sources = sources >> PIECE_SHIFT, sources & ((1 << PIECE_SHIFT) - 1)
+        tags = repeat_tags(sources) if self._settings.match_cues else None
+        mask = sources != PAD
         embedded = self.embeddings[0](sources, tags)
         if self.reader:
-            embedded = Embedded.of(embedded.vectors() + self.reader(pieces, real))
-        return self.decoder.start(sources, self.encoder(embedded, real))
+            embedded = Embedded.from_vectors(embedded.vectors() + self.reader(encoder_ids, mask))
+        return self.decoder.start(sources, self.encoder(embedded, mask))
 
-    def loss(self, batch: Batch, state: State | None = None, teacher_forcing: float = 1) -> Loss:
+    def loss(
+        self, batch: Batch, state: DecoderState | None = None, teacher_forcing: float = 1
+    ) -> Loss:
         device = self.embedding.tokens.device
-        sources, inputs, targets = (upload(ids, device) for ids in batch[:3])
-        memory, first = self.start(sources)
-        state = map_arrays(Tensor.detach, state) if batch.continues else first
+        sources, inputs, targets = (to_device(ids, device) for ids in batch[:3])
+        memory, initial_state = self.start(sources)
+        # A carried state is detached: truncated backpropagation through time.
+        state = map_arrays(Tensor.detach, state) if batch.continues else initial_state
         if teacher_forcing < 1:
-            inputs = self._with_guesses(memory, state, inputs, teacher_forcing)
-        counted = batch.targets != PAD  # on the host, so that no GPU is waited for
-        last_rows = (counted * np.arange(1, len(counted) + 1)[:, None]).max(0).clip(1)
-        needed = np.maximum.accumulate(last_rows[::-1])[::-1].tolist()
-        reading, state = self._read(memory, state, inputs[:, None], needed)
+            inputs = self._scheduled_sampling(memory, state, inputs, teacher_forcing)
+        mask = batch.targets != PAD  # in NumPy, so that nothing synchronizes with a GPU
+        # At each position, the rows up to the last one that has a target there or later.
+        last_rows = (mask * np.arange(1, len(mask) + 1)[:, None]).max(0).clip(1)
+        batch_sizes = np.maximum.accumulate(last_rows[::-1])[::-1].tolist()
+        decoded, state = self._decode(memory, state, inputs[:, None], batch_sizes)
 
-        # The output layer, the dearest part of the decoder, runs on real tokens only.
-        real = upload(np.flatnonzero(counted), device)
-        reading = map_arrays(lambda part: part.flatten(0, 2).index_select(0, real), reading)
-        wanted = targets.flatten()[real]
-        unwritable = wanted >= len(self.output.bias)
-        log_prob, probs = self.output.log_prob(
-            reading.features, self.embedding.tokens, wanted.masked_fill(unwritable, UNK)
+        # The output layer is the most expensive part, so it runs only on the N real tokens.
+        positions = to_device(np.flatnonzero(mask), device)
+        decoded = map_arrays(lambda field: field.flatten(0, 2).index_select(0, positions), decoded)
+        labels = targets.flatten()[positions]
+        is_oov = labels >= len(self.output.bias)
+        log_prob, scores = self.output.log_prob(
+            decoded.features, self.embedding.tokens, labels.masked_fill(is_oov, UNK)
         )
-        if reading.gate is not None:
-            own = memory.sources[real // targets.shape[1]]
-            copying = Copying(reading.attention.to(log_prob), reading.gate.to(log_prob), own)
-            log_prob = copying.log_prob(wanted, log_prob, unwritable)
-        total, correct = -log_prob.sum(), real.new_zeros(())
-        if self.training and reading.overlap is not None:
-            total = total + self._model.coverage_loss * reading.overlap.sum()
+        if decoded.copy_logit is not None:
+            log_prob = mixture_log_prob(
+                log_prob,
+                decoded.attention_logits.to(log_prob),
+                decoded.copy_logit.to(log_prob),
+                sources=memory.sources[positions // targets.shape[1]],
+                targets=labels,
+                is_oov=is_oov,
+            )
+        total, correct = -log_prob.sum(), positions.new_zeros(())
+        if self.training and decoded.coverage_loss is not None:
+            total = total + self._settings.coverage_loss * decoded.coverage_loss.sum()
         if not (self.training or self._has_source):
-            correct = ((probs.max(-1).indices == wanted) & (wanted != UNK)).sum()
-        return Loss(total, int(counted.sum()), correct, state)
+            correct = ((scores.max(-1).indices == labels) & (labels != UNK)).sum()
+        return Loss(total, int(mask.sum()), correct, state)
 
-    def step(self, memory: Memory, state: State, tokens: Tensor) -> Step:
-        reading, state = self._read(memory, state, tokens[..., None])
-        features, attention, gate, _ = map_arrays(lambda part: part[:, :, 0], reading)
+    def step(self, memory: DecoderMemory, state: DecoderState, tokens: Tensor) -> Step:
+        decoded, state = self._decode(memory, state, tokens[..., None])
+        features, attention_logits, copy_logit, _ = map_arrays(lambda x: x[:, :, 0], decoded)
         logits = self.output.logits(features, self.embedding.tokens)
-        weights = None if attention is None else attention.softmax(-1)
-        if gate is None:
-            return Step(logits.softmax(-1), state, weights, None)
-        copying = Copying(attention, gate, memory.sources[:, None])
-        probs = copying.probs(logits, self._size + memory.sources.shape[1])
-        return Step(probs, state, weights, gate.sigmoid())
+        attention = None if attention_logits is None else attention_logits.softmax(-1)
+        if copy_logit is None:
+            return Step(logits.softmax(-1), state, attention, copy_share=None)
+        probs = mixture_probs(
+            logits,
+            attention_logits,
+            sources=memory.sources[:, None],
+            copy_logit=copy_logit[..., None],
+            size=self._target_size + memory.sources.shape[1],
+        )
+        return Step(probs, state, attention, copy_share=copy_logit.sigmoid())
 
     @torch.no_grad()
-    def _with_guesses(self, memory: Memory, state: State, inputs: Tensor, truth: float) -> Tensor:
-        """Put the network's own guess in place of each input [B, T] but a share `truth` of them.
+    def _scheduled_sampling(
+        self, memory: DecoderMemory, state: DecoderState, inputs: Tensor, teacher_forcing: float
+    ) -> Tensor:
+        """Return inputs [B, T] for scheduled sampling (Bengio et al. 2015).
 
-        No gradient passes through a guess, so the result can then be read like any target.
+        Each input is kept with probability `teacher_forcing`, or else replaced by the network's
+        greedy prediction. No gradient passes through a prediction, so the result can be used with
+        plain teacher forcing.
         """
-        true = torch.rand(inputs.shape, device=inputs.device) < truth
+        keep = torch.rand(inputs.shape, device=inputs.device) < teacher_forcing
         tokens = list(inputs.split(1, dim=1))
         for t in range(1, len(tokens)):
-            step = self.step(memory, state, tokens[t - 1])
-            guess, state = step.probs.max(-1).indices, step.state
-            tokens[t] = torch.where(true[:, t, None], tokens[t], guess)
+            probs, state, *_ = self.step(memory, state, tokens[t - 1])
+            tokens[t] = torch.where(keep[:, t, None], tokens[t], probs.max(-1).indices)
         return torch.cat(tokens, dim=1)
 
-    def _read(
-        self, memory: Memory, state: State, tokens: Tensor, needed: Sequence[int] = ()
-    ) -> tuple[Reading, State]:
-        """As `Decoder.forward`."""
+    def _decode(
+        self,
+        memory: DecoderMemory,
+        state: DecoderState,
+        tokens: Tensor,
+        batch_sizes: Sequence[int] = (),
+    ) -> tuple[DecoderOutput, DecoderState]:
+        """Embed tokens [B, K, T], and run `Decoder.forward` on them."""
         inputs = self.embedding(tokens.flatten(0, 1)).vectors().unflatten(0, tokens.shape[:2])
-        return self.decoder.forward(memory, state, tokens, inputs, needed)
+        return self.decoder.forward(memory, state, tokens, inputs, batch_sizes)
 
-    def _initialise(self) -> None:
+    def _init_weights(self) -> None:
+        """Apply the `init` setting. Its default keeps each module's own initialization."""
+        init = self._settings.init
         for module in self.modules():
             for weight in module.parameters(recurse=False):
-                if self._model.init == "uniform" and not isinstance(module, nn.LayerNorm):
+                if init == "uniform" and not isinstance(module, nn.LayerNorm):
                     nn.init.uniform_(weight, -_UNIFORM_BOUND, _UNIFORM_BOUND)
-                matrix = weight.ndim > 1 and not isinstance(module, Embedding)
-                if self._model.init == "xavier" and matrix:
+                elif init == "xavier" and weight.ndim > 1 and not isinstance(module, Embedding):
                     nn.init.xavier_uniform_(weight)

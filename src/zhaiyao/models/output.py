@@ -1,4 +1,8 @@
-"""The output layer: from the decoder's features to the tokens that can be written."""
+"""The output layer: from the decoder's features to scores over the output vocabulary.
+
+It offers tied embeddings (Press and Wolf 2017), label smoothing (Szegedy et al. 2016) and a
+sampled softmax (Jean et al. 2015).
+"""
 
 import math
 from typing import Any, cast
@@ -13,85 +17,94 @@ from zhaiyao.models.precision import in_bf16
 
 
 class Output(nn.Module):
-    """Scores the first `writable` ids.
+    """A linear layer onto the output vocabulary, which is the first V = `output_size` ids.
 
-    Its methods take the target embedding's `tokens`, which are its weights if the two are tied.
+    Its methods take the target's embedding matrix, which is the layer's weight if they are tied.
     """
 
-    def __init__(self, settings: ModelSettings, features: int, writable: int) -> None:
+    def __init__(self, settings: ModelSettings, feature_size: int, output_size: int) -> None:
         super().__init__()
         self._tied = settings.tie != "none"
-        self._smoothing, self._sampled = settings.label_smoothing, settings.sampled_softmax
+        self._smoothing, self._num_sampled = settings.label_smoothing, settings.sampled_softmax
         if not self._tied:
-            self.weight = nn.Linear(features, writable).weight
-        self.bias = nn.Parameter(torch.zeros(writable))
+            self.weight = nn.Linear(feature_size, output_size).weight
+        self.bias = nn.Parameter(torch.zeros(output_size))
 
-    def logits(self, features: Tensor, tokens: Tensor) -> Tensor:
-        """Score every writable token against features [..., E]."""
-        return linear(features, self._weights(tokens), self.bias)
+    def logits(self, features: Tensor, embeddings: Tensor) -> Tensor:
+        """Return the logits [..., V] of features [..., H]."""
+        return linear(features, self._weight(embeddings), self.bias)
 
-    def log_prob(self, features: Tensor, tokens: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the log-probability of one target for each of features [N, E], and all the scores.
+    def log_prob(
+        self, features: Tensor, embeddings: Tensor, targets: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Return the log-probability [N] of targets [N] given features [N, H], and scores [N, V].
 
-        In training it is smoothed, and on a CPU estimated from part of the vocabulary, if so set.
+        The scores serve only to rank the tokens: under autocast they are log-probabilities, and
+        otherwise probabilities. Training applies any label smoothing, and on a CPU any sampled
+        softmax. The scores then cover only the sampled ids.
         """
-        weights, bias = self._weights(tokens), cast(Tensor, self.bias)
-        rivals, rival_bias, places = weights, bias, targets
-        if self.training and self._sampled and on_host(targets):
-            ids, boost, places = _sample(targets, len(bias), self._sampled)
-            rivals, rival_bias = embedding(ids, weights), bias[ids] + boost
+        weight, bias = self._weight(embeddings), cast(Tensor, self.bias)
+        class_weight, class_bias, labels = weight, bias, targets
+        if self.training and self._num_sampled and on_host(targets):
+            ids, correction, labels = _sample_classes(targets, len(bias), self._num_sampled)
+            class_weight, class_bias = embedding(ids, weight), bias[ids] + correction
         if in_bf16(features):
-            probs = linear(features, rivals, rival_bias).float().log_softmax(1)
-            log_prob = probs.gather(1, places[:, None])[:, 0]
+            scores = linear(features, class_weight, class_bias).float().log_softmax(1)
+            log_prob = scores.gather(1, labels[:, None])[:, 0]
         else:
-            log_prob, probs = _Softmax.apply(features, rivals, rival_bias, places)  # type: ignore[no-untyped-call]
+            log_prob, scores = _LinearLogSoftmax.apply(features, class_weight, class_bias, labels)  # type: ignore[no-untyped-call]
         if self.training and self._smoothing:
-            # The target's logit less the mean logit, with no second pass over all the logits.
-            lead = ((embedding(targets, weights) - weights.mean(0)) * features).sum(-1)
-            log_prob = log_prob - self._smoothing * (lead + bias[targets] - bias.mean())
-        return log_prob, probs
+            # The target's logit minus the mean logit, with no second pass over all the logits.
+            margin = ((embedding(targets, weight) - weight.mean(0)) * features).sum(-1)
+            log_prob = log_prob - self._smoothing * (margin + bias[targets] - bias.mean())
+        return log_prob, scores
 
-    def _weights(self, tokens: Tensor) -> Tensor:
-        return tokens[: len(self.bias)] if self._tied else self.weight
+    def _weight(self, embeddings: Tensor) -> Tensor:
+        return embeddings[: len(self.bias)] if self._tied else self.weight
 
 
-class _Softmax(torch.autograd.Function):
-    """A linear layer and its log-softmax at the targets, in one tensor [N, V] where five are usual.
+class _LinearLogSoftmax(torch.autograd.Function):
+    """Replaces `linear`, `log_softmax` and `gather`, with one tensor [N, V] where five are usual.
 
-    The probabilities that it returns become their own gradient in the backward pass.
+    Returns the targets' log-probabilities [N] and all probabilities [N, V]. The backward pass
+    overwrites the probabilities with the gradient of the logits.
     """
 
     @staticmethod
     def forward(
-        ctx: Any, features: Tensor, weights: Tensor, bias: Tensor, targets: Tensor
+        ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor
     ) -> tuple[Tensor, Tensor]:
-        logits = linear(features, weights, bias)
-        # The target's probability may round to zero, and the best one's cannot.
-        behind = logits.gather(1, targets[:, None])[:, 0] - logits.amax(1)
+        logits = linear(features, weight, bias)
+        # The target's probability may underflow to zero, but the largest probability cannot.
+        below_max = logits.gather(1, targets[:, None])[:, 0] - logits.amax(1)
         probs = torch.softmax(logits, 1, out=logits)
-        ctx.save_for_backward(features, weights, targets, probs)
+        ctx.save_for_backward(features, weight, targets, probs)
         ctx.mark_non_differentiable(probs)
         ctx.set_materialize_grads(False)
-        return behind + probs.amax(1).log(), probs
+        return below_max + probs.amax(1).log(), probs
 
     @staticmethod
     def backward(ctx: Any, d_log_prob: Tensor, _: None) -> tuple[Tensor | None, ...]:
-        features, weights, targets, errors = ctx.saved_tensors
+        features, weight, targets, errors = ctx.saved_tensors
+        # In place, the probabilities become softmax - one_hot(targets).
         errors.scatter_add_(1, targets[:, None], errors.new_full((len(targets), 1), -1))
         scale = -d_log_prob[:, None]
-        return errors @ weights * scale, errors.T @ (features * scale), scale[:, 0] @ errors, None
+        return errors @ weight * scale, errors.T @ (features * scale), scale[:, 0] @ errors, None
 
 
-def _sample(targets: Tensor, size: int, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Return the batch's distinct targets and `count` other ids (Jean et al. 2015).
+def _sample_classes(targets: Tensor, size: int, count: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Choose the classes of a sampled softmax: the distinct targets [N], and `count` negatives.
 
-    With them come a boost to each logit, by which the drawn ids stand for all the others, and the
-    place of each target.
+    The negatives are drawn uniformly from the other ids below `size`, without replacement.
+
+    Returns:
+        The ids [C]; a correction [C] to add to their logits, so that the negatives stand for all
+        the other ids; and each target's index [N] among the ids.
     """
-    present, places = targets.unique(return_inverse=True)
-    others = size - len(present)
-    keys = torch.rand(size, device=targets.device).index_fill_(0, present, -1)
-    drawn = keys.topk(min(count, others), sorted=False).indices
-    boost = keys.new_full((len(present) + len(drawn),), math.log(max(others / count, 1)))
-    boost[: len(present)] = 0
-    return torch.cat([present, drawn]), boost, places
+    positives, labels = targets.unique(return_inverse=True)
+    num_others = size - len(positives)
+    keys = torch.rand(size, device=targets.device).index_fill_(0, positives, -1)
+    ids = torch.cat([positives, keys.topk(min(count, num_others), sorted=False).indices])
+    correction = keys.new_full(ids.shape, math.log(max(num_others / count, 1)))
+    correction[: len(positives)] = 0
+    return ids, correction, labels

@@ -1,4 +1,7 @@
-"""The Transformer's encoder and decoder (Vaswani et al. 2017), with each norm before its block."""
+"""The Transformer's encoder and decoder (Vaswani et al. 2017), in the pre-norm arrangement.
+
+`nn.TransformerDecoder` has no key-value cache, so it would recompute the prefix at every step.
+"""
 
 from typing import NamedTuple, TypeAlias, cast
 
@@ -9,28 +12,31 @@ from torch.nn.functional import scaled_dot_product_attention
 from zhaiyao.config.settings import ModelSettings
 from zhaiyao.contract import map_arrays
 from zhaiyao.models.embedding import Embedded
-from zhaiyao.models.encoded import Encoded, padding_of
+from zhaiyao.models.encoded import Encoded, additive_mask
 from zhaiyao.models.kernels.dropout import Dropout
 
 
-class Keys(NamedTuple):
-    """What some positions offer to attention: [..., heads, positions, E / heads]."""
+class KeyValues(NamedTuple):
+    """One layer's attention keys and values: [..., heads, positions, E / heads]."""
 
     keys: Tensor
     values: Tensor
 
 
-Cache: TypeAlias = tuple[Keys, ...]
-"""For each layer, the keys [B, K, ...] of all that a hypothesis has read."""
+Cache: TypeAlias = tuple[KeyValues, ...]
+"""The key-value (KV) cache: each layer's keys and values [B, K, ...] of the tokens so far."""
 
 
-class SourceKeys(NamedTuple):
-    layers: tuple[Keys, ...]  # [B, ...], shared by a row's beams
-    padding: Tensor  # [B, 1, 1, S]
+class CrossAttentionMemory(NamedTuple):
+    layers: tuple[KeyValues, ...]  # [B, ...] of the source, shared by a row's beams
+    padding: Tensor  # [B, 1, 1, S], the additive mask
 
 
-class MultiHead(nn.Module):
-    """Attention in two halves, so that keys are computed once and kept."""
+class MultiHeadAttention(nn.Module):
+    """Multi-head attention whose keys and values are projected apart, so that they can be cached.
+
+    The caller applies `norm` to the input.
+    """
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
@@ -40,29 +46,32 @@ class MultiHead(nn.Module):
         self.key_value = nn.Linear(size, 2 * size)
         self.output = nn.Linear(size, size)
 
-    def keys(self, states: Tensor) -> Keys:
-        return Keys(*map(self._by_head, self.key_value(states).chunk(2, dim=-1)))
+    def project(self, states: Tensor) -> KeyValues:
+        """Return the keys and values of states [N, S, E]."""
+        return KeyValues(*map(self._split_heads, self.key_value(states).chunk(2, dim=-1)))
 
-    def forward(self, states: Tensor, keys: Keys, mask: Tensor | None) -> Tensor:
-        mixed = scaled_dot_product_attention(self._by_head(self.query(states)), *keys, mask)
-        output: Tensor = self.output(mixed.transpose(1, 2).flatten(2))
-        return output
+    def forward(self, states: Tensor, key_values: KeyValues, mask: Tensor | None) -> Tensor:
+        """Attend from states [N, T, E], and return [N, T, E]."""
+        by_head = scaled_dot_product_attention(
+            self._split_heads(self.query(states)), key_values.keys, key_values.values, mask
+        )
+        return cast(Tensor, self.output(by_head.transpose(1, 2).flatten(2)))
 
-    def _by_head(self, states: Tensor) -> Tensor:
+    def _split_heads(self, states: Tensor) -> Tensor:
         return torch.unflatten(states, -1, (self._heads, -1)).transpose(1, 2)
 
 
 class Block(nn.Module):
-    """Self-attention, then attention to a source if there is one, then a feed-forward layer."""
+    """Self-attention (`own`), any cross-attention (`source`), and a feed-forward network."""
 
-    def __init__(self, settings: ModelSettings, has_source: bool) -> None:
+    def __init__(self, settings: ModelSettings, cross_attention: bool) -> None:
         super().__init__()
-        size, inner = settings.embedding, settings.feedforward
-        self.own = MultiHead(settings)
-        if has_source:
-            self.source = MultiHead(settings)
+        size, inner_size = settings.embedding, settings.feedforward
+        self.own = MultiHeadAttention(settings)
+        if cross_attention:
+            self.source = MultiHeadAttention(settings)
         self.feedforward = nn.Sequential(
-            nn.LayerNorm(size), nn.Linear(size, inner), nn.ReLU(), nn.Linear(inner, size)
+            nn.LayerNorm(size), nn.Linear(size, inner_size), nn.ReLU(), nn.Linear(inner_size, size)
         )
         self.dropout = Dropout(settings.dropout_at("layers"))
 
@@ -70,77 +79,96 @@ class Block(nn.Module):
         self,
         states: Tensor,
         mask: Tensor | None,
-        past: Keys | None = None,
-        source: tuple[Keys, Tensor] | None = None,
-    ) -> tuple[Tensor, Keys]:
-        """Read states [B * K, T, E] after the `past` ones. Return outputs, and all the keys."""
+        past: KeyValues | None = None,
+        source: KeyValues | None = None,
+        source_mask: Tensor | None = None,
+    ) -> tuple[Tensor, KeyValues]:
+        """Return the outputs for states [B * K, T, E], and `past` extended by these T positions.
+
+        Args:
+            mask: for self-attention.
+            past: [B * K, ...] the cached keys and values of earlier positions.
+            source: [B, ...] the keys and values for cross-attention, masked by `source_mask`.
+        """
         normed = self.own.norm(states)
-        keys = self.own.keys(normed)
+        cache = self.own.project(normed)
         if past:
-            keys = Keys(*(torch.cat(parts, dim=2) for parts in zip(past, keys, strict=True)))
-        states = states + self.dropout(self.own(normed, keys, mask))
+            cache = KeyValues(*(torch.cat(pair, dim=2) for pair in zip(past, cache, strict=True)))
+        states = states + self.dropout(self.own(normed, cache, mask))
         if source:
-            by_row = self.source.norm(states).view(source[1].size(0), -1, states.shape[-1])
-            states = states + self.dropout(self.source(by_row, *source)).view_as(states)
-        return states + self.dropout(self.feedforward(states)), keys
+            # A row's beams attend to one copy of its source, as K * T queries.
+            by_row = self.source.norm(states).view(source.keys.size(0), -1, states.shape[-1])
+            states = states + self.dropout(self.source(by_row, source, source_mask)).view_as(states)
+        return states + self.dropout(self.feedforward(states)), cache
 
 
 class TransformerEncoder(nn.Module):
-    """Each position sees all the real ones of its row."""
+    """Blocks of bidirectional self-attention, with padding masked."""
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(Block(settings, False) for _ in range(settings.encoder_layers))
+        self.layers = nn.ModuleList(
+            Block(settings, cross_attention=False) for _ in range(settings.encoder_layers)
+        )
         self.norm = nn.LayerNorm(settings.embedding)
 
-    def forward(self, tokens: Embedded, real: Tensor) -> Encoded:
-        states = _with_positions(tokens.vectors(), 0)
-        padding = padding_of(real, states)
+    def forward(self, embedded: Embedded, mask: Tensor) -> Encoded:
+        """Encode embedded sources [B, S, E], whose mask [B, S] is True at real tokens."""
+        states = _add_positional_encoding(embedded.vectors(), offset=0)
+        padding = additive_mask(mask, states)
         for block in self.layers:
             states, _ = block(states, padding[:, None, None])
         return Encoded(self.norm(states), padding)
 
 
 class TransformerStack(nn.Module):
-    """A decoder's layers. Their state is the key-value cache, so a step computes one position."""
+    """A decoder's causal blocks. Their state is the KV cache, so a step computes one position."""
 
     def __init__(self, settings: ModelSettings, has_source: bool) -> None:
         super().__init__()
         depth, self._has_source = settings.decoder_layers, has_source
         self.layers = nn.ModuleList(Block(settings, has_source) for _ in range(depth))
         self.norm = nn.LayerNorm(settings.embedding)
-        self._no_keys = 1, settings.heads, 0, settings.embedding // settings.heads
+        self._empty_cache_shape = 1, settings.heads, 0, settings.embedding // settings.heads
 
-    def start(self, encoded: Encoded) -> tuple[SourceKeys | None, Cache]:
-        """Return the keys of the source, and an empty cache."""
-        nothing = encoded.states.new_zeros(encoded.states.size(0), *self._no_keys)
-        cache = (Keys(nothing, nothing),) * len(self.layers)
+    def start(self, encoded: Encoded) -> tuple[CrossAttentionMemory | None, Cache]:
+        """Return the source's keys and values, if there is a source, and an empty cache."""
+        empty = encoded.states.new_zeros(encoded.states.size(0), *self._empty_cache_shape)
+        cache = (KeyValues(empty, empty),) * len(self.layers)
         if not self._has_source:
             return None, cache
-        keys = (block.source.keys(encoded.states) for block in cast(list[Block], self.layers))
-        return SourceKeys(tuple(keys), encoded.padding[:, None, None]), cache
+        layers = (block.source.project(encoded.states) for block in cast(list[Block], self.layers))
+        return CrossAttentionMemory(tuple(layers), encoded.padding[:, None, None]), cache
 
     def forward(
-        self, memory: SourceKeys | None, state: Cache, inputs: Tensor
+        self, memory: CrossAttentionMemory | None, state: Cache, inputs: Tensor
     ) -> tuple[Tensor, Cache]:
-        """Read inputs [B, K, T, E], and return the outputs [B, K, T, E]."""
-        hypotheses, length, read = inputs.shape[:2], inputs.shape[2], state[0].keys.shape[3]
-        states = _with_positions(inputs.flatten(0, 1), read)
-        earlier = None
-        if length > 1:
-            earlier = inputs.new_ones(length, read + length, dtype=torch.bool).tril(read)
-        cache = list(map_arrays(lambda part: part.flatten(0, 1), state))
+        """Run inputs [B, K, T, E]. Return the outputs [B, K, T, E] and the extended cache."""
+        shape, length, cached = inputs.shape[:2], inputs.shape[2], state[0].keys.shape[3]
+        states = _add_positional_encoding(inputs.flatten(0, 1), offset=cached)
+        causal_mask = (
+            inputs.new_ones(length, cached + length, dtype=torch.bool).tril(cached)
+            if length > 1
+            else None
+        )
+        cache = list(map_arrays(lambda tensor: tensor.flatten(0, 1), state))
         for i, block in enumerate(self.layers):
-            source = memory and (memory.layers[i], memory.padding)
-            states, cache[i] = block(states, earlier, cache[i] if read else None, source)
-        state = map_arrays(lambda part: part.unflatten(0, hypotheses), tuple(cache))
-        return self.norm(states).unflatten(0, hypotheses), state
+            states, cache[i] = block(
+                states,
+                causal_mask,
+                past=cache[i] if cached else None,
+                source=memory.layers[i] if memory else None,
+                source_mask=memory.padding if memory else None,
+            )
+        state = map_arrays(lambda tensor: tensor.unflatten(0, shape), tuple(cache))
+        return self.norm(states).unflatten(0, shape), state
 
 
-def _with_positions(vectors: Tensor, first: int) -> Tensor:
-    """Add the sines and cosines of each position to vectors [N, T, E]."""
+def _add_positional_encoding(vectors: Tensor, offset: int) -> Tensor:
+    """Add the sinusoidal encoding to vectors [N, T, E], whose first position is `offset`."""
     _, length, size = vectors.shape
-    unit = torch.arange(size, device=vectors.device)
-    position = torch.arange(first, first + length, device=vectors.device)[:, None]
-    angles = position / 10_000 ** (unit // 2 * 2 / size) + unit % 2 * torch.pi / 2
+    dim = torch.arange(size, device=vectors.device)
+    position = torch.arange(offset, offset + length, device=vectors.device)[:, None]
+    # Odd dimensions take a cosine, which is the sine a quarter of a turn later.
+    angles = position / 10_000 ** (dim // 2 * 2 / size) + dim % 2 * torch.pi / 2
     return vectors + angles.sin().to(vectors.dtype)

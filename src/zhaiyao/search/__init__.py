@@ -1,1 +1,4 @@
-"""Decoding, in NumPy: it knows no model class and imports no torch."""
+"""Decoding in NumPy: beam search, sampling, MBR and constrained decoding.
+
+It sees a network only through `contract.Backend`, and imports no torch.
+"""

@@ -1,4 +1,4 @@
-"""What beam search and sampling share: where they begin, and what they return."""
+"""What all decoding strategies share: reading the prompt, and the type of their results."""
 
 from typing import NamedTuple
 
@@ -8,23 +8,21 @@ from zhaiyao.contract import Backend, Ids, Memory, State
 
 
 class Hypothesis(NamedTuple):
-    """A finished output: its ids without EOS, and its log-probability over its length's power.
+    """A finished output."""
 
-    `mean` is the log-probability per token.
-    """
-
-    ids: list[int]
-    score: float
-    mean: float
+    ids: list[int]  # without EOS
+    score: float  # its log-probability divided by length ** length_penalty
+    mean: float  # its log-probability per token
 
 
-def begin(backend: Backend, sources: Ids, prompts: Ids) -> tuple[Memory, State, Ids]:
-    """Read sources [B, S], and prompts [B, P] up to their last tokens [B, 1], which are returned.
+def prefill(backend: Backend, sources: Ids, prompts: Ids) -> tuple[Memory, State, Ids]:
+    """Encode sources [B, S], and feed the decoder all of the prompts [B, P] but their last tokens.
 
-    A prompt is what the decoder reads before it writes: BOS, or a language model's text so far.
+    A prompt is the decoder's input before it generates: BOS, or a language model's text so far.
+    Returns the memory, the state, and the last tokens [B, 1], which are the first step's input.
     """
     memory, state = backend.start(sources)
-    nothing = np.empty((len(sources), 1, 0), np.int64)
+    none_banned = np.empty((len(sources), 1, 0), np.int64)
     for t in range(prompts.shape[1] - 1):
-        _, _, state = backend.candidates(memory, state, prompts[:, [t]], nothing, 1)
+        _, _, state = backend.candidates(memory, state, prompts[:, [t]], none_banned, 1)
     return memory, state, prompts[:, [-1]]

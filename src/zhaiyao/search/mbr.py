@@ -1,4 +1,7 @@
-"""Choosing among samples the one most like the rest: minimum Bayes risk (Eikema and Aziz 2020)."""
+"""Minimum Bayes risk (MBR) decoding (Eikema and Aziz 2020), which is the `consensus` option.
+
+Of several samples, it prefers the one that is most similar to the others.
+"""
 
 from collections.abc import Sequence
 
@@ -10,7 +13,8 @@ from zhaiyao.search.hypotheses import Hypothesis
 
 
 def mbr_rerank(samples: Sequence[Hypothesis]) -> list[Hypothesis]:
-    """Rank samples by their mean ROUGE-L, in tokens, against all of them. Ties keep their order."""
+    """Sort samples by mean ROUGE-L over token ids against all of them. Ties keep their order."""
     ids = [sample.ids for sample in samples]
-    agreement = cdist(ids, ids, scorer=Indel.normalized_similarity).mean(axis=1)
-    return [samples[i] for i in np.argsort(-agreement, kind="stable").tolist()]
+    # The normalized Indel similarity is 2 LCS / (m + n), which is ROUGE-L's F1.
+    utility = cdist(ids, ids, scorer=Indel.normalized_similarity).mean(axis=1)
+    return [samples[i] for i in np.argsort(-utility, kind="stable").tolist()]

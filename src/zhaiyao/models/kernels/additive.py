@@ -1,61 +1,70 @@
-"""The scores of additive attention, without the tensor [B, N, S, H] that they are sums over.
+"""Replaces `tanh(keys + queries) @ weight`, the scores of additive (Bahdanau) attention.
 
-On a CPU that tensor is made a few rows at a time, so that it stays in the cache, and is made again
-for the backward pass. It holds sigmoids: tanh(x) = 2 sigmoid(2x) - 1, and a softmax ignores the 1.
+Autograd would keep the intermediate tensor [B, N, S, H]. On a CPU it is here computed a few rows at
+a time, so that it stays in the cache, and recomputed in the backward pass. It contains sigmoids and
+not tanh: tanh(x) = 2 sigmoid(2x) - 1, the caller applies the factors of 2, and a softmax ignores
+the constant.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 
-from zhaiyao.models.kernels.products import Gradient, Operand, Shared
+from zhaiyao.models.kernels.products import DeferredGradient, Operand, Shared
 
-_CACHED = 2**18  # numbers
+_CACHED = 2**18  # elements of the intermediate tensor that are computed at a time
 
 
-def additive_scores(keys: Operand, queries: Tensor, weights: Tensor) -> Tensor:
-    """Return weights [H] times sigmoid(keys [B, S, H] + queries [B, N, H]): [B, N, S]."""
+def additive_scores(keys: Operand, queries: Tensor, weight: Tensor) -> Tensor:
+    """Return sigmoid(keys [B, S, H] + queries [B, N, H]) @ weight [H], of shape [B, N, S]."""
     if isinstance(keys, Shared):
-        given = keys.link, keys.value[: len(queries)], keys.gradient
+        link, value, gradient = keys.link, keys.value[: len(queries)], keys.gradient
     elif keys.is_cpu and not (keys.requires_grad or torch.compiler.is_exporting()):
-        given = keys, keys, Gradient(keys)
+        link, value, gradient = keys, keys, DeferredGradient(keys)  # which nothing reads
     else:
-        return _squashed(keys, queries) @ weights
-    scores: Tensor = _Scores.apply(queries, weights, *given)  # type: ignore[no-untyped-call]
-    return scores
+        return _activations(keys, queries) @ weight
+    return cast(Tensor, _AdditiveScores.apply(queries, weight, link, value, gradient))  # type: ignore[no-untyped-call]
 
 
-def _squashed(keys: Tensor, queries: Tensor) -> Tensor:
+def _activations(keys: Tensor, queries: Tensor) -> Tensor:
     return (keys[:, None] + queries[:, :, None]).sigmoid_()
 
 
-def _in_parts(keys: Tensor, queries: Tensor, *others: Tensor) -> Iterator[tuple[Tensor, ...]]:
-    """Yield the sigmoids of a few rows, and those rows of the others."""
+def _chunks(keys: Tensor, queries: Tensor, *others: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    """Yield the activations [rows, N, S, H] of each chunk of rows, and those rows of `others`."""
     rows = max(_CACHED // (keys[0].numel() * queries.shape[1]), 1) if keys.is_cpu else len(keys)
-    parts = (tensor.split(rows) for tensor in (keys, queries, *others))
-    for own_keys, own_queries, *rest in zip(*parts, strict=True):
-        yield _squashed(own_keys, own_queries), *rest
+    splits = (tensor.split(rows) for tensor in (keys, queries, *others))
+    for chunk_keys, chunk_queries, *chunk_others in zip(*splits, strict=True):
+        yield _activations(chunk_keys, chunk_queries), *chunk_others
 
 
-class _Scores(torch.autograd.Function):
+class _AdditiveScores(torch.autograd.Function):
+    """The keys' gradient is added to `gradient`, and not returned. See `products.Shared`."""
+
     @staticmethod
     def forward(
-        ctx: Any, queries: Tensor, weights: Tensor, link: Tensor, keys: Tensor, gradient: Gradient
+        ctx: Any,
+        queries: Tensor,
+        weight: Tensor,
+        link: Tensor,
+        keys: Tensor,
+        gradient: DeferredGradient,
     ) -> Tensor:
-        ctx.save_for_backward(queries, weights, keys)
+        ctx.save_for_backward(queries, weight, keys)
         ctx.gradient = gradient
-        return torch.cat([squashed @ weights for (squashed,) in _in_parts(keys, queries)])
+        return torch.cat([activations @ weight for (activations,) in _chunks(keys, queries)])
 
     @staticmethod
     def backward(ctx: Any, d_scores: Tensor) -> tuple[Tensor | None, ...]:
-        queries, weights, keys = ctx.saved_tensors
-        d_weights, d_queries = [], []
-        others = d_scores[..., None, :], ctx.gradient.sum[: len(keys)]
-        for squashed, d_part, d_keys in _in_parts(keys, queries, *others):
-            d_weights.append(d_part @ squashed)
-            d_sums = torch.ops.aten.sigmoid_backward(d_part.mT * weights, squashed)
+        queries, weight, keys = ctx.saved_tensors
+        d_weight, d_queries = [], []
+        for activations, d_chunk, d_keys in _chunks(
+            keys, queries, d_scores[..., None, :], ctx.gradient.buffer[: len(keys)]
+        ):
+            d_weight.append(d_chunk @ activations)
+            d_sums = torch.ops.aten.sigmoid_backward(d_chunk.mT * weight, activations)
             d_queries.append(d_sums.sum(2))
             d_keys.add_(d_sums.sum(1) if d_sums.shape[1] > 1 else d_sums[:, 0])
-        return torch.cat(d_queries), torch.cat(d_weights).sum((0, 1, 2)), None, None, None
+        return torch.cat(d_queries), torch.cat(d_weight).sum((0, 1, 2)), None, None, None

@@ -1,8 +1,14 @@
-"""An exported network behind the search's interface, on ONNX Runtime. It needs no torch.
+"""The ONNX Runtime backend: an exported network behind the search's interface. It needs no torch.
 
-The graph `start` takes `sources`, and gives `memory0`... and `state0`.... The graph `step` takes
-those, with `tokens`, `banned`, and a `count` of ones. It gives the `best` probabilities and their
-`ids`, all the `probs`, any `attention` and `copy_share`, and `next_state0`....
+The graph `start` takes `sources` [B, S], and returns `memory0`, ... and `state0`, ....
+
+The graph `step` takes those, and:
+    tokens [B, K], banned [B, K, any]    as in `Backend.candidates`
+    count [C]                            ones, as many as there are to be candidates
+It returns:
+    best, ids [B, K, C]                  the top probabilities and their token ids
+    probs, attention, copy_share         as in `contract.Step`, the last two only if they exist
+    next_state0, ...                     the new state
 """
 
 import os
@@ -25,7 +31,7 @@ from zhaiyao.contract import (
     Scores,
     State,
     Step,
-    every_id,
+    all_token_ids,
 )
 from zhaiyao.errors import import_extra
 
@@ -33,82 +39,87 @@ START, STEP = "start.onnx", "step.onnx"
 
 
 class OnnxBackend:
-    """Fulfils `contract.Backend`. A memory and a state are flat tuples."""
+    """Implements `contract.Backend` for two serialized graphs. Memory and state are flat tuples."""
 
     min_rows_per_worker = 4
 
     def __init__(self, start: bytes, step: bytes) -> None:
         self._start, self._step = _session(start), _session(step)
-        self.workers = min(_cores(), MAX_WORKERS)
+        self.workers = min(_num_cores(), MAX_WORKERS)
         self._pool = ThreadPoolExecutor(self.workers, "decoding")
-        self._inputs = [each.name for each in self._step.get_inputs()]
-        outputs = [each.name for each in self._step.get_outputs()]
-        self._states = [name for name in outputs if name.startswith("next_")]
-        self._views = outputs[2 : -len(self._states)]
+        self._input_names = [node.name for node in self._step.get_inputs()]
+        output_names = [node.name for node in self._step.get_outputs()]
+        self._state_names = [name for name in output_names if name.startswith("next_")]
+        self._step_fields = [name for name in output_names if name in Step._fields]
 
     def measure(self, batches: Iterable[Batch]) -> LossTotals:
         total, tokens, correct, state = 0.0, 0, 0, None
         for batch in batches:
-            memory, first = self.start(batch.sources)
-            state = state if batch.continues else first
+            memory, initial_state = self.start(batch.sources)
+            state = state if batch.continues else initial_state
             for inputs, targets in zip(batch.inputs.T, batch.targets.T, strict=True):
                 probs, state, *_ = self.step(memory, state, inputs[:, None])
-                probs, wanted = probs[targets != PAD, 0], targets[targets != PAD]
-                wanted[wanted >= probs.shape[1]] = UNK
-                total -= float(_log(probs[np.arange(len(wanted)), wanted]).sum())
-                correct += int(np.sum((probs.argmax(1) == wanted) & (wanted != UNK)))
-                tokens += len(wanted)
+                probs, labels = probs[targets != PAD, 0], targets[targets != PAD]
+                labels[labels >= probs.shape[1]] = UNK  # out of vocabulary
+                total -= float(_log(probs[np.arange(len(labels)), labels]).sum())
+                correct += int(np.sum((probs.argmax(1) == labels) & (labels != UNK)))
+                tokens += len(labels)
         return LossTotals(total, tokens, correct)
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
         return self._pool.map(work, batches) if len(batches) > 1 else map(work, batches)
 
     def start(self, sources: Ids) -> tuple[Memory, State]:
-        parts = tuple(self._start.run(None, {"sources": sources}))
-        return parts[: -len(self._states)], parts[-len(self._states) :]
+        arrays = tuple(self._start.run(None, {"sources": sources}))
+        return arrays[: -len(self._state_names)], arrays[-len(self._state_names) :]
 
     def step(self, memory: Memory, state: State, tokens: Ids) -> Step:
-        nothing = np.empty((*tokens.shape, 0), np.int64)
-        views, state = self._run(self._views, memory, state, tokens, nothing, 1)
-        named = dict(zip(self._views, views, strict=True))
-        return Step(named["probs"], state, named.get("attention"), named.get("copy_share"))
+        none_banned = np.empty((*tokens.shape, 0), np.int64)
+        outputs, state = self._run(self._step_fields, memory, state, tokens, none_banned, count=1)
+        return Step(outputs["probs"], state, outputs.get("attention"), outputs.get("copy_share"))
 
     def candidates(
         self, memory: Memory, state: State, tokens: Ids, banned: Ids, count: int | None
     ) -> tuple[Scores, Ids, State]:
-        wanted = ["best", "ids"] if count else ["probs"]
-        (probs, *ids), state = self._run(wanted, memory, state, tokens, banned, count or 1)
-        return _log(probs), ids[0] if ids else every_id(probs), state
+        if count:
+            outputs, state = self._run(["best", "ids"], memory, state, tokens, banned, count)
+            return _log(outputs["best"]), outputs["ids"], state
+        outputs, state = self._run(["probs"], memory, state, tokens, banned, count=1)
+        return _log(outputs["probs"]), all_token_ids(outputs["probs"]), state
 
     def select_rows(self, memory: Memory, rows: Ids) -> Memory:
-        return tuple(part[rows] for part in memory)
+        return tuple(array[rows] for array in memory)
 
     def select_beams(self, state: State, rows: Ids, beams: Ids) -> State:
-        return tuple(part[rows[:, None], beams] for part in state)
+        return tuple(array[rows[:, None], beams] for array in state)
 
     def _run(
-        self, wanted: list[str], memory: Memory, state: State, tokens: Ids, banned: Ids, count: int
-    ) -> tuple[list[Any], State]:
-        given = tokens, banned, np.ones(count, np.int64), *memory, *state
-        found = self._step.run(wanted + self._states, dict(zip(self._inputs, given, strict=True)))
-        return found[: len(wanted)], tuple(found[len(wanted) :])
+        self, names: list[str], memory: Memory, state: State, tokens: Ids, banned: Ids, count: int
+    ) -> tuple[dict[str, Any], State]:
+        """Run the graph `step`. Return the outputs with these names, and the new state."""
+        inputs = [tokens, banned, np.ones(count, np.int64), *memory, *state]
+        outputs = self._step.run(
+            names + self._state_names, dict(zip(self._input_names, inputs, strict=True))
+        )
+        return dict(zip(names, outputs, strict=False)), tuple(outputs[len(names) :])
 
 
 def _session(graph: bytes) -> Any:
     runtime = import_extra("onnxruntime", "export")
-    runtime.disable_telemetry_events()  # for the builds that ignore the environment
+    runtime.disable_telemetry_events()  # for the builds that ignore the environment variable
     options = runtime.SessionOptions()
-    options.intra_op_num_threads = max(_cores() // MAX_WORKERS, 1)
-    options.log_severity_level = 4  # errors are raised
-    options.enable_mem_pattern = False  # it plans for shapes that do not come again
+    options.intra_op_num_threads = max(_num_cores() // MAX_WORKERS, 1)
+    options.log_severity_level = 4  # errors are raised, so they need not be logged too
+    options.enable_mem_pattern = False  # it plans for shapes that do not recur
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return runtime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
-def _cores() -> int:
+def _num_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _log(probs: Scores) -> Scores:
+    """As `np.log`, without a warning for the zero probability of a banned token."""
     with np.errstate(divide="ignore"):
         return np.log(probs)

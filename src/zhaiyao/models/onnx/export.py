@@ -1,6 +1,6 @@
-"""A network's `start` and `step` as two ONNX graphs, traced from the code that trains it.
+"""Exporting a network's `start` and `step` as two ONNX graphs, traced from the code that trains it.
 
-`predictors/exported.py` runs them, and names their inputs and outputs.
+`models/onnx/backend.py` runs the graphs, and describes their inputs and outputs.
 """
 
 import logging
@@ -9,120 +9,129 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import onnx
 import onnx_ir.passes.common as passes
 import torch
 from onnxscript.optimizer import optimize
 from torch import Tensor, nn
 
-from zhaiyao.contract import BOS, EOS, arrays_of, with_arrays
-from zhaiyao.models.backend import TorchBackend
+from zhaiyao.contract import BOS, EOS, arrays_of, map_arrays, with_arrays
 
 _OPSET = 20
-_ANY_SIZE = 2**31
-
-# Rows, beams, source positions, tokens read and banned. What differs between the two may vary.
-_SHAPES = (3, 4, 7, 5, 6), (4, 5, 8, 6, 7)
+_NO_SIZE_LIMIT = 2**31
 
 
 def export_graphs(network: Any) -> tuple[onnx.ModelProto, onnx.ModelProto]:
-    """Return the graphs of a network that is on the CPU, in evaluation mode."""
-    (sources, given, like), (other_sources, other, _) = (_example(network, *s) for s in _SHAPES)
-    memories, states = (
-        [f"{name}{i}" for i in range(len(arrays_of(part)))]
-        for name, part in zip(("memory", "state"), like, strict=True)
+    """Return the `start` and `step` graphs of a network that is on the CPU, in evaluation mode."""
+    # An axis whose size differs between the two examples is exported as dynamic.
+    sources, step_inputs, (memory, state) = _example(
+        network, rows=3, beams=4, source_length=7, steps=5, num_banned=6
     )
-    first = network.step(like[0], like[1], given[0])
-    extras = [name for name in ("attention", "copy_share") if getattr(first, name) is not None]
+    other_sources, other_step_inputs, _ = _example(
+        network, rows=4, beams=5, source_length=8, steps=6, num_banned=7
+    )
+    memory_names = [f"memory{i}" for i in range(len(arrays_of(memory)))]
+    state_names = [f"state{i}" for i in range(len(arrays_of(state)))]
+    first = network.step(memory, state, step_inputs[0])
+    optional = [name for name in ("attention", "copy_share") if getattr(first, name) is not None]
 
     def start(sources: Tensor) -> list[Tensor]:
         return arrays_of(network.start(sources))
 
-    def step(tokens: Tensor, banned: Tensor, count: Tensor, *parts: Tensor) -> list[Tensor]:
-        memory, state = with_arrays(like, parts)
-        found = network.step(memory, state, tokens)
-        allowed = found.probs.scatter(-1, banned, 0)
+    def step(tokens: Tensor, banned: Tensor, count: Tensor, *arrays: Tensor) -> list[Tensor]:
+        result = network.step(*with_arrays((memory, state), arrays), tokens)
+        allowed = result.probs.scatter(-1, banned, 0)
         shape = [*allowed.shape[:2], count.shape[0]]
-        best = torch.onnx.ops.symbolic_multi_out(
+        top = torch.onnx.ops.symbolic_multi_out(
             "TopK",
             [allowed, count.sum(0, keepdim=True).clamp(max=allowed.shape[-1])],
             dtypes=[allowed.dtype, torch.int64],
             shapes=[shape, shape],
         )
-        return [*best, allowed, *arrays_of((found.attention, found.copy_share, found.state))]
+        return [*top, allowed, *arrays_of((result.attention, result.copy_share, result.state))]
 
-    inputs = ["tokens", "banned", "count", *memories, *states]
-    outputs = ["best", "ids", "probs", *extras, *(f"next_{name}" for name in states)]
     return (
-        _traced(network, start, [sources], [other_sources], ["sources"], memories + states),
-        _traced(network, step, given, other, inputs, outputs),
+        _trace(
+            _FunctionModule(network, start),
+            [sources],
+            [other_sources],
+            input_names=["sources"],
+            output_names=memory_names + state_names,
+        ),
+        _trace(
+            _FunctionModule(network, step),
+            step_inputs,
+            other_step_inputs,
+            input_names=["tokens", "banned", "count", *memory_names, *state_names],
+            output_names=["best", "ids", "probs", *optional, *(f"next_{n}" for n in state_names)],
+        ),
     )
 
 
 def _example(
-    network: Any, rows: int, beams: int, width: int, read: int, banned: int
+    network: Any, rows: int, beams: int, source_length: int, steps: int, num_banned: int
 ) -> tuple[Tensor, list[Tensor], Any]:
-    """Return the input of `start`, the inputs of `step`, and the memory and state among those."""
-    sources, tokens = torch.full((rows, width), EOS), torch.full((rows, beams), BOS)
+    """Return an input of `start`, the flat inputs of `step`, and the (memory, state) among them."""
+    sources, tokens = torch.full((rows, source_length), EOS), torch.full((rows, beams), BOS)
     memory, state = network.start(sources)
-    backend = TorchBackend(network, sources.device)
-    state = backend.select_beams(state, np.arange(rows), np.zeros((rows, beams), np.int64))
-    for _ in range(read):
+    state = map_arrays(lambda tensor: tensor.repeat_interleave(beams, dim=1), state)
+    for _ in range(steps):
         state = network.step(memory, state, tokens).state
-    rules = torch.full((rows, beams, banned), BOS), torch.ones(beams, dtype=torch.int64)
-    parts = [
-        part.clone(memory_format=torch.contiguous_format) for part in arrays_of((memory, state))
-    ]
-    return sources, [tokens, *rules, *parts], (memory, state)
+    banned = torch.full((rows, beams, num_banned), BOS)
+    count = torch.ones(beams, dtype=torch.int64)
+    arrays = (x.clone(memory_format=torch.contiguous_format) for x in arrays_of((memory, state)))
+    return sources, [tokens, banned, count, *arrays], (memory, state)
 
 
-class _Calling(nn.Module):
+class _FunctionModule(nn.Module):
+    """A function of a network, as the module that the exporter needs."""
+
     def __init__(self, network: nn.Module, function: Callable[..., list[Tensor]]) -> None:
         super().__init__()
         self.network, self._function = network, function
 
     def forward(self, inputs: list[Tensor]) -> list[Tensor]:
-        return [output.clone() for output in self._function(*inputs)]  # one may be given twice
+        # The same tensor may be returned twice, and each output needs its own name.
+        return [output.clone() for output in self._function(*inputs)]
 
 
-def _traced(
-    network: nn.Module,
-    function: Callable[..., list[Tensor]],
+def _trace(
+    module: nn.Module,
     example: list[Tensor],
-    other: list[Tensor],
-    inputs: Sequence[str],
-    outputs: Sequence[str],
+    other_example: list[Tensor],
+    input_names: Sequence[str],
+    output_names: Sequence[str],
 ) -> onnx.ModelProto:
-    varying = [
+    """Export and optimize a module. Axes whose sizes differ between the examples are dynamic."""
+    dynamic_axes = [
         {axis: torch.export.Dim.DYNAMIC for axis in range(a.ndim) if a.size(axis) != b.size(axis)}
-        for a, b in zip(example, other, strict=True)
+        for a, b in zip(example, other_example, strict=True)
     ]
     with _quiet():
         program = torch.onnx.export(
-            _Calling(network, function).eval(),
+            module.eval(),
             (example,),
-            dynamic_shapes=(varying,),
-            input_names=inputs,
-            output_names=outputs,
+            dynamic_shapes=(dynamic_axes,),
+            input_names=input_names,
+            output_names=output_names,
             opset_version=_OPSET,
             optimize=False,
             verbose=False,
         )
         assert program
-        # Each weight becomes one constant, in the form in which it is multiplied.
-        optimize(program.model, input_size_limit=_ANY_SIZE, output_size_limit=_ANY_SIZE)
-    passes.ClearMetadataAndDocStringPass()(program.model)  # it holds paths on this computer
+        # Constant folding: each weight becomes one constant, in the form in which it is multiplied.
+        optimize(program.model, input_size_limit=_NO_SIZE_LIMIT, output_size_limit=_NO_SIZE_LIMIT)
+    passes.ClearMetadataAndDocStringPass()(program.model)  # the metadata contains local file paths
     return program.model_proto
 
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """The exporter's notes are about its own workings."""
-    before = logging.root.manager.disable
+    """Silence the exporter's warnings and logs, which are about its own internals."""
+    previous_level = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
-        logging.disable(before)
+        logging.disable(previous_level)

@@ -1,32 +1,35 @@
-"""A recurrent layer as ONNX's own operator, which runs over rows of any length."""
+"""Exporting a recurrent layer as ONNX's LSTM or GRU operator, which takes rows of any length."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
-# The place in torch's order of each of ONNX's gates.
-_GATES = {"LSTM": [0, 3, 1, 2], "GRU": [1, 0, 2]}
+# For each gate in ONNX's order, its index in torch's order.
+_GATE_ORDER = {"LSTM": [0, 3, 1, 2], "GRU": [1, 0, 2]}
 
 
-def read_in_onnx(
+def onnx_rnn(
     directions: Sequence[nn.RNNBase], vectors: Tensor, lengths: Tensor
 ) -> tuple[Tensor, ...]:
-    """Read vectors [B, S, E]. Return outputs [B, S, H], the last hidden state, and any cell."""
+    """Emit the operator for a layer's D directions, over vectors [B, S, E] with lengths [B].
+
+    Returns the outputs [B, S, D * H], the final hidden state [B, D * H], and an LSTM's final cell.
+    """
     kind, size = directions[0].mode, directions[0].hidden_size
 
     def stacked(weights: Sequence[Tensor]) -> Tensor:
         by_gate = (weight.split(size) for weight in weights)
-        return torch.stack([torch.cat([gates[i] for i in _GATES[kind]]) for gates in by_gate])
+        return torch.stack([torch.cat([gates[i] for i in _GATE_ORDER[kind]]) for gates in by_gate])
 
     parameters = zip(*(layer.parameters() for layer in directions), strict=True)
-    weight_in, weight_back, *biases = map(stacked, parameters)
-    (rows, width, _), sides = vectors.shape, len(directions)
-    shapes = [[width, sides, rows, size]] + [[sides, rows, size]] * (2 if kind == "LSTM" else 1)
+    weight_ih, weight_hh, *biases = map(stacked, parameters)
+    state_shape = [len(directions), vectors.size(0), size]
+    shapes = [[vectors.size(1), *state_shape]] + [state_shape] * (2 if kind == "LSTM" else 1)
     outputs, *finals = torch.onnx.ops.symbolic_multi_out(
         kind,
-        [vectors.transpose(0, 1), weight_in, weight_back, torch.cat(biases, 1), lengths.int()],
-        {"hidden_size": size, "direction": "bidirectional" if sides == 2 else "forward"}
+        [vectors.transpose(0, 1), weight_ih, weight_hh, torch.cat(biases, 1), lengths.int()],
+        {"hidden_size": size, "direction": "bidirectional" if len(directions) == 2 else "forward"}
         | ({"linear_before_reset": 1} if kind == "GRU" else {}),
         dtypes=[vectors.dtype] * len(shapes),
         shapes=shapes,

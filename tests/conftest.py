@@ -6,12 +6,11 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import pytest
-import uvicorn
 from hypothesis import settings
 
 import zhaiyao
+from tests.helpers.torchrun import Torchrun
 from zhaiyao.cli.main import main
-from zhaiyao.server.app import create_app
 from zhaiyao.tables.sample import sample_table
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -89,6 +88,10 @@ def raw_model(pairs, tiny):
 @pytest.fixture(scope="session")
 def serving():
     """Run the application in a thread, on a free port, and give its address."""
+    # Imported here, so that the GPU tests run without the server's dependencies.
+    import uvicorn
+
+    from zhaiyao.server.app import create_app
 
     @contextmanager
     def serving(model, **options):
@@ -109,6 +112,12 @@ def serving():
 def address(serving, model):
     with serving(model) as address:
         yield address
+
+
+@pytest.fixture
+def torchrun():
+    with Torchrun() as launcher:
+        yield launcher
 
 
 @pytest.fixture

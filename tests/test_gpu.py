@@ -2,11 +2,10 @@
 
 import pytest
 import torch
-from test_devices import STEADY, gradients, network_of
-from test_distributed import finish, torchrun
-from test_network import VARIANTS, batch_for
 
 import zhaiyao
+from tests.helpers.networks import STEADY, VARIANTS, batch_for, gradients, network_of
+from tests.helpers.torchrun import finish
 from zhaiyao.config.settings import TrainingSettings
 from zhaiyao.distributed.process_group import ProcessGroup
 from zhaiyao.training.gradients import GradientAccumulator
@@ -72,7 +71,8 @@ def test_training_recovers_when_the_gpu_is_full(pairs, caplog):
 
 
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="fewer than two CUDA devices")
-def test_two_gpus_train_over_nccl(pairs, new_pairs, save_csv):
+def test_two_gpus_train_over_nccl(torchrun, pairs, new_pairs, save_csv):
     path = save_csv("a.csv", [("正文", "摘要"), *pairs])
-    assert finish(torchrun("train", path, "--out", "m", "--steps", 200, "--device", "cuda"))[0] == 0
+    process = torchrun.start("train", path, "--out", "m", "--steps", 200, "--device", "cuda")
+    assert finish(process)[0] == 0
     assert zhaiyao.evaluate("m", new_pairs).rougeL > 85

@@ -14,9 +14,6 @@ import pytest
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.data.codec import Source
-from zhaiyao.inference.neural import _batches
-from zhaiyao.search.rules import Rules
 
 CAPPED = """
 import resource, sys
@@ -125,11 +122,3 @@ def test_options_and_texts_past_a_limit_are_refused(model, pairs):
     ]:
         with pytest.raises(InputError, match=message):
             work()
-
-
-@pytest.mark.parametrize(("beam", "length", "rows"), [(4, 48, 31), (256, 48, 1), (4, 4096, 16)])
-def test_long_sources_wide_beams_and_long_outputs_make_small_batches(model, beam, length, rows):
-    settings = model.decoding.changed(beam=beam, batch_size=10**6)
-    most = model._most_rows(settings, Rules(settings, length))
-    batches = _batches([Source([0] * 1024, [])] * 100, most, beam)
-    assert max(map(len, batches)) == rows

@@ -1,0 +1,148 @@
+"""The cache of large corpora. Here a file counts as large from its first byte."""
+
+import os
+import re
+import stat
+import sys
+from pathlib import Path
+
+import pytest
+
+import zhaiyao
+from zhaiyao.results import DataProgress
+
+
+@pytest.fixture
+def large(monkeypatch):
+    def large():
+        for module in "files", "text_files", "disk_arrays":
+            monkeypatch.setattr(f"zhaiyao.io.{module}.SMALL", 1)
+        for module in "tables.table", "io.disk_arrays":
+            monkeypatch.setattr(f"zhaiyao.{module}.PART_BYTES", 9000)
+
+    return large
+
+
+@pytest.fixture
+def table(save_csv, pairs):
+    return save_csv("a.csv", [("正文", "摘要"), *pairs[:150], ("没有摘要", "")])
+
+
+@pytest.fixture
+def train(table, tiny):
+    """Return a run's losses, and the stages that it went through first."""
+
+    def train(out=None, settings=(), data=table, steps=3, **options):
+        events, settings = [], tiny | dict(settings)
+        model = zhaiyao.train(
+            data, out, steps=steps, settings=settings, on_progress=events.append, **options
+        )
+        stages = {event.stage for event in events if isinstance(event, DataProgress)}
+        return model.training.losses, stages & {"Tokenizing", "Encoding"}
+
+    return train
+
+
+def kinds(folder):
+    return sorted(path.name.partition("-")[0] for path in folder.iterdir())
+
+
+def test_a_second_run_takes_the_same_batches_and_warnings_from_it(
+    train, large, cache_folder, caplog
+):
+    cut = {"max_source": 50}
+    expected, _ = train(settings=cut)
+    assert not cache_folder.exists()
+    warnings = caplog.messages.copy()
+    assert len(warnings) == 3  # the empty row, the few rows, and the cuts
+    large()
+    assert train(settings=cut) == (expected, {"Tokenizing", "Encoding"})
+    assert train(settings=cut) == (expected, set())
+    assert caplog.messages == 3 * warnings
+
+
+def test_it_says_that_it_keeps_the_text_and_how_to_clear_it(train, large, cache_folder, caplog):
+    caplog.set_level("INFO")
+    train()
+    assert "--clear" not in caplog.text
+    large()
+    train()
+    assert re.search(rf"cache in {re.escape(str(cache_folder))}.*cache --clear", caplog.text)
+
+
+def test_the_data_and_the_settings_are_its_key(train, table, large, cache_folder):
+    large()
+    train()
+    assert not train(settings={"learning_rate": 0.001, "training.batch_size": 8})[1]
+    Path("noise.txt").write_text("患者", "utf-8")
+    for change in {"tokens": "jieba"}, {"min_rows": 3}, {"seed": 1}, {"noise": "noise.txt"}:
+        assert train(settings=change)[1]
+    Path("noise.txt").write_text("车主", "utf-8")
+    assert train(settings={"noise": "noise.txt"})[1]
+    assert kinds(cache_folder).count("rows") == 1
+
+    assert train(source="摘要", target="正文")[1]
+    before = table.stat()
+    table.write_bytes(table.read_bytes().replace("车".encode(), "船".encode(), 1))
+    os.utime(table, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert train()[1]
+
+
+def test_a_run_that_goes_on_starts_from_it(train, large, cache_folder):
+    large()
+    train("m")
+    assert not train("m", steps=5, resume=True)[1]
+    assert kinds(cache_folder) == ["ids", "rows", "split", "tokens"]
+
+
+def test_a_damaged_entry_is_made_again(train, large, cache_folder):
+    large()
+    expected = train()
+    (ids,), (rows,) = cache_folder.glob("ids-*/sources"), cache_folder.glob("rows-*/about.json")
+    ids.write_bytes(ids.read_bytes()[:-2])
+    rows.write_text("{")
+    assert train() == expected
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the folder is in the user's own profile")
+def test_only_its_owner_can_look_into_it(train, large, cache_folder):
+    large()
+    train()
+    assert {stat.S_IMODE(p.stat().st_mode) for p in (cache_folder, *cache_folder.iterdir())} == {
+        0o700
+    }
+
+
+def test_it_is_bounded_in_size_and_in_age(train, large, cache_folder, monkeypatch):
+    large()
+    expected, size = train()[0], zhaiyao.cache().size
+    monkeypatch.setenv("ZHAIYAO_CACHE_GB", str(1.2 * size / 1e9))
+    for seed in range(3):
+        train(seed=seed)
+        assert 0 < sum(file.stat().st_size for file in cache_folder.glob("*/*")) <= 1.2 * size
+    assert not train(seed=2)[1]
+    for about in cache_folder.glob("*/about.json"):
+        os.utime(about, (0, about.stat().st_mtime - 31 * 86_400))
+    assert zhaiyao.cache().size == 0
+    for limit in "0", "1e-9":
+        monkeypatch.setenv("ZHAIYAO_CACHE_GB", limit)
+        assert (train()[0], kinds(cache_folder)) == (expected, [])
+
+
+def test_the_command_shows_it_and_clears_nothing_else(run, train, large, cache_folder):
+    large()
+    train()
+    (cache_folder / "mine").mkdir()
+    assert str(cache_folder) in run("cache").out
+    assert len(kinds(cache_folder)) == 5
+    assert (run("cache", "--clear").status, kinds(cache_folder)) == (0, ["mine"])
+
+
+def test_bad_rows_leave_nothing_and_a_bad_folder_stops_nothing(train, large, monkeypatch, caplog):
+    large()
+    with pytest.raises(zhaiyao.InputError, match="no column"):
+        train(source="none")
+    assert kinds(zhaiyao.cache().folder) == []
+    monkeypatch.setenv("ZHAIYAO_CACHE", "a.csv/cache")
+    assert len(train()[0]) == 3
+    assert caplog.text.count("Cannot keep a cache") == 1

@@ -1,0 +1,89 @@
+"""Kills, full disks, and two runs at once."""
+
+import itertools
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import zhaiyao
+from zhaiyao import InputError
+from zhaiyao.store import model_folder as folder_format
+
+OFTEN = {"checkpoint_every": 1e-9}
+
+
+def test_a_kill_between_any_two_writes_leaves_a_model_and_a_run(pairs, tiny, monkeypatch):
+    """A copy of the folder, taken before each change to it, is what a kill there would leave."""
+    rows, copies = pairs[:20], []
+    zhaiyao.train(rows, "m", steps=1, settings=tiny | {"decoder": 4})
+
+    def copying(change):
+        def changed(*arguments, **options):
+            copies.append(shutil.copytree("m", f"copy{len(copies)}"))
+            return change(*arguments, **options)
+
+        return changed
+
+    with monkeypatch.context() as patch:
+        for name in ("replace", "unlink"):
+            patch.setattr(Path, name, copying(getattr(Path, name)))
+        zhaiyao.train(rows, "m", steps=2, settings=tiny | OFTEN, overwrite=True)
+    sizes = [zhaiyao.load(copy).settings.model.decoder for copy in copies]
+    assert [size for size, _ in itertools.groupby(sizes)] == [4, 8]
+    for copy in copies[1:]:
+        zhaiyao.train(rows, copy, resume=True)
+        for name in ("model.safetensors", "tokenizer.json"):
+            assert Path(copy, name).read_bytes() == Path("m", name).read_bytes()
+        assert not list(Path(copy).glob(".*"))
+
+
+def test_a_killed_run_holds_its_folder_only_while_it_lives(pairs, save_csv):
+    data = save_csv("a.csv", [("正文", "摘要"), *pairs[:40]])
+    settings = ["--set", "checkpoint_every=0.01", "--set", "patience=0", "--time", "5m"]
+    command = [sys.executable, "-m", "zhaiyao", "train", data, "--out", "m", *settings]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        try:
+            assert any(b"validation loss" in line for line in process.stderr)
+            with pytest.raises(InputError, match="Another run is writing"):
+                zhaiyao.train(data, "m", overwrite=True)
+            assert all(zhaiyao.load("m").predict(["怠速抖动"]))
+        finally:
+            process.kill()
+    assert zhaiyao.train(data, "m", resume=True, steps=1).training.steps > 30
+
+
+def test_a_model_that_is_replaced_while_it_is_read_is_read_again(pairs, tiny, monkeypatch):
+    zhaiyao.train(pairs[:20], "m", steps=1, settings=tiny)
+    read_part = folder_format.read_part
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(folder_format, "read_part", read_part)
+        zhaiyao.train(pairs[:30], "m", steps=2, settings=tiny, overwrite=True)
+        return read_part(*arguments)
+
+    monkeypatch.setattr(folder_format, "read_part", overtaken)
+    assert zhaiyao.load("m").settings.training.steps == 2
+
+
+def test_a_full_disk_harms_nothing_saved_and_the_run_can_be_finished(
+    pairs, tiny, monkeypatch, caplog
+):
+    def no_space(descriptor):
+        raise OSError(28, "No space left on device")
+
+    def fill_disk(event):
+        if event.step == 3:
+            patch.setattr(os, "fsync", no_space)
+
+    options = {"steps": 6, "settings": tiny | OFTEN}
+    with monkeypatch.context() as patch, pytest.raises(InputError, match=r"No space.*\n.*saved"):
+        zhaiyao.train(pairs[:20], "m", **options, on_progress=fill_disk)
+    assert "saved before is unharmed" in caplog.text
+    assert zhaiyao.load("m").predict(["甲"])
+    assert not list(Path("m").glob(".*"))
+    whole = zhaiyao.train(pairs[:20], **options).training
+    assert zhaiyao.train(pairs[:20], "m", resume=True).training.losses == whole.losses

@@ -1,0 +1,136 @@
+"""Predicting and evaluating a chunk of rows at a time."""
+
+import io
+import sys
+import tempfile
+import tracemalloc
+from pathlib import Path
+
+import pytest
+
+import zhaiyao
+from zhaiyao.inference.extractive import Lead
+from zhaiyao.results import RowProgress
+from zhaiyao.tables.options import ReadOptions
+from zhaiyao.tables.reading import read_table
+from zhaiyao.tables.table import Table
+from zhaiyao.tables.writing import write_table
+
+
+@pytest.fixture
+def in_parts(monkeypatch):
+    def in_parts(rows=16):
+        for module in "files", "text_files", "disk_arrays":
+            monkeypatch.setattr(f"zhaiyao.io.{module}.SMALL", 1000)
+        monkeypatch.setattr("zhaiyao.io.files._CHUNK", 20_000)
+        monkeypatch.setattr("zhaiyao.tables.table._HEAD", 50)
+        monkeypatch.setattr("zhaiyao.inference.journal._SECONDS_BETWEEN_WRITES", 0)
+        for module in "workflows.predict", "evaluation.evaluator":
+            monkeypatch.setattr(f"zhaiyao.{module}.ROWS_AT_ONCE", rows)
+
+    return in_parts
+
+
+def save(name, pairs):
+    if name.endswith(".txt"):
+        Path(name).write_text("".join(f"{source}\n" for source, _ in pairs), "utf-8")
+    else:
+        write_table(Table("", ["正文", "摘要"], list(map(list, pairs))), Path(name))
+    return name
+
+
+def peak_of(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "txt"])
+def test_parts_change_no_output_and_no_warning(run, folder, new_pairs, in_parts, suffix):
+    rows = [
+        (source * (1, 0, 9)[i % 3], target) for i, (source, target) in enumerate(new_pairs[:41])
+    ]
+    command = "predict", folder, save(f"a.{suffix}", rows), "--confidence", "--n-best", 2
+    expected, printed = run(*command, "--out", f"b.{suffix}"), run(*command)
+    written = Path(f"b.{suffix}").read_bytes()
+    assert expected.err.count("Cut ") == 1
+    in_parts()
+    assert run(*command, "--out", f"b.{suffix}", "--overwrite") == expected
+    assert (Path(f"b.{suffix}").read_bytes(), run(*command)) == (written, printed)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "txt"])
+def test_memory_does_not_grow_with_the_rows(run, pairs, in_parts, suffix):
+    in_parts(100)
+
+    run("predict", "lead", save("first.csv", pairs[:9]), "--out", "imports.csv")
+
+    def peak(times):
+        name = save(f"{times}.{suffix}", pairs * times)
+        return peak_of(lambda: run("predict", "lead", name, "--out", f"out-{name}"))
+
+    assert peak(2) > peak(6) / 1.1
+    assert len(read_table(f"out-6.{suffix}", ReadOptions()).rows) == 6 * len(pairs)
+
+
+def test_an_interrupted_table_goes_on_in_the_middle(new_pairs, in_parts):
+    in_parts()
+    worked, name = [], save("a.csv", new_pairs)
+
+    class Counted(Lead):
+        def write(self, jobs, n, settings):
+            for i, job in reversed(list(enumerate(jobs))):
+                worked.append(job.number)
+                yield {i: next(super().write([job], n, settings))[0]}
+
+    def interrupt(event):
+        if isinstance(event, RowProgress) and event.done in (40, 100):
+            raise KeyboardInterrupt
+
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            zhaiyao.predict(Counted(), name, "b.csv", on_progress=interrupt)
+    assert zhaiyao.predict(Counted(), name, "b.csv") == zhaiyao.predict("lead", name)
+    assert sorted(worked) == list(range(2, 202))
+
+
+def test_a_fault_in_the_last_row_is_found_before_any_work(run, new_pairs, in_parts):
+    in_parts()
+    with Path(save("a.csv", new_pairs)).open("ab") as file:
+        file.write(b"a,b,c")
+    outcome = run("predict", "lead", "a.csv")
+    assert (outcome.status, outcome.out, "row 202: 3 fields" in outcome.err) == (2, "", True)
+
+
+def test_a_file_that_changes_meanwhile_is_refused(new_pairs, in_parts):
+    in_parts()
+    table = read_table(save("a.csv", new_pairs), ReadOptions())
+    save("a.csv", new_pairs[1:])
+    with pytest.raises(zhaiyao.InputError, match="has changed"):
+        list(table.rows)
+
+
+def test_a_long_pipe_leaves_no_copy(run, new_pairs, in_parts, monkeypatch, tmp_path):
+    in_parts()
+    data = Path(save("a.txt", new_pairs)).read_bytes()
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    assert run("predict", "lead", "-").out == run("predict", "lead", "a.txt").out
+    assert list(Path().iterdir()) == [Path("a.txt")]
+
+
+@pytest.mark.parametrize("metric", [["rouge"], ["bleu", "chrf", "bleu-k"]])
+def test_parts_change_no_evaluation(new_pairs, in_parts, monkeypatch, metric):
+    def evaluated():
+        return zhaiyao.evaluate("lead", save("a.csv", new_pairs), against="textrank", metric=metric)
+
+    expected = evaluated()
+    in_parts()
+    assert evaluated() == expected
+    monkeypatch.setattr("zhaiyao.evaluation.evaluator._SAMPLE", 150)
+    found = evaluated()
+    assert (found.rows, sum(band.rows for band in found.by_length)) == (200, 150)
+    assert (found.values, found.against) == (expected.values, expected.against)

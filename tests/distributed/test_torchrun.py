@@ -81,7 +81,7 @@ def test_kills_and_interrupts_lose_nothing(torchrun, table):
     nodes = torchrun.two_nodes(*command, "m", *every_step, restarts=2, program=killing)
     (first, _, err), (second, _, _) = map(finish, nodes)
     assert (first, second) == (0, 0), err
-    assert "after step 9 " in err
+    assert "Going on after step 9 " in err
     torch.testing.assert_close(weights("0/m"), weights("whole"), rtol=0, atol=0)
 
     _, _, err = finish(torchrun.start(*command, "m", program=(SIGNAL_AT_STEP, "SIGINT", 10)))

@@ -1,7 +1,6 @@
 """Constrained decoding: kept and banned terms, and whole quantities."""
 
 import json
-import re
 
 import pytest
 
@@ -19,6 +18,7 @@ WAYS = [{"beam": 1}, {"beam": 4}, {"temperature": 1, "top_k": 5}, {"consensus": 
 def test_terms_are_kept_and_banned_within_the_other_rules(request, texts, caplog, which, way):
     predictor = request.getfixturevalue(which)
     banned = [text[2:4] for text in predictor.predict(texts, **way) if len(text) > 3]
+    assert banned
     limits = {"min_length": 12, "max_length": 24}
     for text in predictor.predict(texts, keep=["阿莫西林", "Q-7"], ban=banned, **limits, **way):
         assert ("阿莫西林" in text, "Q-7" in text, 12 <= len(text) <= 24) == (True, True, True)
@@ -26,16 +26,24 @@ def test_terms_are_kept_and_banned_within_the_other_rules(request, texts, caplog
     assert "honoured" not in caplog.text
 
 
-def test_a_term_goes_where_it_fits_and_a_row_that_has_it_is_unchanged(model, new_pairs):
-    (usual,) = model.predict([note := new_pairs[0][0]])
-    assert model.predict([note], keep=usual[:5]) == [usual]
-    # Each term follows a phrase that the summary has. By chance, one of these 20 would fit.
-    fitting = 0
-    for term in "进厂", "就诊":
-        texts = [text for text, _ in new_pairs if term in text][:10]
-        for text, output in zip(texts, model.predict(texts, keep=term), strict=True):
-            fitting += re.search(f"..{term}", text)[0] in output
-    assert fitting >= 5
+def test_an_output_that_has_the_term_is_unchanged(model, texts):
+    (usual,) = model.predict(texts[:1])
+    assert model.predict(texts[:1], keep=usual[:2]) == [usual]
+
+
+def test_a_kept_term_goes_where_it_fits():
+    """One target in five has the term, always in the middle, so only that place is likely."""
+    parts = "泵阀轴带管芯"
+    rows = [
+        (f"第{i}次检查，发现{part}坏了", f"建议更换{part}" if i % 5 else f"建议马上更换{part}")
+        for i in range(30)
+        for part in parts
+    ]
+    settings = {"embedding": 16, "encoder": 8, "decoder": 16, "valid_rows": 8}
+    model = zhaiyao.train(rows, steps=120, settings=settings | {"learning_rate": 0.02})
+    sources = [f"这次检查，发现{part}坏了" for part in parts]
+    assert model.predict(sources, beam=1) == [f"建议更换{part}" for part in parts]
+    assert model.predict(sources, beam=1, keep="马上") == [f"建议马上更换{part}" for part in parts]
 
 
 @pytest.mark.parametrize("name", ["1-subwords", "2-context", "2-transformer", "2-language-model"])

@@ -42,6 +42,7 @@ def test_warnings_come_again_after_an_interrupt(model, new_pairs, pairs, tiny, s
     with pytest.raises(KeyboardInterrupt):
         zhaiyao.predict(model, texts, "a.csv", on_progress=interrupt, **options)
     zhaiyao.predict(model, texts, "a.csv", **options)
+    assert len(caplog.messages) == 4
     assert caplog.messages[:2] == caplog.messages[2:]
 
     caplog.clear()

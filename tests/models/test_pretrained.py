@@ -193,7 +193,7 @@ def test_a_models_own_code_is_never_run(hub, rows):
         ("tokenizer_config.json", {"auto_map": {"AutoTokenizer": ["own.Own", "own.Own"]}}),
     ]:
         (folder / name).write_text(json.dumps(json.loads((folder / name).read_bytes()) | more))
-    assert len(zhaiyao.load("hf:custom").predict(["甲"], max_length=2)) == 1
+    zhaiyao.load("hf:custom").predict(["甲"], max_length=2)
     (folder / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": classes}))
     with pytest.raises(InputError, match="type own cannot be used"):
         zhaiyao.train(rows, pretrained="custom")

@@ -75,15 +75,23 @@ def test_a_full_disk_harms_nothing_saved_and_the_run_can_be_finished(
     def no_space(descriptor):
         raise OSError(28, "No space left on device")
 
+    def saved_files():
+        names = "config.json", "model.safetensors", "checkpoint.safetensors"
+        return {name: Path("m", name).read_bytes() for name in names}
+
     def fill_disk(event):
         if event.step == 3:
+            saved.update(saved_files())
             patch.setattr(os, "fsync", no_space)
 
+    saved, events = {}, []
     options = {"steps": 6, "settings": tiny | OFTEN}
     with monkeypatch.context() as patch, pytest.raises(InputError, match=r"No space.*\n.*saved"):
         zhaiyao.train(pairs[:20], "m", **options, on_progress=fill_disk)
     assert "saved before is unharmed" in caplog.text
-    assert zhaiyao.load("m").predict(["甲"])
+    assert saved_files() == saved
+    zhaiyao.load("m")
     assert not list(Path("m").glob(".*"))
     whole = zhaiyao.train(pairs[:20], **options).training
-    assert zhaiyao.train(pairs[:20], "m", resume=True).training.losses == whole.losses
+    resumed = zhaiyao.train(pairs[:20], "m", resume=True, on_progress=events.append).training
+    assert (events[0].step, resumed.losses) == (3, whole.losses)

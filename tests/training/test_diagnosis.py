@@ -6,6 +6,7 @@ import random
 from pathlib import Path
 
 import pytest
+import safetensors.torch
 
 import zhaiyao
 from zhaiyao import InputError
@@ -40,7 +41,7 @@ def test_outputs_that_a_stock_target_has_spoilt(rows, kind, target):
     assert f'The target "{target}" stands in 216 rows' in finding.remedy
 
 
-def test_a_model_that_ignores_its_source(rows, caplog):
+def test_a_model_that_ignores_its_source(rows):
     rng = random.Random(0)
     shuffled = [(source, rng.choice(rows)[0][:10]) for source, _ in rows]
     found = diagnosis(shuffled, steps=20, settings=SMALL)
@@ -67,6 +68,12 @@ def test_a_learning_rate_that_is_far_off(rows, rate, advice):
     assert advice in found["not learning"].remedy
 
 
+def saved_weights_are_finite(folder):
+    """Read the file itself, because `load` refuses such weights."""
+    weights = safetensors.torch.load_file(Path(folder, "model.safetensors"))
+    return all(weight.isfinite().all() for weight in weights.values())
+
+
 @pytest.fixture
 def poison(monkeypatch):
     """Make the loss NaN at some steps of training."""
@@ -89,21 +96,28 @@ def test_a_loss_that_is_not_finite_never_reaches_the_weights(rows, tiny, poison,
     poison(steps)
     run = zhaiyao.train(rows, "m", steps=70, settings=tiny | {"checkpoint_every": 0.2}).training
     assert (run.stopped, run.diagnosis[0].kind) == (stopped, "not finite")
-    assert all(weight.isfinite().all() for weight in zhaiyao.load("m").backend.network.parameters())
-    for line in Path("m/history.jsonl").read_text().splitlines():
-        json.loads(line, parse_constant=pytest.fail)
+    assert saved_weights_are_finite("m")
+    lines = Path("m/history.jsonl").read_text().splitlines()
+    history = [json.loads(line, parse_constant=pytest.fail) for line in lines]  # JSON has no NaN
+    assert history[-1]["step"] == run.steps  # the last weights could still be validated
+    assert (history[-1]["train_loss"] is None) == (stopped == "not finite")
 
 
 @pytest.mark.parametrize("step", [1, 45])
 def test_weights_that_are_not_finite_are_never_saved(rows, tiny, monkeypatch, step):
-    update, steps = Optimizer.update, iter(range(1, 999))
+    update, steps, checks = Optimizer.update, iter(range(1, 999)), []
 
-    def overflow(optimizer, *given):
-        taken = update(optimizer, *given)
+    def overflow(optimizer, *arguments):
+        loss = update(optimizer, *arguments)
         if next(steps) == step:
             for weight in optimizer._weights[0], optimizer._means[0]:
                 weight.data.fill_(math.inf)
-        return taken
+        return loss
+
+    def check_folder(event):
+        """The last save would hide bad weights that an earlier one had written."""
+        if Path("m/model.safetensors").exists():
+            checks.append(saved_weights_are_finite("m"))
 
     monkeypatch.setattr(Optimizer, "update", overflow)
     options = {"steps": 90, "settings": tiny | {"keep": "last", "checkpoint_every": 1e-9}}
@@ -112,8 +126,9 @@ def test_weights_that_are_not_finite_are_never_saved(rows, tiny, monkeypatch, st
             zhaiyao.train(rows, "m", **options)
         assert not Path("m").exists()
     else:
-        assert zhaiyao.train(rows, "m", **options).training.stopped == "not finite"
-        assert zhaiyao.load("m").predict(["甲"])
+        run = zhaiyao.train(rows, "m", **options, on_progress=check_folder).training
+        assert (run.stopped, set(checks)) == ("not finite", {True})
+        assert saved_weights_are_finite("m")
 
 
 @pytest.mark.parametrize("options", [{"steps": 200}, {"task": "lm", "steps": 90}], ids=str)

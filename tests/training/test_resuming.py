@@ -12,6 +12,7 @@ import zhaiyao
 from tests.helpers import SAVED_MODELS
 from zhaiyao import InputError
 from zhaiyao.data.training_rows import RowSelection
+from zhaiyao.results import TrainingProgress
 from zhaiyao.training.optimizer import Optimizer
 
 SMALL = {"embedding": 8, "decoder": 8, "valid_rows": 8, "training.batch_size": 8}
@@ -50,12 +51,21 @@ def stopped(rows, stop_at):
 @pytest.mark.parametrize("name", RUNS)
 def test_a_resumed_run_equals_an_unbroken_one(rows, stop_at, name):
     whole = zhaiyao.train(rows, "whole", **RUNS[name], device="cpu").training
+    saved = set()
     for step in (17, 33, 40):  # within the first epoch, later, and just before a validation
         options = RUNS[name] | {"resume": step > 17, "device": "cpu"}
         with pytest.raises(KeyboardInterrupt):
             zhaiyao.train(rows, "m", **options, on_progress=stop_at(step))
-        assert zhaiyao.load("m").predict(["怠速抖动"])
-    resumed = zhaiyao.train(rows, "m", resume=True, device="cpu").training
+        zhaiyao.load("m")
+        assert weights("m") not in saved
+        saved.add(weights("m"))
+    events = []
+    resumed = zhaiyao.train(
+        rows, "m", resume=True, device="cpu", on_progress=events.append
+    ).training
+    # A run that had started again from the first step would be equal too.
+    steps = [event.step for event in events if isinstance(event, TrainingProgress)]
+    assert steps == list(range(41, whole.steps + 1))
     assert weights("m") == weights("whole")
     assert (resumed.losses, resumed.stopped) == (whole.losses, whole.stopped)
     assert resumed.validation.values == whole.validation.values
@@ -90,7 +100,8 @@ def test_only_what_is_left_of_a_time_budget_is_used(rows, tiny, stop_at, monkeyp
     monkeypatch.setattr("zhaiyao.distributed.process_group.ProcessGroup.clock", steps.__len__)
 
     def sync_clock(event):
-        steps.extend([event] * hasattr(event, "loss"))
+        if isinstance(event, TrainingProgress):
+            steps.append(event)
         stop(event)
 
     settings = tiny | {"patience": 0}
@@ -112,6 +123,12 @@ def test_checkpoints_are_taken_by_the_clock(rows, tiny):
     events = []
     zhaiyao.train(rows, "m", resume=True, steps=6, on_progress=events.append)
     assert events[0].step == 5
+
+    def check_nothing_saved(event):
+        assert not Path("rare/checkpoint.safetensors").exists()
+
+    rarely = tiny | {"checkpoint_every": 3600}
+    zhaiyao.train(rows, "rare", steps=3, settings=rarely, on_progress=check_nothing_saved)
 
 
 def test_other_data_or_settings_are_refused_and_another_format_is_not(stopped, rows, save_csv):
@@ -181,7 +198,10 @@ def test_a_checkpoint_of_a_newer_format_is_refused(rows, stop_at, monkeypatch):
 
 def test_a_released_checkpoint_still_resumes():
     saved = shutil.copytree(SAVED_MODELS / "2-interrupted", Path("m"))
-    run = zhaiyao.train(saved / "rows.csv", saved, resume=True, device="cpu").training
+    events = []
+    options = {"resume": True, "device": "cpu", "on_progress": events.append}
+    run = zhaiyao.train(saved / "rows.csv", saved, **options).training
+    assert events[0].step > 1
     unbroken = json.loads((saved / "unbroken_losses.json").read_text())
     assert run.losses == pytest.approx(unbroken, abs=0.01)
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import zhaiyao
-from tests.helpers.networks import STEADY, VARIANTS, batch_for, gradients, network_of
+from tests.helpers.networks import DETERMINISTIC, VARIANTS, batch_for, gradients, network_of
 from tests.helpers.torchrun import finish
 from zhaiyao.config.settings import TrainingSettings
 from zhaiyao.distributed.process_group import ProcessGroup
@@ -33,7 +33,7 @@ def test_a_model_from_a_gpu_works_on_the_cpu(pairs, new_pairs, device, precision
 @cuda
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_gradients_equal_the_cpus(variant):
-    network = network_of(variant, **STEADY).double()
+    network = network_of(variant, **DETERMINISTIC).double()
     expected = gradients(network, [batch_for(network)])
     found = gradients(network.cuda(), [batch_for(network)])
     torch.testing.assert_close(found, expected, check_device=False, rtol=1e-5, atol=1e-6)
@@ -43,21 +43,21 @@ def test_gradients_equal_the_cpus(variant):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_step_never_waits_for_the_gpu(variant):
     network, settings = network_of(variant).cuda(), TrainingSettings()
-    taken, optimizer = (
+    accumulator, optimizer = (
         GradientAccumulator(network, settings, ProcessGroup()),
         Optimizer(network, settings),
     )
     try:
         for mode in "default", "error":  # the first step sets things up
             torch.cuda.set_sync_debug_mode(mode)
-            loss = optimizer.update(taken.backward([batch_for(network)], 1)[0], 0.01)
+            loss = optimizer.update(accumulator.backward([batch_for(network)], 1)[0], 0.01)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert loss.isfinite()
 
 
 @cuda
-def test_training_recovers_when_the_gpu_is_full(pairs, caplog):
+def test_training_recovers_when_the_gpu_is_out_of_memory(pairs, caplog):
     wide = {"embedding": 512, "encoder": 512, "training.batch_size": 1000, "batch_tokens": 10**6}
     torch.cuda.empty_cache()
     torch.cuda.set_per_process_memory_fraction(1e9 / torch.cuda.mem_get_info()[1])

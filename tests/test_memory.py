@@ -4,51 +4,51 @@ import pytest
 import torch
 
 import zhaiyao
-from tests.helpers.networks import STEADY
+from tests.helpers.networks import DETERMINISTIC
 from zhaiyao.models.network import Seq2Seq
 
 
 @pytest.fixture(
     params=[torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory")], ids=repr
 )
-def room_for(monkeypatch, request):
-    """Have the device run out of memory at more than so many rows."""
+def limit_memory(monkeypatch, request):
+    """Have the device run out of memory for a batch of more than the given number of rows."""
 
-    def room_for(rows):
+    def limit_memory(rows):
         start = Seq2Seq.start
 
-        def cramped(network, sources):
+        def limited_start(network, sources):
             if len(sources) > rows:
                 raise request.param
             return start(network, sources)
 
-        monkeypatch.setattr(Seq2Seq, "start", cramped)
+        monkeypatch.setattr(Seq2Seq, "start", limited_start)
 
-    return room_for
+    return limit_memory
 
 
 @pytest.mark.parametrize("task", ["summarize", "lm"])
-def test_training_goes_on_in_pieces_when_memory_runs_out(pairs, room_for, task):
+def test_training_uses_micro_batches_when_out_of_memory(pairs, limit_memory, task):
     data = [source for source, _ in pairs[:99]] if task == "lm" else pairs[:99]
-    settings = STEADY | {"embedding": 8, "decoder": 8, "valid_rows": 9}
+    settings = DETERMINISTIC | {"embedding": 8, "decoder": 8, "valid_rows": 9}
 
     def losses():
         run = zhaiyao.train(data, task=task, steps=6, settings=settings).training
         return [*run.losses, run.history[0].valid_loss]
 
     expected = losses()
-    room_for(5)
+    limit_memory(5)
     assert losses() == pytest.approx(expected, rel=1e-4)
-    room_for(0)
+    limit_memory(0)
     with pytest.raises(zhaiyao.InputError, match=r"Out of memory.*max_source"):
         losses()
 
 
-def test_decoding_goes_on_in_halves_when_memory_runs_out(model, new_pairs, room_for):
+def test_decoding_halves_its_batches_when_out_of_memory(model, new_pairs, limit_memory):
     texts = [source for source, _ in new_pairs[:20]]
     expected = model.predict(texts)
-    room_for(3)
+    limit_memory(3)
     assert model.predict(texts) == expected
-    room_for(0)
+    limit_memory(0)
     with pytest.raises(zhaiyao.InputError, match=r"Out of memory.*--beam"):
         model.predict(texts)

@@ -5,9 +5,9 @@ from zhaiyao.config.derived import for_gpus, for_rows
 
 
 def test_batches_suit_the_rows_and_the_memory_of_a_gpu():
-    def sizes(rows, gigabytes, count=1, **given):
-        fitted = for_gpus(rows, gigabytes, count, settings_of(overrides=given))
-        training = settings_of(overrides=given, derived=[fitted]).training
+    def sizes(rows, gigabytes, count=1, **overrides):
+        fitted = for_gpus(rows, gigabytes, count, settings_of(overrides=overrides))
+        training = settings_of(overrides=overrides, derived=[fitted]).training
         return training.batch_size, training.batch_tokens
 
     assert sizes(5000, 80) == (32, 16384)
@@ -18,9 +18,9 @@ def test_batches_suit_the_rows_and_the_memory_of_a_gpu():
 
 
 def test_size_regularisation_and_epochs_fit_the_rows_and_the_budget():
-    def fitted(rows, tokens, **given):
-        changes = for_rows(rows, tokens, settings_of(overrides=given))
-        settings = settings_of(overrides=given, derived=[changes])
+    def fitted(rows, tokens, **overrides):
+        changes = for_rows(rows, tokens, settings_of(overrides=overrides))
+        settings = settings_of(overrides=overrides, derived=[changes])
         return settings.model.decoder, settings.model.dropout, settings.training.epochs
 
     assert fitted(5000, 10**6) == (128, 0.25, 14)

@@ -30,6 +30,6 @@ def test_a_preset_lists_only_what_differs_from_the_base(preset):
         .read_text("utf-8")
         .count(" = ")
     )
-    given = {"pretrained": "name"} if "pretrained" in preset else {}
-    values = flat(settings_of(preset, overrides=given)).items()
-    assert listed + len(given) == sum(value != flat(Settings())[key] for key, value in values)
+    overrides = {"pretrained": "name"} if "pretrained" in preset else {}
+    values = flat(settings_of(preset, overrides=overrides)).items()
+    assert listed + len(overrides) == sum(value != flat(Settings())[key] for key, value in values)

@@ -15,10 +15,11 @@ from zhaiyao.results import DataProgress
 @pytest.fixture
 def large(monkeypatch):
     def large():
-        for module in "files", "text_files", "disk_arrays":
-            monkeypatch.setattr(f"zhaiyao.io.{module}.SMALL", 1)
-        for module in "tables.table", "io.disk_arrays":
-            monkeypatch.setattr(f"zhaiyao.{module}.PART_BYTES", 9000)
+        monkeypatch.setattr("zhaiyao.io.files.SMALL", 1)
+        monkeypatch.setattr("zhaiyao.io.text_files.SMALL", 1)
+        monkeypatch.setattr("zhaiyao.io.disk_arrays.SMALL", 1)
+        monkeypatch.setattr("zhaiyao.tables.table.PART_BYTES", 9000)
+        monkeypatch.setattr("zhaiyao.io.disk_arrays.PART_BYTES", 9000)
 
     return large
 
@@ -61,7 +62,9 @@ def test_a_second_run_takes_the_same_batches_and_warnings_from_it(
     assert caplog.messages == 3 * warnings
 
 
-def test_it_says_that_it_keeps_the_text_and_how_to_clear_it(train, large, cache_folder, caplog):
+def test_a_note_says_where_the_text_is_cached_and_how_to_clear_it(
+    train, large, cache_folder, caplog
+):
     caplog.set_level("INFO")
     train()
     assert "--clear" not in caplog.text
@@ -88,7 +91,7 @@ def test_the_data_and_the_settings_are_its_key(train, table, large, cache_folder
     assert train()[1]
 
 
-def test_a_run_that_goes_on_starts_from_it(train, large, cache_folder):
+def test_a_resumed_run_uses_the_cache(train, large, cache_folder):
     large()
     train("m")
     assert not train("m", steps=5, resume=True)[1]
@@ -113,7 +116,7 @@ def test_only_its_owner_can_look_into_it(train, large, cache_folder):
     }
 
 
-def test_it_is_bounded_in_size_and_in_age(train, large, cache_folder, monkeypatch):
+def test_the_cache_is_bounded_in_size_and_in_age(train, large, cache_folder, monkeypatch):
     large()
     expected, size = train()[0], zhaiyao.cache().size
     monkeypatch.setenv("ZHAIYAO_CACHE_GB", str(1.2 * size / 1e9))

@@ -25,5 +25,6 @@ def test_ids_from_the_table_equal_the_codecs(rows, copying):
     corpus = Tokenized(Pairs.of([Pair(1, s, [t]) for s, t in rows]), codec.splitter, codec.settings)
     found = (array.mapped() for array in _shelves(encode(corpus, codec, ArrayStore()), codec))
     for (source, target), source_ids, target_ids in zip(rows, *found, strict=True):
-        assert np.array_equal(source_ids, (encoded := codec.source(source)).ids)
+        encoded = codec.source(source)
+        assert np.array_equal(source_ids, encoded.ids)
         assert np.array_equal(target_ids, codec.target(target, encoded))

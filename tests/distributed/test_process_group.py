@@ -20,6 +20,6 @@ def test_other_commands_are_not_run_several_times(run, monkeypatch):
         ("CUDA error: an illegal memory access", RuntimeError, "^CUDA error"),
     ],
 )
-def test_each_failure_is_told_as_what_it_is(error, kind, message):
+def test_each_process_group_failure_is_explained(error, kind, message):
     with pytest.raises(kind, match=message), _explained():
         raise RuntimeError(error)

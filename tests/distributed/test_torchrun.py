@@ -20,7 +20,7 @@ pytestmark = [
 ]
 
 SMALL = "--set embedding=8 --set decoder=8 --set valid_rows=8".split()
-STEADY = "--set dropout=0 --set token_dropout=0 --set sampled_softmax=0".split()
+DETERMINISTIC = "--set dropout=0 --set token_dropout=0 --set sampled_softmax=0".split()
 SIGNAL_AT_STEP = Path(__file__).with_name("signal_at_step.py")
 
 
@@ -40,7 +40,7 @@ def table(save_csv, pairs):
 
 @pytest.mark.parametrize("task", ["summarize", "lm"])
 def test_two_processes_equal_one(torchrun, run, table, task):
-    command = "train", table, "--task", task, "--source", 1, "--steps", 8, *SMALL, *STEADY
+    command = "train", table, "--task", task, "--source", 1, "--steps", 8, *SMALL, *DETERMINISTIC
     command += "--set", "accumulate=2"
     status, out, err = finish(torchrun.start(*command, "--out", "two"))
     assert (status, err.count("Training on"), out.count("8 rows, ")) == (0, 1, 1), err
@@ -49,7 +49,7 @@ def test_two_processes_equal_one(torchrun, run, table, task):
     assert history("two")[-1]["train_loss"] == pytest.approx(history("one")[-1]["train_loss"], 1e-5)
 
 
-def test_two_nodes_agree_on_the_time_and_only_the_first_writes(torchrun, table):
+def test_two_nodes_agree_on_the_time_and_only_rank_0_writes(torchrun, table):
     nodes = torchrun.two_nodes(
         "train", table, "--out", "m", "--time", "4s", *SMALL, "--set", "patience=0"
     )
@@ -91,7 +91,7 @@ def test_kills_and_interrupts_lose_nothing(torchrun, table):
     torch.testing.assert_close(weights("m"), weights("whole"), rtol=0, atol=0)
 
 
-def test_a_restart_never_takes_up_another_run(torchrun, table, tiny):
+def test_a_restart_never_resumes_another_run(torchrun, table, tiny):
     zhaiyao.train(table, "m", steps=1, settings=tiny)
     options = *ONE_NODE, "--max-restarts", 1
     status, _, err = finish(
@@ -100,7 +100,7 @@ def test_a_restart_never_takes_up_another_run(torchrun, table, tiny):
     assert (status, err.count("holds a model"), history("m")[-1]["step"]) == (1, 2, 1), err
 
 
-def test_shared_predictions_keep_their_order(torchrun, run, folder, save_csv, new_pairs):
+def test_sharded_predictions_keep_their_order(torchrun, run, folder, save_csv, new_pairs):
     rows = [(i, source if i % 7 else "") for i, (source, _) in enumerate(new_pairs)]
     table = save_csv("a.csv", [("id", "记录"), *rows])
     nodes = torchrun.two_nodes(

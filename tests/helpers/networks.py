@@ -15,11 +15,11 @@ from zhaiyao.training.gradients import GradientAccumulator
 SIZE, WRITABLE = 12, 9  # 9 to 11 can only be copied, and 12 upward extend the vocabulary
 SOURCES = np.array([[4, 5, 6, 12, 10, 4, 5, 6, EOS], [7, 12, 13, EOS] + [PAD] * 5])
 COPIED = np.array([[4, 5, 6, 12, 8, 10, 4, 5, EOS], [13, 8, UNK, EOS] + [PAD] * 5])
-WRITTEN = np.where(COPIED < WRITABLE, COPIED, UNK)
+GENERATED = np.where(COPIED < WRITABLE, COPIED, UNK)
 
 # test_pretrained.py has the same properties for the presets that need a pretrained model.
-OWN = [name for name in preset_names() if "pretrained" not in name]
-VARIANTS = {name: (name, {}) for name in OWN} | {
+PRESETS = [name for name in preset_names() if "pretrained" not in name]
+VARIANTS = {name: (name, {}) for name in PRESETS} | {
     "transformer-copying": ("transformer", {"copying": True}),
     "transformer-lm": ("transformer", {"task": "lm"}),
     "input-feeding": ("pointer", {"feed": "concat", "tie": "none", "decoder_layers": 2}),
@@ -29,7 +29,7 @@ VARIANTS = {name: (name, {}) for name in OWN} | {
 
 def shrunk(settings):
     model = settings.model
-    sizes = {"embedding": 8, "encoder": 6 // (1 + model.bidirectional), "decoder": 6}
+    sizes = {"embedding": 8, "encoder": 3 if model.bidirectional else 6, "decoder": 6}
     return settings.changed(model=model.changed(feedforward=5, **sizes))
 
 
@@ -42,11 +42,11 @@ def build(settings):
 
 
 def batch_for(network, rows=slice(None)):
-    targets = (COPIED if hasattr(network.decoder, "gate") else WRITTEN)[rows]
+    targets = (COPIED if hasattr(network.decoder, "gate") else GENERATED)[rows]
     return Batch(SOURCES[rows], np.insert(targets[:, :-1], 0, BOS, axis=1), targets)
 
 
-STEADY = {"dropout": 0, "token_dropout": 0, "sampled_softmax": 0}
+DETERMINISTIC = {"dropout": 0, "token_dropout": 0, "sampled_softmax": 0}
 
 
 def network_of(variant, **changes):

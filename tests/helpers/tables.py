@@ -11,7 +11,8 @@ from zhaiyao.tables.reading import read_table
 
 def read(data, source=None, target=None, **options):
     layout = ReadOptions(Columns.of(source, target), **options)
-    (rows := read_rows(read_table(data, layout), layout)).warn()
+    rows = read_rows(read_table(data, layout), layout)
+    rows.warn()
     return [(pair.source, *pair.targets) for pair in rows.pairs]
 
 

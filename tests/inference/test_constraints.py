@@ -10,17 +10,19 @@ from zhaiyao import InputError
 from zhaiyao.text.constraints import holds_term
 from zhaiyao.text.quantities import quantities_in
 
-WAYS = [{"beam": 1}, {"beam": 4}, {"temperature": 1, "top_k": 5}, {"consensus": 4}]
+DECODINGS = [{"beam": 1}, {"beam": 4}, {"temperature": 1, "top_k": 5}, {"consensus": 4}]
 
 
-@pytest.mark.parametrize("way", WAYS, ids=str)
+@pytest.mark.parametrize("decoding", DECODINGS, ids=str)
 @pytest.mark.parametrize("which", ["model", "raw_model"])
-def test_terms_are_kept_and_banned_within_the_other_rules(request, texts, caplog, which, way):
+def test_terms_are_kept_and_banned_within_the_other_rules(request, texts, caplog, which, decoding):
     predictor = request.getfixturevalue(which)
-    banned = [text[2:4] for text in predictor.predict(texts, **way) if len(text) > 3]
+    banned = [text[2:4] for text in predictor.predict(texts, **decoding) if len(text) > 3]
     assert banned
     limits = {"min_length": 12, "max_length": 24}
-    for text in predictor.predict(texts, keep=["阿莫西林", "Q-7"], ban=banned, **limits, **way):
+    for text in predictor.predict(
+        texts, keep=["阿莫西林", "Q-7"], ban=banned, **limits, **decoding
+    ):
         assert ("阿莫西林" in text, "Q-7" in text, 12 <= len(text) <= 24) == (True, True, True)
         assert not any(holds_term(text, term) for term in banned)
     assert "honoured" not in caplog.text
@@ -47,10 +49,10 @@ def test_a_kept_term_goes_where_it_fits():
 
 
 @pytest.mark.parametrize("name", ["1-subwords", "2-context", "2-transformer", "2-language-model"])
-def test_other_tokens_and_networks(name, caplog):
+def test_constraints_with_other_tokenizers_and_networks(name, caplog):
     model = zhaiyao.load(SAVED_MODELS / name)
     source = next(iter(json.loads((SAVED_MODELS / "expected.json").read_bytes())[name]))
-    start = len(source) * (model.task == "lm")
+    start = len(source) if model.task == "lm" else 0
     usual = model.predict([source])[0][start:].strip()
     tokens = [token.strip() for token in model.codec.vocabulary.writable_tokens]
     ban = usual.split()[-1][:3]
@@ -60,7 +62,7 @@ def test_other_tokens_and_networks(name, caplog):
 
 
 @pytest.mark.parametrize("name", ["lead", "textrank"])
-def test_the_models_that_need_no_training(name):
+def test_constraints_with_extractive_models(name):
     text = "今天来复诊。咳嗽好转，咳嗽减少。继续服用阿莫西林。"
     (found,) = zhaiyao.load(name).predict(
         [text], keep="阿莫西林", ban=["今天", "咳嗽"], max_length=9
@@ -79,7 +81,7 @@ def test_a_column_of_terms(run, folder, texts, save_csv):
     assert ("急" in second, "头孢" in second) == (True, False)
 
 
-def test_an_impossible_demand_is_reported(model, texts, caplog):
+def test_an_impossible_constraint_is_reported(model, texts, caplog):
     with pytest.raises(InputError, match="阿莫西林 cannot be kept"):
         model.predict(texts, keep="阿莫西林", ban="西林")
     assert all(model.predict(["", *texts[:2]], keep="阿莫西林", max_length=3)[1:])
@@ -88,22 +90,22 @@ def test_an_impossible_demand_is_reported(model, texts, caplog):
     assert "could not be honoured: row 1." in caplog.text
 
 
-@pytest.mark.parametrize("way", WAYS, ids=str)
-def test_even_a_barely_trained_model_writes_codes_whole(raw_model, way):
+@pytest.mark.parametrize("decoding", DECODINGS, ids=str)
+def test_even_a_barely_trained_model_generates_codes_whole(raw_model, decoding):
     texts = [f"型号AB{i}907每次{i}2.75mg共{i}8600元" for i in range(1, 9)]
-    free = raw_model.predict(texts, whole_codes=False, max_length=9, **way)
-    whole = raw_model.predict(texts, max_length=9, **way)
+    free = raw_model.predict(texts, whole_codes=False, max_length=9, **decoding)
+    whole = raw_model.predict(texts, max_length=9, **decoding)
     assert any(text.not_in_source for text in free)
     assert not any(text.not_in_source for text in whole)
     assert any(map(quantities_in, whole))
 
 
-@pytest.mark.parametrize("way", [{"beam": 1}, {"beam": 4}, {"consensus": 4}], ids=str)
-def test_a_network_writes_them_whole_even_if_a_term_does_not_fit(raw_model, way):
+@pytest.mark.parametrize("decoding", [{"beam": 1}, {"beam": 4}, {"consensus": 4}], ids=str)
+def test_quantities_stay_whole_even_if_a_kept_term_does_not_fit(raw_model, decoding):
     amounts = "-78℃", "3/4片", "6.5万元", "<0.2mm", "四十五毫克", "15 mg"
     texts = [f"{amount}是上限，{amount}也是下限，请按{amount}执行，不得更改" for amount in amounts]
     for keep in [], ["一个长得放不下的词语"]:
-        outputs = raw_model.predict(texts, max_length=7, keep=keep, **way)
+        outputs = raw_model.predict(texts, max_length=7, keep=keep, **decoding)
         assert [output.not_in_source for output in outputs] == [[]] * len(texts)
 
 

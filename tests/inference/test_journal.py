@@ -8,7 +8,7 @@ import zhaiyao
 from zhaiyao.results import RowProgress
 
 
-def test_an_interrupted_predict_writes_no_output_and_goes_on(folder, model, new_pairs):
+def test_an_interrupted_predict_writes_no_output_and_resumes(folder, model, new_pairs):
     texts = ["", *(source for source, _ in new_pairs[:40])]
 
     def predict(stop=None, **options):

@@ -20,7 +20,7 @@ def test_the_default_model_learns_the_sample(model, new_pairs):
     assert (result.rows, result.cautions) == (200, [])
 
 
-def test_an_unseen_name_is_copied(pairs):
+def test_an_oov_name_is_copied(pairs):
     rare = map(chr, range(0x3400, 0x4DB5))
     names = ("".join(islice(rare, 2 + i % 3)) for i in range(len(pairs)))
     rows = [
@@ -36,7 +36,7 @@ def test_an_unseen_name_is_copied(pairs):
     assert "帕萨特EA888" in model.predict([note])[0]
 
 
-def test_a_barely_trained_model_writes_text_for_every_input(raw_model, new_pairs):
+def test_a_barely_trained_model_generates_text_for_every_input(raw_model, new_pairs):
     texts = [source for source, _ in new_pairs[:20]] + ["。", "a", "<s>", "\u3000x\u3000y", "\0"]
     for text, summary in zip(texts, raw_model.predict(texts, beam=5), strict=True):
         assert summary.strip()
@@ -65,7 +65,7 @@ def test_markup_nul_and_half_a_pair_are_only_text(model):
 
 @pytest.mark.parametrize("beam", [1, 4])
 @pytest.mark.parametrize("which", ["model", "raw_model"])
-def test_length_limits_and_blocking_hold(request, new_pairs, which, beam):
+def test_length_limits_and_ngram_blocking_are_obeyed(request, new_pairs, which, beam):
     predictor, texts = request.getfixturevalue(which), [source for source, _ in new_pairs[:12]]
     assert all(1 <= len(text) <= 5 for text in predictor.predict(texts, beam=beam, max_length=5))
     for text in predictor.predict(texts, beam=beam, min_length=70, no_repeat_ngram=2):
@@ -110,7 +110,7 @@ def test_sampling_is_seeded_by_the_row_and_gives_way_to_a_beam(raw_model, new_pa
     assert len(set(raw_model.predict_n_best(texts[:1], 3, temperature=1)[0])) == 3
 
 
-def test_batches_side_by_side_give_the_same_text_and_leave_torchs_threads(folder, new_pairs):
+def test_parallel_batches_give_the_same_text_and_restore_torchs_threads(folder, new_pairs):
     texts, before = [source for source, _ in new_pairs], torch.get_num_threads()
     found = []
     try:

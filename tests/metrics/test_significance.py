@@ -44,9 +44,10 @@ def test_grouped_rows_give_the_same_score_and_a_like_interval(monkeypatch):
     monkeypatch.setattr("zhaiyao.metrics.tally._MOST_GROUPS", 300)
     values, totals = np.random.default_rng(0).uniform(0, 100, 2000), Totals(2000)
     for part in np.array_split(values, 7):
-        totals.add(tally := Tally({"rougeL": mean_of(part)}, ""))
+        last = tally(part)
+        totals.add(last)
     grouped, plain = (
-        t.scores(True) for t in (totals.tally(tally), Tally({"rougeL": mean_of(values)}, ""))
+        t.scores(True) for t in (totals.tally(last), Tally({"rougeL": mean_of(values)}, ""))
     )
     assert (grouped.rows, grouped.rougeL) == (2000, pytest.approx(plain.rougeL))
     widths = [np.ptp(scores.intervals["rougeL"]) for scores in (grouped, plain)]

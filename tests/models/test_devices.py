@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import zhaiyao
-from tests.helpers.networks import STEADY, VARIANTS, batch_for, gradients, network_of
+from tests.helpers.networks import DETERMINISTIC, VARIANTS, batch_for, gradients, network_of
 from zhaiyao.config.settings import TrainingSettings
 from zhaiyao.distributed.process_group import ProcessGroup
 from zhaiyao.models.devices import choose_device
@@ -14,7 +14,7 @@ from zhaiyao.training.optimizer import Optimizer
 
 
 @pytest.fixture
-def as_on_a_gpu(monkeypatch):
+def use_gpu_code_path(monkeypatch):
     return lambda: monkeypatch.setattr("zhaiyao.models.devices._HOST", [])
 
 
@@ -56,34 +56,34 @@ def test_a_step_never_reads_from_the_device(variant, forcing):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_a_gpus_way_gives_the_cpus_gradients(variant, as_on_a_gpu):
-    network = network_of(variant, **STEADY).double()
+def test_the_gpu_code_path_gives_the_cpus_gradients(variant, use_gpu_code_path):
+    network = network_of(variant, **DETERMINISTIC).double()
     expected = gradients(network, [batch_for(network)])
-    as_on_a_gpu()
+    use_gpu_code_path()
     torch.testing.assert_close(gradients(network, [batch_for(network)]), expected)
 
 
 @pytest.mark.parametrize("on_gpu", [False, True])
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_bf16_stays_near_fp32(variant, on_gpu, as_on_a_gpu):
-    network = network_of(variant, **STEADY)
+def test_bf16_stays_near_fp32(variant, on_gpu, use_gpu_code_path):
+    network = network_of(variant, **DETERMINISTIC)
     loss, exact = gradients(network, [batch_for(network)])
     if on_gpu:
-        as_on_a_gpu()
+        use_gpu_code_path()
     near, rough = gradients(network, [batch_for(network)], precision="bf16")
     assert near.item() == pytest.approx(loss.item(), rel=0.02)
     assert 0 < (rough - exact).norm() < 0.15 * exact.norm()
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_bf16_trains_on_its_own_guesses(variant):
+def test_bf16_works_with_scheduled_sampling(variant):
     network = network_of(variant)
-    taken = GradientAccumulator(network, TrainingSettings(precision="bf16"), ProcessGroup())
-    assert taken.backward([batch_for(network)], 0.5)[0].isfinite()
+    accumulator = GradientAccumulator(network, TrainingSettings(precision="bf16"), ProcessGroup())
+    assert accumulator.backward([batch_for(network)], 0.5)[0].isfinite()
 
 
-def test_a_whole_run_goes_a_gpus_way(pairs, tiny, as_on_a_gpu):
-    options = {"steps": 45, "settings": tiny | STEADY}
+def test_the_gpu_code_path_gives_the_cpus_losses_over_a_run(pairs, tiny, use_gpu_code_path):
+    options = {"steps": 45, "settings": tiny | DETERMINISTIC}
     expected = zhaiyao.train(pairs[:200], **options).training.losses
-    as_on_a_gpu()
+    use_gpu_code_path()
     assert zhaiyao.train(pairs[:200], **options).training.losses == pytest.approx(expected, 1e-3)

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.usefixtures("seeded")
 @pytest.mark.parametrize("bidirectional", [True, False])
 @pytest.mark.parametrize(("layer", "own_scan"), [("lstm", True), ("lstm", False), ("gru", False)])
 def test_the_encoder_equals_torchs_on_each_row_alone(monkeypatch, layer, own_scan, bidirectional):
-    monkeypatch.setattr("zhaiyao.models.devices._HOST", ["cpu"] * own_scan)
+    monkeypatch.setattr("zhaiyao.models.devices._HOST", ["cpu"] if own_scan else [])
     shape = {"embedding": 3, "encoder": 4, "encoder_layers": 3, "bidirectional": bidirectional}
     encoder = RecurrentEncoder(ModelSettings(layer=layer, **shape))
     stock = getattr(nn, layer.upper())(3, 4, 3, bidirectional=bidirectional)

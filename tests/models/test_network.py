@@ -82,7 +82,7 @@ def test_every_weight_gets_a_gradient(network):
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
 
 
-def test_with_no_forcing_it_reads_its_own_guesses(network):
+def test_without_teacher_forcing_the_decoder_reads_its_own_predictions(network):
     batch = batch_for(network)
     guessed = batch.inputs.copy()
     for t, step in enumerate(steps(network, batch._replace(inputs=guessed[:, :-1])), 1):

@@ -74,7 +74,7 @@ def test_int8_is_smaller_as_good_and_alike_in_any_batch(run, folder, exported, n
     assert sizes[0] < 0.6 * sizes[1]
 
 
-def test_it_runs_where_torch_cannot_be_imported(model, exported, folder, new_pairs, save_csv):
+def test_an_exported_model_runs_without_torch(model, exported, folder, new_pairs, save_csv):
     def command(*words):
         code = "import sys; sys.modules['torch'] = None; import runpy; runpy.run_module"
         code += "('zhaiyao', run_name='__main__')"
@@ -93,7 +93,7 @@ def test_it_runs_where_torch_cannot_be_imported(model, exported, folder, new_pai
     assert "torch" not in needed
 
 
-def test_it_traces_as_the_torch_model_does(model, exported, texts):
+def test_an_exported_model_aligns_as_the_torch_model_does(model, exported, texts):
     (output,) = model.predict(texts[:1])
     ours, theirs = (trace(each, texts[0], output) for each in (zhaiyao.load(exported), model))
     assert [(part.text, part.copied) for part in ours] == [(p.text, p.copied) for p in theirs]

@@ -29,8 +29,8 @@ BART = {"d_model": 16, "max_position_embeddings": 64, "init_std": 0.5} | {
 }
 T5 = {"d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 2, "num_heads": 2}
 BERT = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2}
-WRITERS = ["t5", "mt5", "bart", "chinese-bart", "pegasus", "marian"]
-READERS = ["bert", "electra", "distilbert", "roberta", "xlm-roberta"]
+ENCODER_DECODERS = ["t5", "mt5", "bart", "chinese-bart", "pegasus", "marian"]
+ENCODERS = ["bert", "electra", "distilbert", "roberta", "xlm-roberta"]
 SMALL = {"embedding": 8, "encoder": 8, "decoder": 8, "pretrained_layers": 2, "frozen_layers": 1}
 
 
@@ -88,7 +88,9 @@ def hub(tmp_path_factory):
         ids["decoder_start_token_id"] = end if "bart" in name else tokenizer.pad_token_id
         kind = name.removeprefix("chinese-")
         config = hf.AutoConfig.for_model(kind, vocab_size=len(tokenizer) + 3, **ids, **sizes)
-        model = (hf.AutoModelForSeq2SeqLM if name in WRITERS else hf.AutoModel).from_config(config)
+        model = (
+            hf.AutoModelForSeq2SeqLM if name in ENCODER_DECODERS else hf.AutoModel
+        ).from_config(config)
         if name == "mt5":
             model.lm_head.weight = torch.nn.Parameter(torch.randn_like(model.lm_head.weight))
         model.save_pretrained(root / name)
@@ -101,7 +103,7 @@ def rows(pairs):
     return [(source[: 6 + i], target[:6]) for i, (source, target) in enumerate(pairs[:40])]
 
 
-@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("name", ENCODER_DECODERS)
 def test_the_loss_is_the_librarys_and_beams_step_to_the_same(hub, name):
     model, texts = zhaiyao.load(f"hf:{hub / name}", "cpu"), ["怠速抖动", "轿车因怠速抖动进厂"]
     codec, network = model.codec, model.backend.network
@@ -113,11 +115,10 @@ def test_the_loss_is_the_librarys_and_beams_step_to_the_same(hub, name):
     theirs = hf.AutoModelForSeq2SeqLM.from_pretrained(hub / name)
     tokenizer, expected = hf.AutoTokenizer.from_pretrained(hub / name), 0
     for text in texts:
-        given = tokenizer(
-            "the " * (name == "t5") + text, text_target="点火线圈", return_tensors="pt"
-        )
-        logits = theirs(input_ids=given.input_ids, labels=given.labels).logits[0]
-        losses = torch.nn.functional.cross_entropy(logits, given.labels[0], reduction="none")
+        prefix = "the " if name == "t5" else ""
+        encoded = tokenizer(prefix + text, text_target="点火线圈", return_tensors="pt")
+        logits = theirs(input_ids=encoded.input_ids, labels=encoded.labels).logits[0]
+        losses = torch.nn.functional.cross_entropy(logits, encoded.labels[0], reduction="none")
         expected += losses[1 - len(target) :].sum().item()
     assert total == pytest.approx(expected, rel=1e-4)
 
@@ -130,11 +131,11 @@ def test_the_loss_is_the_librarys_and_beams_step_to_the_same(hub, name):
     assert stepped == pytest.approx(total, rel=1e-4)
 
 
-@pytest.mark.parametrize("name", WRITERS + READERS)
-def test_it_trains_resumes_and_is_saved_whole(hub, rows, stop_at, name):
+@pytest.mark.parametrize("name", ENCODER_DECODERS + ENCODERS)
+def test_a_pretrained_model_trains_resumes_and_is_saved_whole(hub, rows, stop_at, name):
     shutil.copytree(hub / name, "base")
     settings = {"learning_rate": 0.01, "warmup": 0, "valid_rows": 2} | (
-        SMALL if name in READERS else {}
+        SMALL if name in ENCODERS else {}
     )
     options = {"pretrained": "base", "steps": 8, "settings": settings, "device": "cpu"}
     whole = zhaiyao.train(rows, "whole", **options)

@@ -5,7 +5,7 @@ import zhaiyao
 from tests.helpers import page_of
 
 
-def test_its_command_gives_the_same_weights(run, pairs, save_csv):
+def test_the_reports_command_gives_the_same_weights(run, pairs, save_csv):
     save_csv("a b.csv", [("甲", "乙"), *pairs[:60]])
     settings = {"model": {"embedding": 8, "dropout_on": ["layers"]}, "valid_rows": 8}
     zhaiyao.train("a b.csv", "m", source="甲", target=2, steps=3, seed=0, settings=settings)

@@ -33,7 +33,8 @@ class RandomBackend:
         rows = zip(memory, state, strict=True)
         scores = np.array([[log_probs(s, beam[1:]) for beam in row] for s, row in rows])
         np.put_along_axis(scores, banned, -np.inf, axis=-1)
-        ids = np.argsort(-scores if count else 0 * np.isinf(scores), stable=True)[..., :count]
+        keys = -scores if count else np.zeros_like(scores)  # with no count, all ids in order
+        ids = np.argsort(keys, stable=True)[..., :count]
         return np.take_along_axis(scores, ids, axis=-1), ids, state
 
     def select_rows(self, memory, rows):
@@ -60,9 +61,9 @@ def search(sources, rules, width, penalty=1.0):
 
 
 def draw(sources, rules, **settings):
-    given = np.array(sources)[:, None], np.full((len(sources), 1), BOS)
+    ids, prompts = np.array(sources)[:, None], np.full((len(sources), 1), BOS)
     settings = DecodingSettings(**{"temperature": 1} | settings)
-    return sample(RandomBackend(), *given, rules, settings, sources)
+    return sample(RandomBackend(), ids, prompts, rules, settings, sources)
 
 
 def repeats(ids, size):
@@ -71,16 +72,16 @@ def repeats(ids, size):
 
 
 @pytest.mark.parametrize("penalty", [0, 1, 2])
-@pytest.mark.parametrize(("least", "ngram"), [(1, 0), (3, 0), (1, 2), (2, 1)])
-def test_a_wide_beam_equals_brute_force(penalty, least, ngram):
+@pytest.mark.parametrize(("min_length", "ngram"), [(1, 0), (3, 0), (1, 2), (2, 1)])
+def test_a_wide_beam_equals_brute_force(penalty, min_length, ngram):
     def score(source, ids):
         scored = [*ids, EOS][:4]
         total = sum(log_probs(source, scored[:i])[token] for i, token in enumerate(scored))
         return total / len(scored) ** penalty
 
-    allowed = [list(ids) for n in range(least, 5) for ids in product(TOKENS, repeat=n)]
+    allowed = [list(ids) for n in range(min_length, 5) for ids in product(TOKENS, repeat=n)]
     allowed = [ids for ids in allowed if not repeats(ids, ngram)]
-    for source, found in enumerate(search([0, 1], rules_of(4, least, ngram), 130, penalty)):
+    for source, found in enumerate(search([0, 1], rules_of(4, min_length, ngram), 130, penalty)):
         expected = sorted(allowed, key=lambda ids: -score(source, ids))
         assert [h.ids for h in found] == expected
         assert found[0].score == pytest.approx(score(source, expected[0]), rel=1e-5)
@@ -90,7 +91,8 @@ def test_a_wide_beam_equals_brute_force(penalty, least, ngram):
 def test_a_beam_of_one_is_greedy(source):
     ids = []
     while len(ids) < 9 and EOS not in ids:
-        ids.append(max(TOKENS + [EOS] * bool(ids), key=log_probs(source, ids).__getitem__))
+        allowed = [*TOKENS, EOS] if ids else TOKENS
+        ids.append(max(allowed, key=log_probs(source, ids).__getitem__))
     assert search([source], rules_of(9), 1)[0][0].ids == [i for i in ids if i != EOS]
 
 
@@ -98,14 +100,14 @@ def test_a_beam_of_one_is_greedy(source):
     "decode", [search, lambda rows, rules, n: draw(rows, rules, beam=n)], ids=["beam", "sampling"]
 )
 @given(st.lists(st.integers(0, 999), min_size=1, max_size=5), st.integers(1, 5), st.integers(0, 4))
-def test_rules_hold_and_rows_are_independent(decode, sources, width, least):
-    rules = rules_of(max_length=6, min_length=least, no_repeat_ngram=3, blank_ids=TOKENS[:1])
+def test_rules_hold_and_rows_are_independent(decode, sources, width, min_length):
+    rules = rules_of(max_length=6, min_length=min_length, no_repeat_ngram=3, blank_ids=TOKENS[:1])
     together = decode(sources, rules, width)
     assert together == [decode([source], rules, width)[0] for source in sources]
     for found in together:
         assert len(found) >= width
         for ids, *_ in found:
-            assert max(least, 1) <= len(ids) <= 6
+            assert max(min_length, 1) <= len(ids) <= 6
             assert set(ids) <= set(TOKENS)
             assert ids[0] != TOKENS[0]
             assert not repeats(ids, 3)
@@ -118,11 +120,11 @@ def test_a_row_ends_where_the_rules_leave_it_no_token():
     assert sorted(found[0].ids) == TOKENS
 
 
-def test_a_prompt_is_read_before_writing():
+def test_decoding_is_conditioned_on_the_prompt():
     prompt = [TOKENS[2], TOKENS[0]]
-    given = np.array([[5]]), np.array([[BOS, *prompt]])
+    sources, prompts = np.array([[5]]), np.array([[BOS, *prompt]])
     ((found,),) = beam_search(
-        RandomBackend(), *given, rules_of(1), DecodingSettings(length_penalty=0)
+        RandomBackend(), sources, prompts, rules_of(1), DecodingSettings(length_penalty=0)
     )
     assert found.score == log_probs(5, prompt)[TOKENS].max()
 

@@ -28,8 +28,8 @@ from zhaiyao.server.schemas import MAX_BODY, MAX_QUEUED, MAX_TEXTS, MAX_UNPACKED
 KEY = "a-key-for-the-tests"
 
 
-class Held(Lead):
-    """It works only once it is let go, and fails at one text."""
+class BlockingLead(Lead):
+    """Blocks until `go` is set, and raises an error for one text."""
 
     def __init__(self):
         super().__init__()
@@ -108,7 +108,7 @@ def test_details_and_traces(address, model, new_pairs):
         (None, "JSON object"),
     ],
 )
-def test_a_bad_request_is_told_why(address, body, reason):
+def test_a_bad_request_gets_the_reason(address, body, reason):
     response = post(address, body)
     assert response.status_code == 422
     assert re.search(reason, response.json()["error"]["message"])
@@ -121,13 +121,13 @@ def test_a_large_body_is_refused_whether_or_not_it_says_its_size(address):
 
 
 def test_waiting_requests_share_a_batch_and_a_failing_one_harms_no_other(serving, caplog):
-    held, texts = Held(), ["One. More.", "a secret fault", "Two. More."]
-    with caplog.at_level(logging.INFO), serving(held) as address, ThreadPoolExecutor(4) as pool:
+    blocking, texts = BlockingLead(), ["One. More.", "a secret fault", "Two. More."]
+    with caplog.at_level(logging.INFO), serving(blocking) as address, ThreadPoolExecutor(4) as pool:
         first = pool.submit(post, address, {"texts": ["First."]})
-        assert held.entered.wait(30)
+        assert blocking.entered.wait(30)
         others = [pool.submit(post, address, {"texts": [text]}) for text in texts]
         wait_for_queue(address, 3)
-        held.go.set()
+        blocking.go.set()
         one, failed, two = (other.result() for other in others)
         assert [r.json()["predictions"] for r in (first.result(), one, two)] == [
             ["First."],
@@ -136,17 +136,17 @@ def test_waiting_requests_share_a_batch_and_a_failing_one_harms_no_other(serving
         ]
         assert failed.status_code == 500
         assert 'route="/v1/predict",status="500"} 1.0' in get(address, "/metrics").text
-    assert held.sizes[:2] == [1, 3]
+    assert blocking.sizes[:2] == [1, 3]
     assert "KeyError" in caplog.text
     assert "secret" not in caplog.text + failed.text
 
 
 def test_a_full_queue_refuses_and_a_dropped_connection_harms_no_other(serving):
-    held, body = Held(), {"texts": ["Go."] * MAX_TEXTS}
-    with serving(held) as address, ThreadPoolExecutor(9) as pool:
+    blocking, body = BlockingLead(), {"texts": ["Go."] * MAX_TEXTS}
+    with serving(blocking) as address, ThreadPoolExecutor(9) as pool:
         with pytest.raises(httpx.ReadTimeout):
             httpx.post(f"{address}/v1/predict", json=body, timeout=0.5, trust_env=False)
-        assert held.entered.wait(30)
+        assert blocking.entered.wait(30)
         with socket.create_connection(("127.0.0.1", httpx.URL(address).port)) as half:
             half.sendall(
                 b"POST /v1/predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{"
@@ -155,7 +155,7 @@ def test_a_full_queue_refuses_and_a_dropped_connection_harms_no_other(serving):
         wait_for_queue(address, MAX_QUEUED)
         refused = post(address, {"texts": ["More."]})
         assert (refused.status_code, refused.headers["retry-after"]) == (429, "1")
-        held.go.set()
+        blocking.go.set()
         assert all(each.result().json()["predictions"] == body["texts"] for each in waiting)
 
 
@@ -334,7 +334,7 @@ def test_warnings_reach_the_caller_by_every_route(address, new_pairs):
     assert chat(address, long).json()["warnings"][0]["kind"] == "cut source"
 
 
-def test_a_number_is_a_columns_place_and_the_header_row_can_be_named(serving):
+def test_a_number_is_a_column_position_and_the_header_row_can_be_named(serving):
     with serving("lead") as address:
         data = "说明,无\n2,1\n甲句。,乙句。\n".encode()
         last = upload(address, data, name="a.csv", source=2, header_row=2).text.splitlines()[-1]
@@ -355,22 +355,23 @@ def test_stalled_uploads_keep_nobody_out_and_time_out(serving, monkeypatch):
 
 
 def test_an_upload_that_unpacks_too_far_is_refused(address):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as file:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as file:
         file.writestr("xl/workbook.xml", bytes(MAX_UNPACKED + 1))
     for name, data in ("a.xlsx", packed.getvalue()), ("a.csv", gzip.compress(bytes(10**7)) * 14):
         assert "more than 128 MB" in upload(address, data, "preview", name=name).text
 
 
 def test_a_small_request_passes_a_heavy_one(serving):
-    class SlowAtWideBeams(Held):
+    class SlowAtWideBeams(BlockingLead):
         def write(self, jobs, n, settings):
-            return (Held if settings.beam > 1 else Lead).write(self, jobs, n, settings)
+            return (BlockingLead if settings.beam > 1 else Lead).write(self, jobs, n, settings)
 
-    held = SlowAtWideBeams()
-    with serving(held) as address, ThreadPoolExecutor(1) as pool:
+    blocking = SlowAtWideBeams()
+    with serving(blocking) as address, ThreadPoolExecutor(1) as pool:
         heavy = pool.submit(post, address, {"texts": ["Slow."] * 40, "beam": 16})
-        assert held.entered.wait(30)
+        assert blocking.entered.wait(30)
         assert post(address, {"texts": ["Quick. Yes."]}).json()["predictions"] == ["Quick."]
-        held.go.set()
+        blocking.go.set()
         assert heavy.result().json()["predictions"] == ["Slow."] * 40
-    assert held.sizes == [16, 16, 8]
+    assert blocking.sizes == [16, 16, 8]

@@ -25,10 +25,18 @@ def browser():
 def page(browser):
     """A page that must raise no error, and ask for nothing from elsewhere."""
     page, faults = browser.new_page(locale="en-US"), []
+
+    def on_console(message):
+        if "Security Policy" in message.text:
+            faults.append(message.text)
+
+    def on_request(request):
+        if not request.url.startswith(("http://127.0.0.1:", "file:", "blob:")):
+            faults.append(request.url)
+
     page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda note: "Security Policy" in note.text and faults.append(note.text))
-    own = "http://127.0.0.1:", "file:", "blob:"
-    page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
+    page.on("console", on_console)
+    page.on("request", on_request)
     yield page
     assert (faults, page.title() == "ran") == ([], False)
     page.close()
@@ -67,7 +75,7 @@ def test_a_summary_its_alternatives_and_their_origins(page, address, model, new_
     check_fits(page)
 
 
-def test_it_speaks_both_languages_and_remembers_which(browser, address):
+def test_the_page_has_two_languages_and_remembers_the_choice(browser, address):
     page = browser.new_page(locale="zh-CN")
     page.goto(address)
     expect(page.locator("#go")).to_have_text("生成摘要")
@@ -101,7 +109,7 @@ def test_a_spreadsheet_comes_back_with_its_predictions(page, address, model, new
     check_fits(page)
 
 
-def test_it_asks_for_the_key_and_markup_stays_text(page, serving):
+def test_the_page_asks_for_the_key_and_markup_stays_text(page, serving):
     with serving("lead", key="a-key-for-the-tests") as address:
         page.goto(address)
         page.fill("#key", "a-key-for-the-tests")
@@ -114,7 +122,7 @@ def test_it_asks_for_the_key_and_markup_stays_text(page, serving):
 
 
 @pytest.mark.parametrize(("task", "label"), [("lm", "Continue"), ("translate", "Translate")])
-def test_it_suits_other_tasks(page, serving, pairs, task, label):
+def test_the_page_suits_other_tasks(page, serving, pairs, task, label):
     rows = [text for text, _ in pairs[:60]] if task == "lm" else pairs[:60]
     small = {"embedding": 8, "decoder": 8, "valid_rows": 8}
     with serving(zhaiyao.train(rows, task=task, steps=2, settings=small)) as address:

@@ -11,7 +11,7 @@ import pytest
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.store import model_folder as folder_format
+from zhaiyao.store.files import read_part
 
 OFTEN = {"checkpoint_every": 1e-9}
 
@@ -41,7 +41,7 @@ def test_a_kill_between_any_two_writes_leaves_a_model_and_a_run(pairs, tiny, mon
         assert not list(Path(copy).glob(".*"))
 
 
-def test_a_killed_run_holds_its_folder_only_while_it_lives(pairs, save_csv):
+def test_a_run_locks_its_folder_until_it_is_killed(pairs, save_csv):
     data = save_csv("a.csv", [("正文", "摘要"), *pairs[:40]])
     settings = ["--set", "checkpoint_every=0.01", "--set", "patience=0", "--time", "5m"]
     command = [sys.executable, "-m", "zhaiyao", "train", data, "--out", "m", *settings]
@@ -58,14 +58,13 @@ def test_a_killed_run_holds_its_folder_only_while_it_lives(pairs, save_csv):
 
 def test_a_model_that_is_replaced_while_it_is_read_is_read_again(pairs, tiny, monkeypatch):
     zhaiyao.train(pairs[:20], "m", steps=1, settings=tiny)
-    read_part = folder_format.read_part
 
     def overtaken(*arguments):
-        monkeypatch.setattr(folder_format, "read_part", read_part)
+        monkeypatch.setattr("zhaiyao.store.model_folder.read_part", read_part)
         zhaiyao.train(pairs[:30], "m", steps=2, settings=tiny, overwrite=True)
         return read_part(*arguments)
 
-    monkeypatch.setattr(folder_format, "read_part", overtaken)
+    monkeypatch.setattr("zhaiyao.store.model_folder.read_part", overtaken)
     assert zhaiyao.load("m").settings.training.steps == 2
 
 

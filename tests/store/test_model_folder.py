@@ -42,7 +42,7 @@ def test_overwriting_takes_asking_and_spares_other_files(folder, pairs, tiny):
     assert len(list(Path("model").glob("events.*"))) == 1
 
 
-def test_what_is_no_model_is_never_overwritten(pairs):
+def test_a_folder_that_is_not_a_model_is_never_overwritten(pairs):
     Path("papers").mkdir()
     Path("papers/config.json").write_text("{}")
     for out in ("papers", "papers/config.json"):

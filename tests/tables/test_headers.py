@@ -72,7 +72,7 @@ def test_usual_names_in_a_data_row_make_no_header(save):
     assert read_table(save(rows[1:]), ReadOptions()).header is None
 
 
-def test_a_guess_is_told_and_a_flag_settles_it(save, run):
+def test_a_guess_is_reported_and_a_flag_overrides_it(save, run):
     path = save([("井盖松动", "加固井盖"), *PAIRS])
     guessed, told = run("predict", "lead", path), run("predict", "lead", path, "--no-header")
     assert (len(guessed.out.split()), "--no-header" in guessed.err) == (4, True)
@@ -98,7 +98,9 @@ def test_two_header_rows_name_the_columns_together():
     assert read("a.xlsx", "来电.内容", "答复") == PAIRS
     zhaiyao.predict("lead", "a.xlsx", "b.xlsx")
     assert [c.value for c in openpyxl.load_workbook("b.xlsx").active["F"][:3]] == [
-        *[None, "prediction", "小区北门的路灯连续一周不亮，夜里老人出行很不方便。"]
+        None,
+        "prediction",
+        "小区北门的路灯连续一周不亮，夜里老人出行很不方便。",
     ]
 
 
@@ -106,7 +108,7 @@ def test_columns_are_found_by_their_content(save, tiny):
     header = "受理号", "受理时间", "诉求原话", "一句话", "承办科室", "回复口径"
     reply = "您好，来信收悉。我们已转交有关部门核实处理，办理结果将在五个工作日内告知，感谢监督。"
     rows = [
-        (f"SL{i}", "2025-06-02", source, target * (i < 3), "城管科", reply + "再次感谢" * i)
+        (f"SL{i}", "2025-06-02", source, target if i < 3 else "", "城管科", reply + "再次感谢" * i)
         for i, (source, target) in enumerate(PAIRS * 2)
     ]
     done = zhaiyao.fill(save([header, *rows]), "b.csv", steps=1, settings=tiny)

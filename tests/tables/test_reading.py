@@ -26,9 +26,9 @@ ROWS = [
 ONE_LINE = [ROWS[0], ROWS[2]]
 
 
-@pytest.fixture(autouse=True, params=["held", "streamed"])
-def either_way(request, monkeypatch):
-    """Read each file as a small one, and as a large one whose pieces end anywhere."""
+@pytest.fixture(autouse=True, params=["in memory", "streamed"])
+def small_and_large(request, monkeypatch):
+    """Read each file as a small one, and as a large one whose chunks end anywhere."""
     if request.param == "streamed":
         monkeypatch.setattr("zhaiyao.io.files.SMALL", 0)
         monkeypatch.setattr("zhaiyao.io.text_files.SMALL", 0)
@@ -174,7 +174,7 @@ def test_sheets():
         (["target", "source", "title"], ([1], [0])),
     ],
 )
-def test_usual_headers_are_recognised_and_the_choice_is_told(save_csv, caplog, header, expected):
+def test_usual_headers_are_recognised_and_the_choice_is_logged(save_csv, caplog, header, expected):
     caplog.set_level("INFO")
     table = read_table(save_csv("a.csv", [header, ["甲", "乙", "丙"]]), ReadOptions())
     assert choose_columns(table, ReadOptions()) == expected

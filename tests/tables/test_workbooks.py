@@ -161,11 +161,13 @@ def test_more_rows_than_a_sheet_holds_are_refused():
 @pytest.mark.parametrize("kind", ["xlsx", "xls"])
 def test_a_format_is_read_alike_in_new_and_old_workbooks(kind, value, code, text):
     if kind == "xls":
-        sheet = (book := xlwt.Workbook()).add_sheet("one")
+        book = xlwt.Workbook()
+        sheet = book.add_sheet("one")
         sheet.write(0, 0, "正文")
         sheet.write(1, 0, value, xlwt.easyxf(num_format_str=code))
     else:
-        (book := book_of(["正文"], [value])).active["A2"].number_format = code
+        book = book_of(["正文"], [value])
+        book.active["A2"].number_format = code
     book.save(f"a.{kind}")
     zhaiyao.predict("lead", f"a.{kind}", "b.xlsx")
     for name in f"a.{kind}", "b.xlsx":
@@ -173,7 +175,7 @@ def test_a_format_is_read_alike_in_new_and_old_workbooks(kind, value, code, text
 
 
 @given(st.decimals(-(10**7), 10**7, places=2), st.sampled_from(["0.00", "#,##0.00", "0%", "0.0#"]))
-def test_a_format_with_room_for_a_number_shows_that_number(number, code):
+def test_a_format_with_enough_digits_shows_the_exact_number(number, code):
     text = formatted(float(number), code).replace(",", "")
     assert Decimal(text.removesuffix("%")) == number * (100 if "%" in code else 1)
 
@@ -210,7 +212,8 @@ def test_an_ods_cell_is_read_as_it_is_shown():
 def test_raised_digits_stay_an_exponent():
     raised = TextBlock(InlineFont(vertAlign="superscript"), "-3")
     book_of(["正文"], [CellRichText("浓度10", raised, "克")]).save("a.xlsx")
-    sheet = (book := xlwt.Workbook()).add_sheet("one")
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("one")
     sheet.write(0, 0, "正文")
     sheet.write_rich_text(1, 0, ["浓度10", ("-3", xlwt.easyfont("escapement superscript")), "克"])
     book.save("a.xls")

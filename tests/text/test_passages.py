@@ -28,9 +28,12 @@ def test_a_model_finds_what_matters_past_its_limit(tiny):
 
 
 @given(st.text("甲乙丙。1.|", max_size=300), st.integers(1, 120), st.booleans())
-def test_a_selection_fits_keeps_the_order_and_leaves_a_short_text_alone(text, most, learnt):
-    kept = "".join(select(text, most, Selector.learn([text], ["甲乙"]) if learnt else None))
+def test_a_selection_fits_keeps_the_order_and_leaves_a_short_text_alone(text, limit, learnt):
+    kept = "".join(select(text, limit, Selector.learn([text], ["甲乙"]) if learnt else None))
     rest = iter(text)
-    assert len(kept) <= most
+    assert len(kept) <= limit
     assert all(token in rest for token in kept)
-    assert kept == text if len(text) <= most else kept[0] == text[0]
+    if len(text) <= limit:
+        assert kept == text
+    else:
+        assert kept[0] == text[0]

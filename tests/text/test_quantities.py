@@ -34,7 +34,7 @@ def test_a_quantity_is_supported_whole_and_with_no_part_missing(parts):
 
 
 @given(PARTS)
-def test_the_search_can_write_it_a_character_at_a_time(parts):
+def test_every_prefix_of_a_quantity_can_be_generated(parts):
     source = f"读数为{''.join(parts)}，请复核。"
     assert all(only_quantities(source[:n], source, (), False) for n in range(len(source)))
     assert only_quantities(source, source, (), True)
@@ -109,7 +109,12 @@ def test_kept_and_banned_quantities_match_whole(caplog):
 
 def test_terms_are_split_at_commas_but_not_within_a_number(run):
     assert split_terms(r"头孢,250mg；B12,500μg、1,000元|a\,b") == [
-        *["头孢", "250mg", "B12", "500μg", "1,000元", "a,b"]
+        "头孢",
+        "250mg",
+        "B12",
+        "500μg",
+        "1,000元",
+        "a,b",
     ]
     words = "predict", "lead", "--text", "先观察，再复查。用头孢250mg。"
     assert run(*words, "--keep", "头孢,250mg", "--ban", "，").out == "先观察再复查。 头孢 250mg\n"

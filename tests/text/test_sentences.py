@@ -24,5 +24,6 @@ def test_sentence_boundaries():
         ["Steps: 1. Open the valve.", "Turn to page 7.", "Wait."],
     ],
 )
-def test_a_point_ends_a_sentence_but_no_number_or_file_name(sentences):
-    assert split_sentences((" " * sentences[0].isascii()).join(sentences)) == sentences
+def test_a_period_ends_a_sentence_except_in_a_number_or_file_name(sentences):
+    separator = " " if sentences[0].isascii() else ""
+    assert split_sentences(separator.join(sentences)) == sentences

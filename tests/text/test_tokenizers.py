@@ -77,7 +77,7 @@ def test_a_saved_tokenizer_splits_alike():
     assert again.split(texts) == ENGLISH.split(texts)
 
 
-def test_the_vocabulary_counts_rows_and_writes_only_what_targets_hold():
+def test_the_vocabulary_counts_rows_and_generates_only_target_tokens():
     vocabulary = learn_vocabulary(["甲甲乙丙", "乙丙"], ["甲乙", "乙"], TextSettings(min_rows=2))
     assert vocabulary.extension("甲乙丙") == ["甲"]
     assert vocabulary.tokens[: vocabulary.writable - RESERVED] == ["乙"]

@@ -51,7 +51,7 @@ def test_a_long_source_can_lose_its_front(caplog):
     assert "to the last 1 tokens" in caplog.text
 
 
-def test_a_vocabulary_with_nothing_to_write_is_refused():
+def test_an_empty_output_vocabulary_is_refused():
     with pytest.raises(InputError, match="common enough"):
         train(min_count=99)
 
@@ -161,7 +161,9 @@ def test_vectors_are_frozen_or_tuned_and_their_coverage_is_reported(frozen, capl
 
 def test_word2vec_is_trained_on_the_corpus_and_repeats(caplog):
     caplog.set_level(logging.INFO, "zhaiyao")
-    train("a", vectors="word2vec"), train("b", vectors="word2vec"), train("c")
+    train("a", vectors="word2vec")
+    train("b", vectors="word2vec")
+    train("c")
     a, b, c = (Path(name, "model.safetensors").read_bytes() for name in "abc")
     assert a == b != c
     assert "100.0% of the text" in caplog.text

@@ -48,7 +48,7 @@ def test_a_model_that_ignores_its_source(rows):
     assert "sorted or shifted" in found["ignores source"].remedy
 
 
-def test_overfitting_is_told_while_it_happens_and_once(rows, caplog):
+def test_overfitting_is_reported_during_training_and_once(rows, caplog):
     settings = SMALL | {"keep": "last", "patience": 0, "dropout": 0, "token_dropout": 0}
     found = diagnosis(rows[:12], valid=rows[-30:], steps=200, settings=settings)
     assert "keep=best" in found["overfitting"].remedy

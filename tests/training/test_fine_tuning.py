@@ -21,7 +21,7 @@ def test_a_model_learns_new_rows_without_losing_the_old(folder, model, new_pairs
 
 
 @pytest.mark.parametrize("name", ["1-subwords", "2-context", "2-transformer"])
-def test_any_saved_model_can_be_a_start(name, rows):
+def test_any_saved_model_can_be_fine_tuned(name, rows):
     earlier = zhaiyao.load(SAVED_MODELS / name)
     settings = {"learning_rate": 1e-9}
     network = zhaiyao.train(rows, start_from=earlier, steps=1, settings=settings).backend.network
@@ -31,7 +31,7 @@ def test_any_saved_model_can_be_a_start(name, rows):
     assert len(network.embedding.tokens) > len(old.embedding.tokens)
 
 
-def test_a_model_that_is_started_from_is_validated_on_rows_it_never_learnt(pairs, tiny):
+def test_a_fine_tuned_model_is_validated_on_rows_it_never_trained_on(pairs, tiny):
     first = zhaiyao.train(pairs[:100], "a", steps=1, settings=tiny | {"valid_rows": 99})
     second = zhaiyao.train(pairs[:120][::-1], "b", steps=1, start_from="a")
     third = zhaiyao.train(pairs[:120], steps=1, start_from="b", seed=5)

@@ -1,11 +1,11 @@
 import torch
 
 import zhaiyao
-from tests.helpers.networks import STEADY, batch_for, gradients, network_of
+from tests.helpers.networks import DETERMINISTIC, batch_for, gradients, network_of
 
 
-def test_accumulated_batches_equal_one_of_all_their_rows():
-    network = network_of("pointer", **STEADY).double()
+def test_gradient_accumulation_equals_one_batch_of_all_the_rows():
+    network = network_of("pointer", **DETERMINISTIC).double()
     apart = [batch_for(network, slice(i, i + 1)) for i in range(2)]  # of 9 tokens, and of 4
     torch.testing.assert_close(gradients(network, apart), gradients(network, [batch_for(network)]))
 

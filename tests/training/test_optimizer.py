@@ -17,7 +17,8 @@ def test_an_update_equals_torchs_adamw():
     stock = torch.optim.AdamW(groups, 0.1, (0.9, 0.9), weight_decay=0.3)
     for _ in range(3):
         ours.zero_grad()
-        (loss := ours(inputs).square().sum()).backward()
+        loss = ours(inputs).square().sum()
+        loss.backward()
         optimizer.update(loss, 0.1)
         stock.zero_grad()
         theirs(inputs).square().sum().backward()

@@ -36,7 +36,7 @@ def numbers(count, seed):
         ),
     ],
 )
-def test_it_learns_to_translate_chinese(preset, settings):
+def test_each_preset_learns_to_translate_from_chinese(preset, settings):
     settings = {"steps": 200, "epochs": "unset"} | DECAY | settings
     zhaiyao.train(numbers(400, 0), "model", task="translate", preset=preset, settings=settings)
     sources, targets = zip(*numbers(30, 1), strict=True)
@@ -46,7 +46,7 @@ def test_it_learns_to_translate_chinese(preset, settings):
     assert zhaiyao.load("model").predict(sources, batch_size=1) == found
 
 
-def test_it_learns_to_translate_into_chinese(run, save_csv):
+def test_the_default_translator_learns_to_translate_into_chinese(run, save_csv):
     data = save_csv("a.csv", [("source", "target"), *((b, a) for a, b in numbers(400, 0))])
     settings = [part for key, value in NARROW.items() for part in ("--set", f"{key}={value}")]
     status, out, err = run("train", data, "--task=translate", "--out=m", "--steps=150", *settings)
@@ -69,7 +69,7 @@ def test_a_long_translation_is_not_taken_for_the_source(save_csv, tiny, header):
     assert [columns.source + columns.target] == (header or [("1", "2")])
 
 
-def test_a_transformer_learns_to_copy_unseen_words():
+def test_a_transformer_learns_to_copy_oov_words():
     rng = random.Random(0)
     codes = [f"x{rng.randrange(10**6)}" for _ in range(400)]
     rows = [(f"part {code} is worn", f"replace {code}") for code in codes]

@@ -149,7 +149,7 @@ def test_other_data_or_settings_are_refused_and_another_format_is_not(stopped, r
     assert zhaiyao.train(path, stopped, resume=True).training.steps == 40
 
 
-def test_a_run_that_has_ended_goes_on_only_with_a_larger_budget(stopped, rows):
+def test_a_finished_run_resumes_only_with_a_larger_budget(stopped, rows):
     zhaiyao.train(rows, stopped, resume=True)
     ended = weights(stopped)
     assert zhaiyao.train(rows, stopped, resume=True).training.steps == 40
@@ -206,7 +206,7 @@ def test_a_released_checkpoint_still_resumes():
     assert run.losses == pytest.approx(unbroken, abs=0.01)
 
 
-def test_a_run_goes_on_with_the_rows_of_the_version_that_began_it(pairs, tiny, monkeypatch):
+def test_a_run_resumes_with_the_rows_of_the_version_that_began_it(pairs, tiny, monkeypatch):
     rows = [(f"<p>{source}</p>", target) for source, target in pairs[:300]]
     with monkeypatch.context() as older:
         older.setattr(

@@ -28,7 +28,7 @@ def test_budgets_and_progress(pairs, tiny):
     assert zhaiyao.train(pairs, time=0.2, settings=tiny).training.stopped == "time"
 
 
-def test_with_no_budget_it_stops_and_keeps_the_best_weights(tiny):
+def test_early_stopping_keeps_the_best_weights(tiny):
     rng = random.Random(0)
     noise = [["".join(rng.choices("甲乙丙丁戊己庚辛", k=n)) for n in (8, 4)] for _ in range(40)]
     settings = tiny | {"embedding": 24, "decoder": 24}
@@ -46,7 +46,7 @@ def test_with_no_budget_it_stops_and_keeps_the_best_weights(tiny):
     assert [json.loads(line)["score"] for line in lines] == scores
 
 
-def test_the_base_keeps_its_rate_and_its_last_weights(tiny, monkeypatch):
+def test_the_defaults_keep_a_constant_learning_rate_and_the_last_weights(tiny, monkeypatch):
     schedule = Schedule(TrainingSettings(steps=2), 10, 1)
     schedule.advance(10)
     assert schedule.learning_rate == TrainingSettings().learning_rate
@@ -63,7 +63,7 @@ def test_the_base_keeps_its_rate_and_its_last_weights(tiny, monkeypatch):
     assert kept(80) != kept(80, keep="best") == kept(40)
 
 
-def test_a_schedule_reaches_the_training(pairs, tiny):
+def test_scheduled_sampling_changes_the_losses(pairs, tiny):
     def losses(**settings):
         return zhaiyao.train(pairs[:40], steps=3, settings=tiny | settings).training.losses
 

@@ -16,7 +16,7 @@ from zhaiyao.training.tuning import tuned
         ((60, 51, 49), {"length_penalty": 1.4}),
     ],
 )
-def test_decoding_changes_only_for_a_clear_gain_that_is_not_from_clipping(scores, chosen):
+def test_mbr_or_a_length_penalty_is_chosen_only_for_a_clear_gain_not_from_clipping(scores, chosen):
     plain, results = DecodingSettings(beam=4), iter([50, *scores])
 
     def judge(settings):

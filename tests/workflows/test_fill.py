@@ -44,7 +44,7 @@ def test_a_group_stays_on_one_side(pairs, tiny):
     assert list(grouped.predictions) == [41]
 
 
-def test_it_resumes_with_its_first_budget(rows, tiny, stop_at):
+def test_fill_resumes_with_its_first_budget(rows, tiny, stop_at):
     rows = [row[1:] for row in rows[:40]]
     with pytest.raises(KeyboardInterrupt, match=r"saved in a\.model"):
         zhaiyao.fill(rows, "a.csv", settings=tiny, on_progress=stop_at(2))
@@ -65,7 +65,7 @@ def test_what_would_fail_is_refused_before_training(pairs):
 
 
 def test_fill_takes_its_budget_and_its_task_from_any_setting(save_csv, tiny):
-    rows = [(f"第{i}盏灯。", f"Lamp number {i} is out." * (i > 1)) for i in range(20)]
+    rows = [(f"第{i}盏灯。", f"Lamp number {i} is out." if i > 1 else "") for i in range(20)]
     settings = tiny | {"time": "20m", "steps": 1}
     done = zhaiyao.fill(save_csv("a.csv", rows), "b.csv", preset="translator", settings=settings)
     model = zhaiyao.load(done.model)

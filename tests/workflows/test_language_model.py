@@ -24,14 +24,14 @@ def story(animals, seed):
 
 
 @pytest.fixture(scope="module")
-def teller(tmp_path_factory):
+def language_model(tmp_path_factory):
     path = tmp_path_factory.mktemp("lm") / "model"
     zhaiyao.train(story(400, 0), path, task="lm", steps=150, settings=RECURRENT)
     return path
 
 
-def test_carried_state_reaches_the_least_perplexity_there_is(teller):
-    scores = zhaiyao.evaluate(teller, story(100, 1))
+def test_carried_state_reaches_the_lowest_possible_perplexity(language_model):
+    scores = zhaiyao.evaluate(language_model, story(100, 1))
     assert scores.tokens == 900  # seven words and two line ends for each animal
     assert scores.perplexity == pytest.approx(4 ** (1 / 9), abs=0.03)
     assert scores.accuracy == pytest.approx(100 * 8.25 / 9, abs=1.5)
@@ -46,7 +46,9 @@ def test_carried_state_reaches_the_least_perplexity_there_is(teller):
         ("transformer", SMALL | {"feedforward": 16, "label_smoothing": 0}, 900, 64 ** (1 / 9)),
     ],
 )
-def test_line_by_line_it_learns_all_that_a_line_can_tell(preset, settings, tokens, least):
+def test_without_carried_state_it_reaches_the_lowest_perplexity_for_single_lines(
+    preset, settings, tokens, least
+):
     zhaiyao.train(
         story(400, 0),
         "m",
@@ -62,8 +64,8 @@ def test_line_by_line_it_learns_all_that_a_line_can_tell(preset, settings, token
     assert zhaiyao.generate("m", "it moos", beam=2, max_length=1) == ["it moos loudly"]
 
 
-def test_perplexity_equals_reading_the_whole_text_token_by_token(teller):
-    model, lines = zhaiyao.load(teller, "cpu"), [*story(70, 3), "it roars"]
+def test_perplexity_equals_reading_the_whole_text_token_by_token(language_model):
+    model, lines = zhaiyao.load(language_model, "cpu"), [*story(70, 3), "it roars"]
     ids = [EOS]
     for line in lines:
         ids += [*model.codec.vocabulary.encode(line.split(), []), EOS]
@@ -79,15 +81,15 @@ def test_perplexity_equals_reading_the_whole_text_token_by_token(teller):
     assert any("lacks 1 of the 633 tokens" in caution for caution in found.cautions)
 
 
-def test_a_long_line_is_read_in_pieces_and_not_cut():
+def test_a_long_line_is_read_in_windows_and_not_truncated():
     settings = RECURRENT | {"max_target": 4, "carry_state": False}
     model = zhaiyao.train(story(9, 0), task="lm", steps=1, settings=settings)
     assert zhaiyao.evaluate(model, ["here is a cat " * 5]).tokens == 21
 
 
-def test_generate(run, teller):
+def test_generate(run, language_model):
     def texts(*flags):
-        status, out, _ = run("generate", teller, *flags)
+        status, out, _ = run("generate", language_model, *flags)
         assert status == 0
         return out.splitlines()
 
@@ -102,8 +104,8 @@ def test_generate(run, teller):
     assert texts()[0]
 
 
-def test_predict_continues_each_row_whatever_its_neighbours(teller):
-    model, prompts = zhaiyao.load(teller), ["here is", "", "it", "here is a", "here"]
+def test_predict_continues_each_row_whatever_its_neighbours(language_model):
+    model, prompts = zhaiyao.load(language_model), ["here is", "", "it", "here is a", "here"]
     found = model.predict(prompts, temperature=2)
     assert found == [model.predict([prompt], temperature=2)[0] for prompt in prompts]
     assert [text.startswith(f"{p} ") for text, p in zip(found, prompts, strict=True)].count(
@@ -123,15 +125,15 @@ def test_from_a_text_file_or_a_column_by_command(run, save_csv, pairs):
     assert "rougeL" not in scores
 
 
-def test_what_does_not_apply_is_refused(teller, model):
+def test_what_does_not_apply_is_refused(language_model, model):
     with pytest.raises(InputError, match="no language model"):
         model.generate("车")
     with pytest.raises(InputError, match="no trained model"):
         zhaiyao.generate("lead")
     with pytest.raises(InputError, match="not both"):
-        zhaiyao.generate(teller, beam=2, top_k=3)
+        zhaiyao.generate(language_model, beam=2, top_k=3)
     with pytest.raises(InputError, match="scored by perplexity"):
-        zhaiyao.evaluate(teller, story(2, 0), metric="bleu")
+        zhaiyao.evaluate(language_model, story(2, 0), metric="bleu")
     with pytest.raises(InputError, match="no targets"):
         zhaiyao.train([("a b", "c")] * 4, task="lm", target=2)
     with pytest.raises(InputError, match="nothing to predict"):

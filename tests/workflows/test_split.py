@@ -6,7 +6,7 @@ from zhaiyao.tables.reading import read_table
 
 
 def test_split_keeps_every_row_and_column_and_follows_its_seed(save_csv):
-    rows = [[str(i), f"-第{i}条记录", f"摘要{i}" * (i > 0)] for i in range(51)]
+    rows = [[str(i), f"-第{i}条记录", f"摘要{i}" if i > 0 else ""] for i in range(51)]
     path = save_csv("a.csv", [["id", "正文", "摘要"], *rows])
     parts = zhaiyao.split(path, "one")
     train, test = (read_table(file, ReadOptions()).rows for file in (parts.train, parts.test))

@@ -18,17 +18,18 @@ from zhaiyao.tables.writing import write_table
 
 
 @pytest.fixture
-def in_parts(monkeypatch):
-    def in_parts(rows=16):
-        for module in "files", "text_files", "disk_arrays":
-            monkeypatch.setattr(f"zhaiyao.io.{module}.SMALL", 1000)
+def small_chunks(monkeypatch):
+    def small_chunks(rows=16):
+        monkeypatch.setattr("zhaiyao.io.files.SMALL", 1000)
+        monkeypatch.setattr("zhaiyao.io.text_files.SMALL", 1000)
+        monkeypatch.setattr("zhaiyao.io.disk_arrays.SMALL", 1000)
         monkeypatch.setattr("zhaiyao.io.files._CHUNK", 20_000)
         monkeypatch.setattr("zhaiyao.tables.table._HEAD", 50)
         monkeypatch.setattr("zhaiyao.inference.journal._SECONDS_BETWEEN_WRITES", 0)
-        for module in "workflows.predict", "evaluation.evaluator":
-            monkeypatch.setattr(f"zhaiyao.{module}.ROWS_AT_ONCE", rows)
+        monkeypatch.setattr("zhaiyao.workflows.predict.ROWS_AT_ONCE", rows)
+        monkeypatch.setattr("zhaiyao.evaluation.evaluator.ROWS_AT_ONCE", rows)
 
-    return in_parts
+    return small_chunks
 
 
 def save(name, pairs):
@@ -49,7 +50,7 @@ def peak_of(work):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "txt"])
-def test_parts_change_no_output_and_no_warning(run, folder, new_pairs, in_parts, suffix):
+def test_chunking_changes_no_output_and_no_warning(run, folder, new_pairs, small_chunks, suffix):
     rows = [
         (source * (1, 0, 9)[i % 3], target) for i, (source, target) in enumerate(new_pairs[:41])
     ]
@@ -57,14 +58,14 @@ def test_parts_change_no_output_and_no_warning(run, folder, new_pairs, in_parts,
     expected, printed = run(*command, "--out", f"b.{suffix}"), run(*command)
     written = Path(f"b.{suffix}").read_bytes()
     assert expected.err.count("Cut ") == 1
-    in_parts()
+    small_chunks()
     assert run(*command, "--out", f"b.{suffix}", "--overwrite") == expected
     assert (Path(f"b.{suffix}").read_bytes(), run(*command)) == (written, printed)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "txt"])
-def test_memory_does_not_grow_with_the_rows(run, pairs, in_parts, suffix):
-    in_parts(100)
+def test_memory_does_not_grow_with_the_rows(run, pairs, small_chunks, suffix):
+    small_chunks(100)
 
     run("predict", "lead", save("first.csv", pairs[:9]), "--out", "imports.csv")
 
@@ -76,8 +77,8 @@ def test_memory_does_not_grow_with_the_rows(run, pairs, in_parts, suffix):
     assert len(read_table(f"out-6.{suffix}", ReadOptions()).rows) == 6 * len(pairs)
 
 
-def test_an_interrupted_table_goes_on_in_the_middle(new_pairs, in_parts):
-    in_parts()
+def test_an_interrupted_table_resumes_in_the_middle(new_pairs, small_chunks):
+    small_chunks()
     worked, name = [], save("a.csv", new_pairs)
 
     class Counted(Lead):
@@ -97,24 +98,24 @@ def test_an_interrupted_table_goes_on_in_the_middle(new_pairs, in_parts):
     assert sorted(worked) == list(range(2, 202))
 
 
-def test_a_fault_in_the_last_row_is_found_before_any_work(run, new_pairs, in_parts):
-    in_parts()
+def test_a_fault_in_the_last_row_is_found_before_any_work(run, new_pairs, small_chunks):
+    small_chunks()
     with Path(save("a.csv", new_pairs)).open("ab") as file:
         file.write(b"a,b,c")
     outcome = run("predict", "lead", "a.csv")
     assert (outcome.status, outcome.out, "row 202: 3 fields" in outcome.err) == (2, "", True)
 
 
-def test_a_file_that_changes_meanwhile_is_refused(new_pairs, in_parts):
-    in_parts()
+def test_a_file_that_changes_meanwhile_is_refused(new_pairs, small_chunks):
+    small_chunks()
     table = read_table(save("a.csv", new_pairs), ReadOptions())
     save("a.csv", new_pairs[1:])
     with pytest.raises(zhaiyao.InputError, match="has changed"):
         list(table.rows)
 
 
-def test_a_long_pipe_leaves_no_copy(run, new_pairs, in_parts, monkeypatch, tmp_path):
-    in_parts()
+def test_a_long_pipe_leaves_no_copy(run, new_pairs, small_chunks, monkeypatch, tmp_path):
+    small_chunks()
     data = Path(save("a.txt", new_pairs)).read_bytes()
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
@@ -123,12 +124,12 @@ def test_a_long_pipe_leaves_no_copy(run, new_pairs, in_parts, monkeypatch, tmp_p
 
 
 @pytest.mark.parametrize("metric", [["rouge"], ["bleu", "chrf", "bleu-k"]])
-def test_parts_change_no_evaluation(new_pairs, in_parts, monkeypatch, metric):
+def test_chunking_changes_no_evaluation(new_pairs, small_chunks, monkeypatch, metric):
     def evaluated():
         return zhaiyao.evaluate("lead", save("a.csv", new_pairs), against="textrank", metric=metric)
 
     expected = evaluated()
-    in_parts()
+    small_chunks()
     assert evaluated() == expected
     monkeypatch.setattr("zhaiyao.evaluation.evaluator._SAMPLE", 150)
     found = evaluated()

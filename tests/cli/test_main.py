@@ -56,13 +56,22 @@ def test_ctrl_c_exits_with_130(run, monkeypatch):
     assert not list(Path().iterdir())
 
 
+def packages_imported_by(command):
+    arguments = [sys.executable, "-X", "importtime", *ZHAIYAO[1:], *command.split()]
+    lines = subprocess.run(arguments, capture_output=True, check=True).stderr.splitlines()
+    packages = {line.rpartition(b"|")[2].strip().partition(b".")[0].decode() for line in lines}
+    assert "cyclopts" in packages  # else the lines were not understood
+    return packages
+
+
 @pytest.mark.parametrize("command", ["--help", "train --help", "score a a", "predict lead a"])
 def test_light_commands_load_no_torch(command):
     Path("a").write_text("text")
-    arguments = [sys.executable, "-X", "importtime", *ZHAIYAO[1:], *command.split()]
-    imports = subprocess.run(arguments, capture_output=True, check=True).stderr
-    assert b"cyclopts" in imports
-    assert b"torch" not in imports
+    assert "torch" not in packages_imported_by(command)
+
+
+def test_help_loads_no_large_library():
+    assert not packages_imported_by("--help") & {"torch", "pydantic", "numpy"}
 
 
 def test_a_pipe_gets_utf8_in_any_locale():

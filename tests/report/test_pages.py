@@ -1,4 +1,5 @@
 import json
+import re
 from html import unescape
 from pathlib import Path
 
@@ -72,3 +73,22 @@ def test_a_notebook_shows_tables_and_charts(raw_model, pairs):
     assert "50.0" in zhaiyao.rouge(["我爱北京"], ["我爱上海"])._repr_html_()
     assert "Median" in zhaiyao.check(pairs[:50])._repr_html_()
     assert "lead (first" in unescape(zhaiyao.evaluate(raw_model, pairs[:9])._repr_html_())
+
+
+def test_the_report_lists_each_setting_with_its_origin(pairs, tiny):
+    def listed(path):
+        lines = page_of(path).find(".//details/pre").text.splitlines()
+        return dict(re.split(" +# ", line) for line in lines)
+
+    Path("my.toml").write_text("[model]\ndropout = 0.3")
+    model = zhaiyao.train(pairs[:20], "m", steps=1, config="my.toml", settings=tiny)
+    origins = listed("m/report.html")
+    assert len(origins) == len(model.settings.flat())
+    assert origins["model.layer=lstm"] == "default"
+    assert origins["model.copying=true"] == "preset pointer"
+    assert origins[f"text.max_source={model.settings.text.max_source}"] == "data"
+    assert origins["model.dropout=0.3"] == "config file"
+    assert origins["training.steps=1"] == "arguments"
+
+    zhaiyao.evaluate("m", pairs[:4], report="r.html")
+    assert listed("r.html")["model.dropout=0.3"] == "saved model"

@@ -1,19 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
-.PHONY: browser demo docs gpu test
+.PHONY: browser check demo docs gpu lint test
 
 demo: .venv/installed
 	$(BIN)/zhaiyao demo
 
-test: .venv/installed-dev browser
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+# Under 90 seconds on two cores. The docs' examples alone would take longer.
+check: lint
+	$(PYTEST) -m "not slow" --ignore tests/test_docs.py
+
+test: lint browser
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
+	$(PYTEST)
 
 gpu: .venv/installed-dev
 	$(BIN)/pytest -q -rs tests/test_gpu.py

@@ -11,6 +11,8 @@ from zhaiyao.distributed.process_group import ProcessGroup
 from zhaiyao.training.gradients import GradientAccumulator
 from zhaiyao.training.optimizer import Optimizer
 
+pytestmark = pytest.mark.slow
+
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 mps = pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no MPS device")
 

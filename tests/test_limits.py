@@ -101,6 +101,7 @@ FILES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")
 @pytest.mark.parametrize("name", FILES)
 def test_a_file_past_a_limit_is_refused_under_a_memory_cap(name):

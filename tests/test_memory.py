@@ -31,6 +31,7 @@ def limit_memory(monkeypatch, request):
     return limit_memory
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["summarize", "lm"])
 def test_training_uses_micro_batches_when_out_of_memory(pairs, limit_memory, task):
     data = [source for source, _ in pairs[:99]] if task == "lm" else pairs[:99]

@@ -6,12 +6,14 @@ import sys
 from pathlib import Path
 
 import openpyxl
+import pytest
 
 import zhaiyao
 
 TINY = ["--set", "embedding=8", "--set", "model.encoder=8", "--set", "decoder=8", "--steps", "2"]
 
 
+@pytest.mark.slow
 def test_from_a_workbook_to_summaries_in_a_workbook(run):
     status, out, err = run("demo", "--out", "演示", "--time", "0.5s")
     assert (status, "synthetic" in err, "ROUGE-L" in out) == (0, True, True)

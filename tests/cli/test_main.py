@@ -81,6 +81,7 @@ def test_a_pipe_gets_utf8_in_any_locale():
     assert out.decode().strip() == "你好"
 
 
+@pytest.mark.slow
 def test_a_gbk_console_and_a_closed_pipe():
     Path("文.txt").write_text("你好😀\n" * 50_000, "utf-8")
     environment = os.environ | {"PYTHONIOENCODING": "gbk"}

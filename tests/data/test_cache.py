@@ -62,6 +62,7 @@ def test_a_second_run_takes_the_same_batches_and_warnings_from_it(
     assert caplog.messages == 3 * warnings
 
 
+@pytest.mark.slow
 def test_a_note_says_where_the_text_is_cached_and_how_to_clear_it(
     train, large, cache_folder, caplog
 ):
@@ -73,6 +74,7 @@ def test_a_note_says_where_the_text_is_cached_and_how_to_clear_it(
     assert re.search(rf"cache in {re.escape(str(cache_folder))}.*cache --clear", caplog.text)
 
 
+@pytest.mark.slow
 def test_the_data_and_the_settings_are_its_key(train, table, large, cache_folder):
     large()
     train()
@@ -91,6 +93,7 @@ def test_the_data_and_the_settings_are_its_key(train, table, large, cache_folder
     assert train()[1]
 
 
+@pytest.mark.slow
 def test_a_resumed_run_uses_the_cache(train, large, cache_folder):
     large()
     train("m")
@@ -98,6 +101,7 @@ def test_a_resumed_run_uses_the_cache(train, large, cache_folder):
     assert kinds(cache_folder) == ["ids", "rows", "split", "tokens"]
 
 
+@pytest.mark.slow
 def test_a_damaged_entry_is_made_again(train, large, cache_folder):
     large()
     expected = train()
@@ -116,6 +120,7 @@ def test_only_its_owner_can_look_into_it(train, large, cache_folder):
     }
 
 
+@pytest.mark.slow
 def test_the_cache_is_bounded_in_size_and_in_age(train, large, cache_folder, monkeypatch):
     large()
     expected, size = train()[0], zhaiyao.cache().size

@@ -1,8 +1,11 @@
 import json
 
+import pytest
+
 import zhaiyao
 
 
+@pytest.mark.slow
 def test_evaluate_against_others(run, folder, new_pairs, save_csv):
     path = save_csv("a.csv", [("正文", "摘要"), *new_pairs[:40]])
     command = "evaluate", folder, path, "--against", "textrank", "--against", folder

@@ -1,6 +1,7 @@
 """The signs of which outputs to check."""
 
 import openpyxl
+import pytest
 
 import zhaiyao
 
@@ -17,6 +18,7 @@ def test_low_confidence_picks_out_text_of_another_kind(model, texts):
     )
 
 
+@pytest.mark.slow
 def test_confidence_and_flags_as_columns(run, folder, model, texts, save_csv):
     path = save_csv("a.csv", [("记录", "confidence"), (texts[0], "旧"), ("", "空")])
     zhaiyao.predict("lead", path, "a.xlsx", source=1)

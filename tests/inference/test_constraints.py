@@ -13,6 +13,7 @@ from zhaiyao.text.quantities import quantities_in
 DECODINGS = [{"beam": 1}, {"beam": 4}, {"temperature": 1, "top_k": 5}, {"consensus": 4}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decoding", DECODINGS, ids=str)
 @pytest.mark.parametrize("which", ["model", "raw_model"])
 def test_terms_are_kept_and_banned_within_the_other_rules(request, texts, caplog, which, decoding):
@@ -33,6 +34,7 @@ def test_an_output_that_has_the_term_is_unchanged(model, texts):
     assert model.predict(texts[:1], keep=usual[:2]) == [usual]
 
 
+@pytest.mark.slow
 def test_a_kept_term_goes_where_it_fits():
     """One target in five has the term, always in the middle, so only that place is likely."""
     parts = "泵阀轴带管芯"
@@ -71,6 +73,7 @@ def test_constraints_with_extractive_models(name):
     assert len(found.replace(" ", "")) <= 9
 
 
+@pytest.mark.slow
 def test_a_column_of_terms(run, folder, texts, save_csv):
     rows = [("记录", "术语"), (texts[0], "青霉素；1,000mg、头孢"), (texts[1], "")]
     out = run(

@@ -20,6 +20,7 @@ def test_the_default_model_learns_the_sample(model, new_pairs):
     assert (result.rows, result.cautions) == (200, [])
 
 
+@pytest.mark.slow
 def test_an_oov_name_is_copied(pairs):
     rare = map(chr, range(0x3400, 0x4DB5))
     names = ("".join(islice(rare, 2 + i % 3)) for i in range(len(pairs)))
@@ -43,6 +44,7 @@ def test_a_barely_trained_model_generates_text_for_every_input(raw_model, new_pa
         assert set(summary) <= {*text, *raw_model.codec.vocabulary.tokens}
 
 
+@pytest.mark.slow
 def test_batch_size_and_order_change_nothing(model, new_pairs):
     rng = random.Random(0)
     texts = [source[: rng.randint(5, 120)] for source, _ in new_pairs]
@@ -63,6 +65,7 @@ def test_markup_nul_and_half_a_pair_are_only_text(model):
     assert "怠速抖动" in model.predict([note])[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("beam", [1, 4])
 @pytest.mark.parametrize("which", ["model", "raw_model"])
 def test_length_limits_and_ngram_blocking_are_obeyed(request, new_pairs, which, beam):
@@ -102,6 +105,7 @@ def test_wrong_options_are_refused(model):
         model.predict("甲乙")
 
 
+@pytest.mark.slow
 def test_sampling_is_seeded_by_the_row_and_gives_way_to_a_beam(raw_model, new_pairs):
     texts = [source for source, _ in new_pairs[:12]]
     drawn = raw_model.predict(texts, top_k=20)
@@ -110,6 +114,7 @@ def test_sampling_is_seeded_by_the_row_and_gives_way_to_a_beam(raw_model, new_pa
     assert len(set(raw_model.predict_n_best(texts[:1], 3, temperature=1)[0])) == 3
 
 
+@pytest.mark.slow
 def test_parallel_batches_give_the_same_text_and_restore_torchs_threads(folder, new_pairs):
     texts, before = [source for source, _ in new_pairs], torch.get_num_threads()
     found = []

@@ -23,6 +23,7 @@ def modes():
     return {stat.S_IMODE(path.stat().st_mode) for path in Path().rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize("mode", [0o600, 0o640, 0o644])
 def test_every_output_is_as_private_as_its_input(save_csv, pairs, tiny, mode):

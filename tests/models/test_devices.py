@@ -42,6 +42,7 @@ def test_a_gpu_is_used_only_when_it_is_asked_for(monkeypatch, pairs, tiny):
     assert str(choose_device("cuda")) == "cuda:1"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("forcing", [1, 0.5])
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_step_never_reads_from_the_device(variant, forcing):
@@ -82,6 +83,7 @@ def test_bf16_works_with_scheduled_sampling(variant):
     assert accumulator.backward([batch_for(network)], 0.5)[0].isfinite()
 
 
+@pytest.mark.slow
 def test_the_gpu_code_path_gives_the_cpus_losses_over_a_run(pairs, tiny, use_gpu_code_path):
     options = {"steps": 45, "settings": tiny | DETERMINISTIC}
     expected = zhaiyao.train(pairs[:200], **options).training.losses

@@ -61,6 +61,7 @@ def test_padding_and_order_change_nothing(network):
     check_padding_and_order(network)
 
 
+@pytest.mark.slow
 def test_a_wide_beam_equals_brute_force(network):
     source = np.array([[4, 5, 4, EOS]])
 
@@ -92,6 +93,7 @@ def test_without_teacher_forcing_the_decoder_reads_its_own_predictions(network):
     assert free != network.loss(batch).total
 
 
+@pytest.mark.slow
 @given(
     st.fixed_dictionaries(
         {

@@ -10,6 +10,8 @@ import zhaiyao
 from zhaiyao import InputError
 from zhaiyao.inference.alignment import trace
 
+pytestmark = pytest.mark.slow
+
 _KINDS = {
     "fed-additive-gru": {"preset": "additive-gru", "settings": {"vectors": "unset"}},
     "transformer-copying": {"preset": "transformer", "settings": {"copying": True}},

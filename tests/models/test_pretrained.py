@@ -131,6 +131,7 @@ def test_the_loss_is_the_librarys_and_beams_step_to_the_same(hub, name):
     assert stepped == pytest.approx(total, rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ENCODER_DECODERS + ENCODERS)
 def test_a_pretrained_model_trains_resumes_and_is_saved_whole(hub, rows, stop_at, name):
     shutil.copytree(hub / name, "base")

@@ -1,10 +1,13 @@
 import shlex
 from pathlib import Path
 
+import pytest
+
 import zhaiyao
 from tests.helpers import page_of
 
 
+@pytest.mark.slow
 def test_the_reports_command_gives_the_same_weights(run, pairs, save_csv):
     save_csv("a b.csv", [("甲", "乙"), *pairs[:60]])
     settings = {"model": {"embedding": 8, "dropout_on": ["layers"]}, "valid_rows": 8}

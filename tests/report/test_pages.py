@@ -48,6 +48,7 @@ def test_a_test_sets_report(run, folder, new_pairs, save_csv):
         zhaiyao.evaluate("lead", table, report=table, overwrite=True)
 
 
+@pytest.mark.slow
 def test_best_and_worst_rows_are_named_and_the_size_does_not_grow():
     def report(count):
         rows = [(f"Rain fell on day {i}. More.", f"Rain fell on day {i}.") for i in range(count)]

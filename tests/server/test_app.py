@@ -60,6 +60,7 @@ def wait_for_queue(address, rows):
     pytest.fail(f"{rows} rows never waited")
 
 
+@pytest.mark.slow
 def test_concurrent_requests_give_the_commands_text(address, folder, new_pairs, run):
     texts = [source for source, _ in new_pairs[:24]]
     flags = [word for text in texts for word in ("--text", text)]
@@ -254,6 +255,7 @@ def test_the_routes_are_described(address):
     assert get(address, "/docs").status_code == 404
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGTERM to catch")
 def test_sigterm_finishes_the_work_in_flight_and_no_text_is_logged(folder, new_pairs):
     texts = [source for source, _ in new_pairs] * 4
@@ -354,6 +356,7 @@ def test_stalled_uploads_keep_nobody_out_and_time_out(serving, monkeypatch):
         assert {connection.recv(12) for connection in stalled} == {b"HTTP/1.1 408"}
 
 
+@pytest.mark.slow
 def test_an_upload_that_unpacks_too_far_is_refused(address):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as file:

@@ -9,6 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 
 import zhaiyao
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "<script>document.title='ran'</script><img src=x onerror=document.title='ran'>"
 WIDTHS = 1280, 375
 

@@ -16,6 +16,7 @@ from zhaiyao.store.files import read_part
 OFTEN = {"checkpoint_every": 1e-9}
 
 
+@pytest.mark.slow
 def test_a_kill_between_any_two_writes_leaves_a_model_and_a_run(pairs, tiny, monkeypatch):
     """A copy of the folder, taken before each change to it, is what a kill there would leave."""
     rows, copies = pairs[:20], []
@@ -41,6 +42,7 @@ def test_a_kill_between_any_two_writes_leaves_a_model_and_a_run(pairs, tiny, mon
         assert not list(Path(copy).glob(".*"))
 
 
+@pytest.mark.slow
 def test_a_run_locks_its_folder_until_it_is_killed(pairs, save_csv):
     data = save_csv("a.csv", [("正文", "摘要"), *pairs[:40]])
     settings = ["--set", "checkpoint_every=0.01", "--set", "patience=0", "--time", "5m"]

@@ -118,6 +118,7 @@ def test_parts_with_right_checksums_are_still_only_data(folder):
     assert not Path("sprung").exists()
 
 
+@pytest.mark.slow
 def test_three_files_are_enough_to_share_and_only_the_report_holds_a_row(folder, model, pairs):
     Path("shared").mkdir()
     for name in ("config.json", "model.safetensors", "tokenizer.json"):

@@ -9,6 +9,7 @@ import zhaiyao
 PHONE, ID = "13705550142", "11010119900307123X"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tokens", ["characters", "subwords", "jieba", "words"])
 def test_a_model_folder_holds_no_row_and_nobodys_number(pairs, tiny, tokens):
     stock = f"请致电{PHONE}，或写信给lihua@example.org"

@@ -133,6 +133,7 @@ def test_a_prediction_that_excel_would_cut_is_refused_and_not_lost():
     assert [path.suffix for path in Path().iterdir()] == [".partial"]
 
 
+@pytest.mark.slow
 def test_more_rows_than_a_sheet_holds_are_refused():
     with pytest.raises(InputError, match="at most 1,048,576 rows"):
         zhaiyao.predict("lead", ["a"] * 1_048_576, "a.xlsx")

@@ -140,6 +140,7 @@ def test_parquet_keeps_its_types():
     )
 
 
+@pytest.mark.slow
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
 @given(texts=st.lists(st.text(min_size=1).map(joined_text).filter(bool), min_size=1, max_size=3))
 def test_any_text_survives_being_added_to_a_workbook(texts):

@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,6 +10,7 @@ import zhaiyao
 from zhaiyao.text.passages import Selector, select
 
 
+@pytest.mark.slow
 def test_a_model_finds_what_matters_past_its_limit(tiny):
     rng = random.Random(0)
 

@@ -66,6 +66,7 @@ def domain(tmp_path_factory):
     return folder / "model"
 
 
+@pytest.mark.slow
 def test_a_pkuseg_model_travels_in_the_folder(domain):
     shutil.copytree(domain, "domain")
     Path("words.txt").write_text("宝骏云朵\tnz\n", "utf-8")
@@ -78,6 +79,7 @@ def test_a_pkuseg_model_travels_in_the_folder(domain):
     assert trained.codec.splitter.tokenizer.join(tokens) == text
 
 
+@pytest.mark.slow
 def test_a_pkuseg_model_by_name(domain, monkeypatch):
     def download(url, home, _):
         shutil.copytree(domain, Path(home, Path(url).stem))

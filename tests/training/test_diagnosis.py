@@ -25,6 +25,7 @@ def diagnosis(rows, **options):
     return {finding.kind: finding for finding in zhaiyao.train(rows, **options).training.diagnosis}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "target"),
     [
@@ -48,6 +49,7 @@ def test_a_model_that_ignores_its_source(rows):
     assert "sorted or shifted" in found["ignores source"].remedy
 
 
+@pytest.mark.slow
 def test_overfitting_is_reported_during_training_and_once(rows, caplog):
     settings = SMALL | {"keep": "last", "patience": 0, "dropout": 0, "token_dropout": 0}
     found = diagnosis(rows[:12], valid=rows[-30:], steps=200, settings=settings)
@@ -62,6 +64,7 @@ def test_a_score_below_lead_from_too_short_a_run(run, rows, save_csv):
     assert "--resume and a larger --steps" in err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rate", "advice"), [(1, "too high"), (1e-7, "very low")])
 def test_a_learning_rate_that_is_far_off(rows, rate, advice):
     found = diagnosis(rows, steps=30, settings=SMALL | {"learning_rate": rate})
@@ -91,6 +94,7 @@ def poison(monkeypatch):
     return poison
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("steps", "stopped"), [({3, 4}, "steps"), (range(41, 99), "not finite")])
 def test_a_loss_that_is_not_finite_never_reaches_the_weights(rows, tiny, poison, steps, stopped):
     poison(steps)
@@ -103,6 +107,7 @@ def test_a_loss_that_is_not_finite_never_reaches_the_weights(rows, tiny, poison,
     assert (history[-1]["train_loss"] is None) == (stopped == "not finite")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [1, 45])
 def test_weights_that_are_not_finite_are_never_saved(rows, tiny, monkeypatch, step):
     update, steps, checks = Optimizer.update, iter(range(1, 999)), []
@@ -131,6 +136,7 @@ def test_weights_that_are_not_finite_are_never_saved(rows, tiny, monkeypatch, st
         assert saved_weights_are_finite("m")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"steps": 200}, {"task": "lm", "steps": 90}], ids=str)
 def test_a_healthy_run_is_quiet(pairs, caplog, options):
     data = [source for source, _ in pairs] if "task" in options else pairs

@@ -7,6 +7,7 @@ from tests.helpers import SAVED_MODELS, held_out
 from zhaiyao import InputError
 
 
+@pytest.mark.slow
 def test_a_model_learns_new_rows_without_losing_the_old(folder, model, new_pairs):
     rows = [(source, f"鼎{target}") for source, target in new_pairs]
     untouched = zhaiyao.train(rows, start_from=folder, steps=1, settings={"learning_rate": 1e-9})
@@ -31,6 +32,7 @@ def test_any_saved_model_can_be_fine_tuned(name, rows):
     assert len(network.embedding.tokens) > len(old.embedding.tokens)
 
 
+@pytest.mark.slow
 def test_a_fine_tuned_model_is_validated_on_rows_it_never_trained_on(pairs, tiny):
     first = zhaiyao.train(pairs[:100], "a", steps=1, settings=tiny | {"valid_rows": 99})
     second = zhaiyao.train(pairs[:120][::-1], "b", steps=1, start_from="a")

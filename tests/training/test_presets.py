@@ -20,6 +20,7 @@ def numbers(count, seed):
     return [("，".join(row), " ".join(DIGITS[d] for d in reversed(row))) for row in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("preset", "settings"),
     [
@@ -46,6 +47,7 @@ def test_each_preset_learns_to_translate_from_chinese(preset, settings):
     assert zhaiyao.load("model").predict(sources, batch_size=1) == found
 
 
+@pytest.mark.slow
 def test_the_default_translator_learns_to_translate_into_chinese(run, save_csv):
     data = save_csv("a.csv", [("source", "target"), *((b, a) for a, b in numbers(400, 0))])
     settings = [part for key, value in NARROW.items() for part in ("--set", f"{key}={value}")]
@@ -69,6 +71,7 @@ def test_a_long_translation_is_not_taken_for_the_source(save_csv, tiny, header):
     assert [columns.source + columns.target] == (header or [("1", "2")])
 
 
+@pytest.mark.slow
 def test_a_transformer_learns_to_copy_oov_words():
     rng = random.Random(0)
     codes = [f"x{rng.randrange(10**6)}" for _ in range(400)]

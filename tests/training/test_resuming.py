@@ -48,6 +48,7 @@ def stopped(rows, stop_at):
     return Path("m")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RUNS)
 def test_a_resumed_run_equals_an_unbroken_one(rows, stop_at, name):
     whole = zhaiyao.train(rows, "whole", **RUNS[name], device="cpu").training
@@ -72,6 +73,7 @@ def test_a_resumed_run_equals_an_unbroken_one(rows, stop_at, name):
     assert [check.score for check in resumed.history] == [check.score for check in whole.history]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_within_a_step_saves_and_prints_the_command(
     run, rows, save_csv, monkeypatch, number, status
@@ -94,6 +96,7 @@ def test_a_signal_within_a_step_saves_and_prints_the_command(
     assert weights("m") == weights("whole")
 
 
+@pytest.mark.slow
 def test_only_what_is_left_of_a_time_budget_is_used(rows, tiny, stop_at, monkeypatch):
     steps, stop = [], stop_at(30)
     # Each step takes a second, and nothing else takes any time.
@@ -131,6 +134,7 @@ def test_checkpoints_are_taken_by_the_clock(rows, tiny):
     zhaiyao.train(rows, "rare", steps=3, settings=rarely, on_progress=check_nothing_saved)
 
 
+@pytest.mark.slow
 def test_other_data_or_settings_are_refused_and_another_format_is_not(stopped, rows, save_csv):
     before = {file.name: file.read_bytes() for file in stopped.iterdir()}
     for data, options, message in [
@@ -149,6 +153,7 @@ def test_other_data_or_settings_are_refused_and_another_format_is_not(stopped, r
     assert zhaiyao.train(path, stopped, resume=True).training.steps == 40
 
 
+@pytest.mark.slow
 def test_a_finished_run_resumes_only_with_a_larger_budget(stopped, rows):
     zhaiyao.train(rows, stopped, resume=True)
     ended = weights(stopped)
@@ -158,6 +163,7 @@ def test_a_finished_run_resumes_only_with_a_larger_budget(stopped, rows):
     assert len(list(stopped.glob("events.*"))) == 4
 
 
+@pytest.mark.slow
 def test_an_old_model_stays_until_the_run_that_overwrites_it_has_ended(folder, rows, stop_at):
     shutil.copytree(folder, "m")
     options = RUNS["default"] | {"overwrite": True}
@@ -206,6 +212,7 @@ def test_a_released_checkpoint_still_resumes():
     assert run.losses == pytest.approx(unbroken, abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_run_resumes_with_the_rows_of_the_version_that_began_it(pairs, tiny, monkeypatch):
     rows = [(f"<p>{source}</p>", target) for source, target in pairs[:300]]
     with monkeypatch.context() as older:

@@ -2,12 +2,15 @@ import json
 import random
 from pathlib import Path
 
+import pytest
+
 import zhaiyao
 from zhaiyao.config.settings import TrainingSettings
 from zhaiyao.results import TrainingProgress
 from zhaiyao.training.schedule import Schedule
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_a_run(pairs, tiny):
     def weights(out, seed):
         zhaiyao.train(pairs[:100], out, steps=8, seed=seed, settings=tiny, device="cpu")
@@ -16,6 +19,7 @@ def test_a_seed_repeats_a_run(pairs, tiny):
     assert weights("a", 1) == weights("b", 1) != weights("c", 2)
 
 
+@pytest.mark.slow
 def test_budgets_and_progress(pairs, tiny):
     events = []
     run = zhaiyao.train(pairs[:100], epochs=2, settings=tiny, on_progress=events.append).training
@@ -28,6 +32,7 @@ def test_budgets_and_progress(pairs, tiny):
     assert zhaiyao.train(pairs, time=0.2, settings=tiny).training.stopped == "time"
 
 
+@pytest.mark.slow
 def test_early_stopping_keeps_the_best_weights(tiny):
     rng = random.Random(0)
     noise = [["".join(rng.choices("甲乙丙丁戊己庚辛", k=n)) for n in (8, 4)] for _ in range(40)]
@@ -46,6 +51,7 @@ def test_early_stopping_keeps_the_best_weights(tiny):
     assert [json.loads(line)["score"] for line in lines] == scores
 
 
+@pytest.mark.slow
 def test_the_defaults_keep_a_constant_learning_rate_and_the_last_weights(tiny, monkeypatch):
     schedule = Schedule(TrainingSettings(steps=2), 10, 1)
     schedule.advance(10)
@@ -72,6 +78,7 @@ def test_scheduled_sampling_changes_the_losses(pairs, tiny):
     assert forced[1] != scheduled[1]
 
 
+@pytest.mark.slow
 def test_english_is_learnt_in_subwords_from_a_sorted_file():
     rng = random.Random(0)
     parts, faults = "pump valve belt fan filter hose".split(), "leaks rattles sticks".split()

@@ -27,6 +27,7 @@ def test_mbr_or_a_length_penalty_is_chosen_only_for_a_clear_gain_not_from_clippi
     assert tuned(plain, judge)[0] == plain.changed(**chosen)
 
 
+@pytest.mark.slow
 def test_the_tuned_decoding_is_saved_and_gives_the_score_that_is_shown(pairs, new_pairs):
     model = zhaiyao.train(pairs[:200], "m", valid=new_pairs[:60], steps=10)
     assert zhaiyao.load("m").decoding == model.decoding

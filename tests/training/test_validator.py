@@ -1,12 +1,14 @@
 """Which rows are validated on, and what is shown of them."""
 
 import openpyxl
+import pytest
 
 import zhaiyao
 from tests.helpers import held_out
 from tests.helpers.tables import save_xlsx
 
 
+@pytest.mark.slow
 def test_the_split_and_the_scored_rows_do_not_move_with_the_budget(pairs, tiny):
     settings = tiny | {"valid_rows": 500}
     budgets = {"time": 1}, {"time": 45, "steps": 1}, {"steps": 1}

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 import zhaiyao
 
 HEADER = ("正文", "摘要")
@@ -9,6 +11,7 @@ def findings(data, **options):
     return {finding.kind: finding for finding in zhaiyao.check(data, **options).findings}
 
 
+@pytest.mark.slow
 def test_clean_rows_are_described_and_nothing_is_found(run, pairs, save_csv):
     path = save_csv("a.csv", [HEADER, *pairs])
     checked = zhaiyao.check(path)

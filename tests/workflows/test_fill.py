@@ -12,6 +12,7 @@ def rows(pairs):
     return [(i // 4, source, target if i % 5 else None) for i, (source, target) in enumerate(pairs)]
 
 
+@pytest.mark.slow
 def test_the_rows_without_a_summary_get_one(run, rows, pairs):
     book = openpyxl.Workbook()
     for row in [
@@ -34,6 +35,7 @@ def test_the_rows_without_a_summary_get_one(run, rows, pairs):
     assert zhaiyao.load("b.model").predict([rows[0][1]]) == [done[0][3]]
 
 
+@pytest.mark.slow
 def test_a_group_stays_on_one_side(pairs, tiny):
     rows = [{"car": i % 2, "text": s, "summary": t} for i, (s, t) in enumerate(pairs[:40])]
     rows.append({"text": "怠速抖动"})

@@ -38,6 +38,7 @@ def test_carried_state_reaches_the_lowest_possible_perplexity(language_model):
     assert scores.signature == "perplexity|unit:word|vocabulary:14|line-ends:yes|state:carried"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("preset", "settings", "tokens", "least"),
     [
@@ -113,6 +114,7 @@ def test_predict_continues_each_row_whatever_its_neighbours(language_model):
     ) == 4
 
 
+@pytest.mark.slow
 def test_from_a_text_file_or_a_column_by_command(run, save_csv, pairs):
     Path("notes.txt").write_text("\n\n".join(source for source, _ in pairs[:40]), "gb18030")
     table = save_csv("a.csv", [("编号", "记录", "结论"), *((1, *pair) for pair in pairs[:40])])

@@ -49,6 +49,7 @@ def peak_of(work):
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "txt"])
 def test_chunking_changes_no_output_and_no_warning(run, folder, new_pairs, small_chunks, suffix):
     rows = [
@@ -63,6 +64,7 @@ def test_chunking_changes_no_output_and_no_warning(run, folder, new_pairs, small
     assert (Path(f"b.{suffix}").read_bytes(), run(*command)) == (written, printed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "txt"])
 def test_memory_does_not_grow_with_the_rows(run, pairs, small_chunks, suffix):
     small_chunks(100)
@@ -123,6 +125,7 @@ def test_a_long_pipe_leaves_no_copy(run, new_pairs, small_chunks, monkeypatch, t
     assert list(Path().iterdir()) == [Path("a.txt")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", [["rouge"], ["bleu", "chrf", "bleu-k"]])
 def test_chunking_changes_no_evaluation(new_pairs, small_chunks, monkeypatch, metric):
     def evaluated():

@@ -14,9 +14,9 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 
-# Under 90 seconds on two cores. The docs' examples alone would take longer.
+# Under 90 seconds on two cores.
 check: lint
-	$(PYTEST) -m "not slow" --ignore tests/test_docs.py
+	$(PYTEST) -m "not slow"
 
 test: lint browser
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32

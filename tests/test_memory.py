@@ -26,7 +26,7 @@ def limit_memory(monkeypatch, request):
                 raise request.param
             return start(network, sources)
 
-        monkeypatch.setattr(Seq2Seq, "start", limited_start)
+        monkeypatch.setattr("zhaiyao.models.network.Seq2Seq.start", limited_start)
 
     return limit_memory
 

@@ -74,7 +74,7 @@ def test_nodes_with_different_rows_are_refused(torchrun, save_csv, pairs):
 
 def test_kills_and_interrupts_lose_nothing(torchrun, table):
     command = "train", table, "--steps", 50, *SMALL, "--set", "patience=0", "--out"
-    every_step = "--set", "checkpoint_every=1e-9"
+    every_step = "--set", "checkpoint_every=0.000001"
     assert finish(torchrun.start(*command, "whole"))[0] == 0
 
     killing = SIGNAL_AT_STEP, "SIGKILL", 10
@@ -86,7 +86,8 @@ def test_kills_and_interrupts_lose_nothing(torchrun, table):
 
     _, _, err = finish(torchrun.start(*command, "m", program=(SIGNAL_AT_STEP, "SIGINT", 10)))
     assert ("Interrupted." in err, "Another process" in err) == (True, False), err
-    assert read_checkpoint(Path("m"))["state"]["schedule"]["step"] == 10
+    # Rank 0 may hear of it only in the next step.
+    assert read_checkpoint(Path("m"))["state"]["schedule"]["step"] in (10, 11)
     assert finish(torchrun.start(*command, "m", "--resume"))[0] == 0
     torch.testing.assert_close(weights("m"), weights("whole"), rtol=0, atol=0)
 

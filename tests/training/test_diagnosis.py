@@ -89,7 +89,7 @@ def poison(monkeypatch):
             bad = network.training and next(step) in steps
             return found._replace(total=found.total * math.nan) if bad else found
 
-        monkeypatch.setattr(Seq2Seq, "loss", poisoned)
+        monkeypatch.setattr("zhaiyao.models.network.Seq2Seq.loss", poisoned)
 
     return poison
 
@@ -124,7 +124,7 @@ def test_weights_that_are_not_finite_are_never_saved(rows, tiny, monkeypatch, st
         if Path("m/model.safetensors").exists():
             checks.append(saved_weights_are_finite("m"))
 
-    monkeypatch.setattr(Optimizer, "update", overflow)
+    monkeypatch.setattr("zhaiyao.training.optimizer.Optimizer.update", overflow)
     options = {"steps": 90, "settings": tiny | {"keep": "last", "checkpoint_every": 1e-9}}
     if step == 1:
         with pytest.raises(InputError, match="no usable weights"):

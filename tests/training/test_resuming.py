@@ -87,7 +87,7 @@ def test_a_signal_within_a_step_saves_and_prints_the_command(
             signal.raise_signal(number)
         return update(*arguments)
 
-    monkeypatch.setattr(Optimizer, "update", signalled)
+    monkeypatch.setattr("zhaiyao.training.optimizer.Optimizer.update", signalled)
     outcome = run(*command, "m")
     name, *again = shlex.split(outcome.err.splitlines()[-1])
     assert (outcome.status, name, again[-1]) == (status, "zhaiyao", "--resume")

@@ -60,7 +60,10 @@ def test_the_defaults_keep_a_constant_learning_rate_and_the_last_weights(tiny, m
     noise = [["".join(rng.choices("甲乙丙丁戊己庚辛", k=n)) for n in (8, 4)] for _ in range(40)]
     settings = tiny | {"learning_rate": 0.05, "tokens": "characters"}
     validated = Schedule.validated  # only the first counts as the best
-    monkeypatch.setattr(Schedule, "validated", lambda s, *a: validated(s, *a) and s.step <= 40)
+    monkeypatch.setattr(
+        "zhaiyao.training.schedule.Schedule.validated",
+        lambda s, *a: validated(s, *a) and s.step <= 40,
+    )
 
     def kept(steps, **keep):
         options = {"preset": "context-gru", "task": "summarize", "settings": settings | keep}

@@ -1,1 +1,1 @@
-"""Tables in and out, and their way to batches of token ids."""
+"""Training data: from a table's rows to pairs of texts, tokens, ids and padded batches."""

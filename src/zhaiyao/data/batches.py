@@ -1,4 +1,4 @@
-"""Rows of similar length, grouped and padded."""
+"""Batching: rows of similar length are grouped (bucketing), padded and shuffled."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, pairwise
@@ -12,107 +12,117 @@ from zhaiyao.io.disk_arrays import Array, Ragged
 
 
 class Dataset(Protocol):
-    """What the trainer takes. An epoch is `steps` batches: `tokens` targets, of `rows` rows."""
+    """Encoded rows, as the trainer takes them."""
 
     rows: int
-    tokens: int
-    steps: int
+    tokens: int  # target tokens in an epoch
+    steps: int  # batches in an epoch
 
     def batches(self, rng: np.random.Generator | None = None) -> Iterator[Batch]:
-        """Yield one epoch: shuffled by `rng` for training, and with none, as suits scoring."""
+        """Yield one epoch: shuffled by `rng` for training, or without it in order, for scoring."""
 
 
-class Examples:
-    """Fulfils `Dataset` for rows that stand alone. Each target starts with the first input."""
+class BucketedDataset:
+    """A `Dataset` of independent rows. A target's first id, such as BOS, is only an input."""
 
     def __init__(self, sources: Ragged, targets: Ragged, settings: TrainingSettings) -> None:
-        self._sources, self._targets = sources, targets
-        self._sizes, self._blur = (settings.batch_size, settings.batch_tokens), settings.blur
+        self._sources, self._targets, self._settings = sources, targets, settings
         self._lengths = np.stack([sources.lengths, targets.lengths - 1], axis=1, dtype=np.int16)
         self.rows, self.tokens = len(sources), int(self._lengths[:, 1].sum())
-        self.steps = len(group_by_length(self._lengths, *self._sizes))
+        self.steps = len(group_by_length(self._lengths, settings.batch_size, settings.batch_tokens))
 
     def batches(self, rng: np.random.Generator | None = None) -> Iterator[Batch]:
-        for group in group_by_length(self._lengths, *self._sizes, rng, self._blur):
-            # A decoder that goes step by step drops the last rows as they end.
+        max_rows, max_tokens = self._settings.batch_size, self._settings.batch_tokens
+        for group in group_by_length(self._lengths, max_rows, max_tokens, rng, self._settings.blur):
+            # Longest target first, so that a stepwise decoder can drop the last rows as they end.
             rows = group[np.argsort(-self._lengths[group, 1], kind="stable")]
             targets = pad([self._targets[i] for i in rows])
             yield Batch(pad([self._sources[i] for i in rows]), targets[:, :-1], targets[:, 1:])
 
 
-class Epochs:
-    """A dataset's batches, shuffled epoch after epoch, from a place that can be saved."""
+class BatchIterator:
+    """An endless iterator over a dataset, reshuffled each epoch, whose position can be saved."""
 
-    def __init__(self, data: Dataset, seed: int) -> None:
-        self._data, self._rng = data, np.random.default_rng(seed)
-        self._begin()
+    def __init__(self, dataset: Dataset, seed: int) -> None:
+        self._dataset, self._rng = dataset, np.random.default_rng(seed)
+        self._start_epoch()
 
     def __next__(self) -> Batch:
         while (batch := next(self._batches, None)) is None:
-            self._begin()
-        self._taken += 1
+            self._start_epoch()
+        self._position += 1
         return batch
 
-    def state(self) -> dict[str, Any]:
-        return {"random": self._random, "taken": self._taken}
+    def state_dict(self) -> dict[str, Any]:
+        return {"random": self._epoch_rng_state, "taken": self._position}
 
-    def restore(self, state: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self._rng.bit_generator.state = state["random"]
-        self._begin(state["taken"])
+        self._start_epoch(skip=state["taken"])
 
-    def _begin(self, taken: int = 0) -> None:
-        self._random, self._taken = self._rng.bit_generator.state, taken
-        self._batches = islice(self._data.batches(self._rng), taken, None)
+    def _start_epoch(self, skip: int = 0) -> None:
+        self._epoch_rng_state, self._position = self._rng.bit_generator.state, skip
+        self._batches = islice(self._dataset.batches(self._rng), skip, None)
 
 
 def group_by_length(
-    lengths: Array, rows: int, tokens: int, rng: np.random.Generator | None = None, blur: float = 0
+    lengths: Array,
+    max_rows: int,
+    max_tokens: int,
+    rng: np.random.Generator | None = None,
+    blur: float = 0,
 ) -> list[Ids]:
-    """Group all rows into batches of at most `rows` rows and `tokens` padded tokens.
+    """Group all rows into batches of similar length, and return the row indices of each batch.
 
     Args:
-        lengths: [rows, sides] token counts. Rows are sorted by the first, and then the second.
-        rows: the most rows in a batch.
-        tokens: the most tokens in a batch. A row that is longer gets a batch to itself.
+        lengths: [rows, sides] token counts. Rows are sorted by the first side, then the second.
+        max_rows: the most rows in a batch.
+        max_tokens: the most tokens in a batch, with padding. A longer row gets a batch to itself.
         rng: shuffles the batches.
-        blur: with it, rows are sorted by their whole length, off by up to this share at random.
+        blur: with `rng`, rows are instead sorted by their total length, times a random factor
+            within 1 ± `blur`, so that batches differ from epoch to epoch.
     """
     if rng and blur:
-        blurred = lengths.sum(axis=1) * rng.uniform(1 - blur, 1 + blur, len(lengths))
-        order = np.argsort(blurred)
+        order = np.argsort(lengths.sum(axis=1) * rng.uniform(1 - blur, 1 + blur, len(lengths)))
     else:
         order = np.lexsort(lengths.T[::-1])
-    starts, start, ordered = [], 0, lengths[order]
-    always_fit = int(lengths.max(axis=0, initial=0).sum()) * rows <= tokens
-    while start < len(order):
-        starts.append(start)
-        start += rows if always_fit else _fitting(ordered[start : start + rows], tokens)
-    batches = [order[start:end] for start, end in pairwise([*starts, len(order)])]
+    always_fit = int(lengths.max(axis=0, initial=0).sum()) * max_rows <= max_tokens
+    lengths = lengths[order]
+    edges = [0]
+    while (start := edges[-1]) < len(order):
+        candidates = lengths[start : start + max_rows]
+        edges.append(start + (max_rows if always_fit else _rows_that_fit(candidates, max_tokens)))
+    batches = [order[start:end] for start, end in pairwise(edges)]
     return [batches[i] for i in rng.permutation(len(batches))] if rng else batches
 
 
-def _fitting(lengths: Array, tokens: int) -> int:
-    """Return how many of the first rows fit into so many padded tokens, and at least one."""
+def _rows_that_fit(lengths: Array, max_tokens: int) -> int:
+    """Return how many of the first rows fit into `max_tokens` when padded, and at least one."""
     widths = np.maximum.accumulate(lengths).sum(axis=1)
-    return max(1, int(np.count_nonzero(widths * np.arange(1, len(widths) + 1) <= tokens)))
+    return max(1, int(np.count_nonzero(widths * np.arange(1, len(widths) + 1) <= max_tokens)))
 
 
-def rows_of(batch: Batch, rows: slice) -> Batch:
+def slice_batch(batch: Batch, rows: slice) -> Batch:
     """Return some of a batch's rows, with no more padding than they need."""
-    sources, inputs, targets = (ids[rows] for ids in batch[:3])
-    read, written = (max((ids != PAD).sum(1).max(initial=0), 1) for ids in (sources, targets))
-    return Batch(sources[:, :read], inputs[:, :written], targets[:, :written], batch.continues)
+    source_length, target_length = (
+        (ids[rows] != PAD).sum(axis=1).max(initial=1) for ids in (batch.sources, batch.targets)
+    )
+    return batch._replace(
+        sources=batch.sources[rows, :source_length],
+        inputs=batch.inputs[rows, :target_length],
+        targets=batch.targets[rows, :target_length],
+    )
 
 
 def micro_batches(batch: Batch, size: int) -> Iterator[tuple[slice, Batch]]:
     """Split a batch into batches of at most `size` rows. Each comes with its slice of the rows."""
     for start in range(0, len(batch.targets), size):
         rows = slice(start, start + size)
-        yield rows, rows_of(batch, rows) if size < len(batch.targets) else batch
+        yield rows, slice_batch(batch, rows) if size < len(batch.targets) else batch
 
 
 def pad(rows: Sequence[Ids]) -> Ids:
-    """Stack rows of ids, padded on the right."""
+    """Stack rows of ids into an array [rows, longest], padded on the right with PAD."""
     padded = np.full((len(rows), max(map(len, rows))), PAD, np.int64)
     for line, row in zip(padded, rows, strict=True):
         line[: len(row)] = row

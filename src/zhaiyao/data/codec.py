@@ -1,4 +1,4 @@
-"""A model's way from text to token ids and back."""
+"""The conversion of text to a model's token ids and back."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -19,23 +19,22 @@ from zhaiyao.text.tokenization.vocabulary import Vocabulary
 
 Tokens = Sequence[str]
 
-NO_SOURCE = np.array([EOS], np.int64)
-
-SHORT_SOURCE = 4  # characters, for a model whose training rows are not known
+NO_SOURCE = np.array([EOS], np.int64)  # a language model's source
+SHORT_SOURCE = 4  # characters: `Codec.short_source` when the training rows are not known
 
 
 class Source(NamedTuple):
-    """What a model is given before it writes."""
+    """An encoded source or prompt: all that decoding starts from."""
 
-    ids: Ids
-    extension: list[str]  # the tokens behind its ids that lie beyond the vocabulary
-    prompt: Ids = np.array([BOS], np.int64)  # what the decoder reads first
-    begun: Tokens = ()  # the tokens of a language model's prompt, which its output starts with
+    ids: Ids  # [S], ending in EOS
+    extension: list[str]  # its out-of-vocabulary (OOV) tokens, whose ids follow the vocabulary's
+    prompt: Ids = np.array([BOS], np.int64)  # the decoder's first inputs
+    begun: Tokens = ()  # a language model's whole prompt, which its output starts with
 
 
 @dataclass(frozen=True)
 class TextTokenizer:
-    """From texts to tokens."""
+    """Cleans texts and splits them into tokens."""
 
     cleaner: Cleaner
     tokenizer: Tokenizer
@@ -47,7 +46,7 @@ class TextTokenizer:
 
     @property
     def max_positions(self) -> int:
-        """The longest sequence that a network with this tokenizer can read or write."""
+        """The longest sequence that a network with this tokenizer can read or generate."""
         return (
             self.tokenizer.pretrained.positions
             if isinstance(self.tokenizer, OwnTokens)
@@ -55,19 +54,26 @@ class TextTokenizer:
         )
 
     def targets(self, texts: Sequence[str]) -> list[Tokens]:
-        """Targets keep their stop words, so that outputs read well."""
+        """Tokenize targets. They keep their stop words, so that outputs read well."""
         return self.tokenizer.split(self.cleaner.clean(texts))
 
     def sources(self, texts: Sequence[str]) -> list[Tokens]:
+        """Tokenize sources, without their stop words."""
         return self.cleaner.without_stop_words(self.targets(texts))
+
+    def to_json(self) -> dict[str, Any]:
+        return self.tokenizer.to_json() | {"cleaning": asdict(self.cleaner)}
 
 
 @dataclass(frozen=True)
 class Codec:
-    """From tokens to ids and back. The two vocabularies may be one.
+    """A model's tokenizer and vocabularies, which encode its inputs and decode its outputs.
 
-    `usual_codes` may be written though a source lacks them, and `selector` judges passages. A text
-    of at most `short_source` characters is its own summary.
+    Attributes:
+        vocabulary: that of the targets. It may be the same object as `source_vocabulary`.
+        usual_codes: names such as CT or 4S that may be generated even if the source lacks them.
+        selector: ranks the passages of a long source, for the setting `cut=passages`.
+        short_source: a text of at most this many characters is returned as its own summary.
     """
 
     splitter: TextTokenizer
@@ -83,77 +89,78 @@ class Codec:
         """The ids of a pretrained model's tokens that stand for no text."""
         if not self.settings.model.family.has_fixed_vocabulary:
             return []
-        placeholders = list(filter(PLACEHOLDER.fullmatch, self.vocabulary.tokens))
-        ids: list[int] = self.vocabulary.encode(placeholders, []).tolist()
-        return ids
+        tokens = enumerate(self.vocabulary.tokens, RESERVED)
+        return [i for i, token in tokens if PLACEHOLDER.fullmatch(token)]
 
     @property
     def sizes(self) -> tuple[int, int, int]:
-        """How many ids the source and the target have, and how many of them can be written."""
+        """The sizes of the source vocabulary, the target vocabulary and the output layer."""
         return len(self.source_vocabulary), len(self.vocabulary), self.vocabulary.writable
 
     def source(self, tokens: Tokens) -> Source:
         """Encode a source. It always ends in EOS, so there is always something to attend to."""
         kept = kept_of_source(tokens, self.settings, self.selector)
         if not self.settings.task.is_seq2seq:
-            prompt = self.line(kept)[: len(kept) + self.settings.text.marks]
-            return Source(NO_SOURCE, [], prompt, tokens)
+            # EOS starts a language model's line, as the end of the line before.
+            start = np.array([EOS] if self.settings.text.marks else [], np.int64)
+            prompt = np.concatenate([start, self.vocabulary.encode(kept, [])])
+            return Source(NO_SOURCE, extension=[], prompt=prompt, begun=tokens)
         extension = self.vocabulary.extension(kept) if self.settings.model.copying else []
         return Source(np.append(self.source_ids(kept, extension), EOS), extension)
 
     def source_ids(self, tokens: Tokens, extension: Tokens = ()) -> Ids:
+        """Return the ids of source tokens, with a pretrained encoder's own ids in the high bits."""
         ids = self.source_vocabulary.encode(tokens, extension)
         if self.settings.model.family.has_encoder_ids:
             ids |= np.array([cast(Piece, token).id for token in tokens], np.int64) << PIECE_SHIFT
         return ids
 
     def target(self, tokens: Tokens, source: Source) -> Ids:
-        """Encode a target, after BOS. One that is cut gets no EOS: that would teach stopping."""
+        """Encode a target as BOS … EOS. A truncated one has no EOS: it would teach stopping."""
         kept = tokens[: self.settings.text.max_target]
         ids = np.concatenate([[BOS], self.vocabulary.encode(kept, source.extension), [EOS]])
         return ids if len(kept) == len(tokens) else ids[:-1]
 
-    def line(self, tokens: Tokens) -> Ids:
-        """Encode a line for a language model. EOS marks its start too, as the line before's end."""
-        ids = self.vocabulary.encode(tokens, [])
-        return np.concatenate([[EOS], ids, [EOS]]) if self.settings.text.marks else ids
-
     def text(self, ids: Sequence[int], source: Source) -> str:
-        """Decode what a model wrote for a source."""
+        """Return the text of the ids that a model generated for a source."""
         tokens = [*source.begun, *self.vocabulary.decode(ids, source.extension)]
         return self.splitter.tokenizer.join(tokens).strip()
 
 
 def kept_of_source(tokens: Tokens, settings: Settings, selector: Selector | None) -> Tokens:
-    """Return as much of a source as is read."""
-    most = settings.text.max_source or len(tokens)
+    """Truncate a source to `max_source` tokens, in the way that the setting `cut` says."""
+    limit = settings.text.max_source or len(tokens)
     if settings.text.cut == "passages":
-        return select(tokens, most, selector)
-    return tokens[-most:] if settings.text.cut == "front" else tokens[:most]
+        return select(tokens, limit, selector)
+    return tokens[-limit:] if settings.text.cut == "front" else tokens[:limit]
 
 
 def describe_codec(codec: Codec) -> dict[str, Any]:
-    """Return all that `load_codec` needs."""
-    saved = describe_splitter(codec.splitter)
-    saved |= {"tokens": codec.vocabulary.tokens, "writable": codec.vocabulary.writable}
-    if codec.source_vocabulary is not codec.vocabulary:
-        saved["source_tokens"] = codec.source_vocabulary.tokens
-    saved |= {"usual_codes": codec.usual_codes, "selector": codec.selector}
-    return saved | {"short_source": codec.short_source}
-
-
-def describe_splitter(splitter: TextTokenizer) -> dict[str, Any]:
-    return splitter.tokenizer.to_json() | {"cleaning": asdict(splitter.cleaner)}
+    """Return the contents of tokenizer.json, from which `load_codec` rebuilds the codec."""
+    is_shared = codec.source_vocabulary is codec.vocabulary
+    return codec.splitter.to_json() | {
+        "tokens": codec.vocabulary.tokens,
+        "writable": codec.vocabulary.writable,
+        **({} if is_shared else {"source_tokens": codec.source_vocabulary.tokens}),
+        "usual_codes": codec.usual_codes,
+        "selector": codec.selector,
+        "short_source": codec.short_source,
+    }
 
 
 def load_codec(
-    saved: dict[str, Any], settings: Settings, splitter: TextTokenizer | None = None
+    saved: dict[str, Any], settings: Settings, tokenizer: TextTokenizer | None = None
 ) -> Codec:
-    """Undo `describe_codec`. A splitter that is at hand need not be built again."""
+    """Undo `describe_codec`. A `tokenizer` that is passed in is not built again."""
     source = target = Vocabulary(saved["tokens"], saved["writable"])
     if "source_tokens" in saved:
         source = Vocabulary(saved["source_tokens"], RESERVED)
-    splitter = splitter or TextTokenizer(Cleaner(**saved["cleaning"]), load_tokenizer(saved))
-    selector = Selector(*saved["selector"]) if saved["selector"] else None
-    codes, short = saved["usual_codes"], saved["short_source"]
-    return Codec(splitter, source, target, settings, codes, selector, short)
+    return Codec(
+        splitter=tokenizer or TextTokenizer(Cleaner(**saved["cleaning"]), load_tokenizer(saved)),
+        source_vocabulary=source,
+        vocabulary=target,
+        settings=settings,
+        usual_codes=saved["usual_codes"],
+        selector=Selector(*saved["selector"]) if saved["selector"] else None,
+        short_source=saved["short_source"],
+    )

@@ -1,6 +1,7 @@
-"""From a corpus's tokens to a model's ids, and from those to batches.
+"""From a corpus's tokens to a model's ids on disk, and from those to a dataset.
 
-Most rows are only looked up in a table. Any that is cut or has tokens to copy goes to the codec.
+Most rows are encoded by one array lookup. A row that must be truncated, or that has
+out-of-vocabulary (OOV) tokens to copy, goes through the `Codec`.
 """
 
 from dataclasses import replace
@@ -8,48 +9,52 @@ from dataclasses import replace
 import numpy as np
 
 from zhaiyao.contract import BOS, EOS, UNK
-from zhaiyao.data.batches import Dataset, Examples
+from zhaiyao.data.batches import BucketedDataset, Dataset
 from zhaiyao.data.codec import Codec
-from zhaiyao.data.lm_batches import lines_dataset
+from zhaiyao.data.lm_batches import lm_dataset
 from zhaiyao.data.tokenized import Tokenized
 from zhaiyao.io.disk_arrays import ArrayStore, Ragged, RaggedDiskArray
 
 
 def encode(corpus: Tokenized, codec: Codec, store: ArrayStore) -> ArrayStore:
-    """Put the ids of a corpus in a store."""
-    sources, targets = _shelves(store, codec)
-    settings, target_ids = codec.settings, codec.vocabulary.encode(corpus.tokens, [])
-    source_ids, text = codec.source_ids(corpus.tokens), settings.text
-    copied = (target_ids == UNK) & settings.model.copying
+    """Write the ids of a corpus to a store, and return the store."""
+    source_array, target_array = _shelves(store, codec)
+    settings, text = codec.settings, codec.settings.text
+    # Each of these is indexed by the corpus's own token ids.
+    to_source_id = codec.source_ids(corpus.tokens)
+    to_target_id = codec.vocabulary.encode(corpus.tokens, [])
+    is_copied_oov = (to_target_id == UNK) & settings.model.copying
+    line_end = [EOS] if text.marks else []
     if not settings.task.is_seq2seq:
-        targets.append(Ragged.of([np.array([EOS] * text.marks)]))  # before the first line
-    for given, wanted in corpus.parts("Encoding"):
-        looked_up = replace(wanted, values=target_ids[wanted.values])
+        target_array.append(Ragged.of([np.array(line_end)]))  # before the first line
+    for sources, targets in corpus.parts("Encoding"):
+        mapped = replace(targets, values=to_target_id[targets.values])
         if not settings.task.is_seq2seq:
-            targets.append(looked_up.wrapped([], [EOS] * text.marks))
+            target_array.append(mapped.wrapped([], line_end))
             continue
-        ours = list(replace(given, values=source_ids[given.values]).wrapped([], [EOS]))
-        theirs = list(looked_up.wrapped([BOS], [EOS]))
-        special = (given.lengths > text.max_source) | (wanted.lengths > text.max_target)
-        special[given.owners[copied[given.values]]] = True
-        for row in np.flatnonzero(special).tolist():
-            source = codec.source(corpus.spelt(given[row]))
-            ours[row], theirs[row] = source.ids, codec.target(corpus.spelt(wanted[row]), source)
-        sources.append(Ragged.of(ours))
-        targets.append(Ragged.of(theirs))
+        source_ids = list(replace(sources, values=to_source_id[sources.values]).wrapped([], [EOS]))
+        target_ids = list(mapped.wrapped([BOS], [EOS]))
+        needs_codec = (sources.lengths > text.max_source) | (targets.lengths > text.max_target)
+        needs_codec[sources.owners[is_copied_oov[sources.values]]] = True
+        for row in np.flatnonzero(needs_codec).tolist():
+            source = codec.source(corpus.decode(sources[row]))
+            source_ids[row] = source.ids
+            target_ids[row] = codec.target(corpus.decode(targets[row]), source)
+        source_array.append(Ragged.of(source_ids))
+        target_array.append(Ragged.of(target_ids))
     return store
 
 
-def dataset_in(store: ArrayStore, codec: Codec) -> Dataset:
-    """Return the batches of what `encode` has put in a store."""
+def open_dataset(store: ArrayStore, codec: Codec) -> Dataset:
+    """Return the dataset of the ids that `encode` has written to a store."""
     sources, targets = (array.mapped() for array in _shelves(store, codec))
     if not codec.settings.task.is_seq2seq:
-        return lines_dataset(targets, codec.settings)
-    return Examples(sources, targets, codec.settings.training)
+        return lm_dataset(targets, codec.settings)
+    return BucketedDataset(sources, targets, codec.settings.training)
 
 
 def _shelves(store: ArrayStore, codec: Codec) -> tuple[RaggedDiskArray, RaggedDiskArray]:
-    highest = max(codec.sizes) + (codec.settings.text.max_source or 0)
-    dtype = np.min_scalar_type(highest)
+    """Open the source and target arrays, in the smallest type that fits even OOV tokens' ids."""
+    dtype = np.min_scalar_type(max(codec.sizes) + (codec.settings.text.max_source or 0))
     source_dtype = np.int64 if codec.settings.model.family.has_encoder_ids else dtype
     return store.rows("sources", source_dtype), store.rows("targets", dtype)

@@ -1,7 +1,7 @@
-"""What is learnt from the rows before training: the tokens, the limits and the vocabulary."""
+"""Building a codec from the training rows: its tokenizer, length limits and vocabularies."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from zhaiyao.data.codec import Codec, TextTokenizer, Tokens, kept_of_source
 from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.data.tokenized import Tokenized
 from zhaiyao.errors import InputError
-from zhaiyao.io.disk_arrays import Ragged, RaggedDiskArray
+from zhaiyao.io.disk_arrays import RaggedDiskArray
 from zhaiyao.io.files import Content
 from zhaiyao.io.text_files import Text
 from zhaiyao.text.passages import LEARNT_ROWS, Selector
@@ -29,17 +29,18 @@ from zhaiyao.text.tokenization.pretrained import Pretrained
 from zhaiyao.text.tokenization.tokenizers import learn_tokenizer
 from zhaiyao.text.tokenization.vocabulary import Vocabulary
 
-_SAMPLE_ROWS, _SAMPLE_BYTES = 50_000, 10**8
-_LONGEST_SOURCE, _LONGEST_TARGET = 1024, 256
-_SHORTEST_SOURCE_LIMIT = 256
-_MOST_ROWS_FOR_CODES = 20_000
-_REPEATING_SHARE = 0.05
-_NGRAM_SIZES = range(6, 17)  # blocking shorter runs would garble numbers such as 10000
+_MAX_SAMPLE_ROWS, _MAX_SAMPLE_BYTES = 50_000, 10**8
+_MIN_SOURCE_LIMIT, _MAX_SOURCE_LIMIT = 256, 1024  # tokens, unless the user sets the limit
+_MAX_TARGET_LIMIT = 256
+_MAX_ROWS_FOR_CODES = 20_000
+_MAX_REPEATING_SHARE = 0.05  # of the targets may repeat an n-gram of the size that is blocked
+_NGRAM_SIZES = range(6, 17)  # blocking shorter n-grams would garble numbers such as 10000
 
 
 def initial_settings(user: UserSettings) -> Settings:
     """Return the settings of a new run. A pretrained model's family chooses the preset."""
-    if not (name := user.values.get("model.pretrained")):
+    name = user.values.get("model.pretrained")
+    if not name:
         return resolve(user)
     model = Pretrained.open(str(name))
     family = Family.PRETRAINED_SEQ2SEQ if model.is_encoder_decoder else Family.PRETRAINED_ENCODER
@@ -50,106 +51,120 @@ def initial_settings(user: UserSettings) -> Settings:
     return settings
 
 
-def sample_of(pairs: Pairs) -> list[Pair]:
-    """Return the rows that a tokenizer and word vectors are learnt from."""
-    return pairs.sample(min(_SAMPLE_ROWS, math.ceil(len(pairs) * _SAMPLE_BYTES / pairs.size)))
+def training_sample(pairs: Pairs) -> list[Pair]:
+    """Return the rows that a tokenizer and word vectors are trained on."""
+    rows_that_fit = math.ceil(len(pairs) * _MAX_SAMPLE_BYTES / pairs.size)
+    return pairs.sample(min(_MAX_SAMPLE_ROWS, rows_that_fit))
 
 
-def learn_splitter(sample: list[Pair], settings: Settings) -> TextTokenizer:
-    def entries(name: str | None) -> list[str]:
+def train_tokenizer(sample: list[Pair], settings: Settings) -> TextTokenizer:
+    """Return the cleaner and the tokenizer that the settings describe, trained on some rows."""
+
+    def read_lines(name: str | None) -> list[str]:
         return split_lines(Text(Content(Path(name)), None, has_flag=False).whole()) if name else []
 
     text = settings.text
-    cleaner = Cleaner(text.lowercase, entries(text.noise), entries(text.stop_words))
-    # A line of a jieba or pkuseg dictionary may go on with a count and a tag.
-    words = [line.split()[0] for line in entries(text.dictionary)]
+    cleaner = Cleaner(text.lowercase, read_lines(text.noise), read_lines(text.stop_words))
+    # In a jieba or pkuseg dictionary, a word may be followed by a count and a tag.
+    words = [line.split()[0] for line in read_lines(text.dictionary)]
+    dictionary = [word.lower() for word in words] if text.lowercase else words
     rows = [anonymized(cleaner.clean([pair.source, *pair.targets])) for pair in sample]
     sources, targets = [row[0] for row in rows], [target for row in rows for target in row[1:]]
-    dictionary = [word.lower() for word in words] if text.lowercase else words
     return TextTokenizer(cleaner, learn_tokenizer(sources, targets, settings, dictionary))
 
 
-def fit_codec(
+def build_codec(
     corpus: Tokenized,
     sample: list[Pair],
-    splitter: TextTokenizer,
+    tokenizer: TextTokenizer,
     settings: Settings,
     earlier: Codec | None,
 ) -> Codec:
-    """Return the codec for a corpus. An `earlier` one's vocabulary is added to."""
-    settings, selector = with_limits(settings, splitter, corpus), None
+    """Return the codec for a corpus. An `earlier` codec's vocabularies are extended."""
+    settings = with_limits(settings, tokenizer, corpus)
+    selector = None
     if settings.text.cut == "passages":
         longest = np.argsort(-corpus.sources.lengths, kind="stable")[:LEARNT_ROWS].tolist()
-        sides = (corpus.rows(side, longest) for side in (corpus.sources, corpus.targets))
-        selector = Selector.learn(*sides)
-    if splitter.pretrained and settings.model.family.has_fixed_vocabulary:
-        vocabularies = (own_vocabulary(splitter.pretrained),) * 2
+        selector = Selector.learn(
+            corpus.decode_rows(corpus.sources, longest), corpus.decode_rows(corpus.targets, longest)
+        )
+    if tokenizer.pretrained and settings.model.family.has_fixed_vocabulary:
+        source_vocabulary = vocabulary = own_vocabulary(tokenizer.pretrained)
     else:
-        vocabularies = _learn_vocabularies(corpus, settings, selector, earlier)
-    codes, settings = _usual_codes(sample, settings)
-    return Codec(splitter, *vocabularies, settings, codes, selector, _short_source(sample))
+        source_vocabulary, vocabulary = _build_vocabularies(corpus, settings, selector, earlier)
+    codes = None
+    if settings.decoding.whole_codes is not False:  # if it is None, the rows decide
+        rows = sample[:: len(sample) // _MAX_ROWS_FOR_CODES + 1]
+        codes = usual_names([pair.source for pair in rows], [pair.targets[0] for pair in rows])
+        whole_codes = settings.decoding.whole_codes or codes is not None
+        settings = apply_layers(settings, Layer("data", {"whole_codes": whole_codes}))
+    return Codec(
+        splitter=tokenizer,
+        source_vocabulary=source_vocabulary,
+        vocabulary=vocabulary,
+        settings=settings,
+        usual_codes=codes or [],
+        selector=selector,
+        short_source=_short_source_length(sample),
+    )
 
 
 def own_vocabulary(pretrained: Pretrained) -> Vocabulary:
-    """Return a pretrained encoder-decoder's vocabulary, all of which it can write."""
+    """Return a pretrained encoder-decoder's vocabulary, all of which it can generate."""
     return Vocabulary(list(pretrained.ids), RESERVED + len(pretrained.ids))
 
 
-def with_limits(settings: Settings, splitter: TextTokenizer, corpus: Tokenized) -> Settings:
-    """Fill in the kind of token, the limits on length, and the repeats to block."""
-    text, decoding, most = settings.text, settings.decoding, splitter.max_positions
-    least = _SHORTEST_SOURCE_LIMIT if settings.task.is_seq2seq else _LONGEST_SOURCE
-    max_target = min(text.max_target or _limit(corpus.targets, 1, _LONGEST_TARGET), most)
-    fitted: dict[str, object] = {
-        "tokens": splitter.tokenizer.kind,
-        "max_source": min(text.max_source or _limit(corpus.sources, least, _LONGEST_SOURCE), most),
+def with_limits(settings: Settings, tokenizer: TextTokenizer, corpus: Tokenized) -> Settings:
+    """Fill in the kind of token, the limits on length, and the size of n-gram not to repeat."""
+    text, decoding = settings.text, settings.decoding
+    min_source = _MIN_SOURCE_LIMIT if settings.task.is_seq2seq else _MAX_SOURCE_LIMIT
+    max_source = text.max_source or _length_limit(corpus.sources, min_source, _MAX_SOURCE_LIMIT)
+    max_target = min(
+        text.max_target or _length_limit(corpus.targets, 1, _MAX_TARGET_LIMIT),
+        tokenizer.max_positions,
+    )
+    values: dict[str, object] = {
+        "tokens": tokenizer.tokenizer.kind,
+        "max_source": min(max_source, tokenizer.max_positions),
         "max_target": max_target,
         "cut": text.cut if settings.task.is_seq2seq else "front",  # a prompt's end is continued
         "max_length": decoding.max_length or max(max_target, decoding.min_length),
     }
     if decoding.no_repeat_ngram is None:
-        spread = range(0, len(corpus.targets), len(corpus.targets) // 1000 + 1)
-        fitted["no_repeat_ngram"] = _rarely_repeated(corpus.rows(corpus.targets, spread))
-    return apply_layers(settings, Layer("data", fitted))
+        indices = range(0, len(corpus.targets), len(corpus.targets) // 1000 + 1)
+        values["no_repeat_ngram"] = _no_repeat_size(corpus.decode_rows(corpus.targets, indices))
+    return apply_layers(settings, Layer("data", values))
 
 
-def _usual_codes(pairs: list[Pair], settings: Settings) -> tuple[list[str], Settings]:
-    """Return the codes that may be written though a source lacks them. Settle `whole_codes`."""
-    if settings.decoding.whole_codes is False:
-        return [], settings
-    sample = pairs[:: len(pairs) // _MOST_ROWS_FOR_CODES + 1]
-    codes = usual_names([pair.source for pair in sample], [pair.targets[0] for pair in sample])
-    whole = settings.decoding.whole_codes or codes is not None
-    return codes or [], apply_layers(settings, Layer("data", {"whole_codes": whole}))
-
-
-def _short_source(sample: list[Pair]) -> int:
-    """Return a length that is below nearly every source's, and at most a usual target's."""
+def _short_source_length(sample: list[Pair]) -> int:
+    """Return a number of characters below nearly every source's, and at most a usual target's."""
     source = np.percentile([len(pair.source) for pair in sample], 5, method="lower")
     return int(min(source - 1, np.median([len("".join(pair.targets)) for pair in sample])))
 
 
-def _learn_vocabularies(
+def _build_vocabularies(
     corpus: Tokenized, settings: Settings, selector: Selector | None, earlier: Codec | None
 ) -> tuple[Vocabulary, Vocabulary]:
-    text, keep = settings.text, partial(kept_of_source, settings=settings, selector=selector)
-    longest = text.max_target if settings.task.is_seq2seq else None
+    """Return the source and target vocabularies, from the tokens that are left by truncation."""
+    text = settings.text
+    shorten_source = partial(kept_of_source, settings=settings, selector=selector)
+    max_target = text.max_target if settings.task.is_seq2seq else None
 
-    def kept(sides: str) -> Iterator[tuple[Ragged | None, Ragged | None]]:
-        for sources, targets in corpus.parts("Counting"):
-            yield (
-                corpus.cut(sources, text.max_source, keep) if "source" in sides else None,
-                corpus.cut(targets, longest, lambda t: t[:longest]) if "target" in sides else None,
+    def build(old: Vocabulary | None, sources: bool = True, targets: bool = True) -> Vocabulary:
+        chunks = (
+            (
+                corpus.truncate(source, text.max_source, shorten_source) if sources else None,
+                corpus.truncate(target, max_target, lambda t: t[:max_target]) if targets else None,
             )
+            for source, target in corpus.parts("Counting")
+        )
+        return Vocabulary.learn(corpus.counts(chunks), text, old)
 
-    def learn(sides: str, old: Vocabulary | None) -> Vocabulary:
-        return Vocabulary.learn(corpus.counts(kept(sides)), text, old)
-
-    old = (earlier.source_vocabulary, earlier.vocabulary) if earlier else (None, None)
     if text.shared_vocabulary:
-        source = target = learn("source and target", old[1])
+        source = target = build(earlier.vocabulary if earlier else None)
     else:
-        source, target = learn("source", old[0]), learn("target", old[1])
+        source = build(earlier.source_vocabulary if earlier else None, targets=False)
+        target = build(earlier.vocabulary if earlier else None, sources=False)
     if not (settings.model.copying or target.writable_tokens):
         raise InputError(
             "No token of the targets is common enough to learn. Give more rows, or lower "
@@ -158,21 +173,18 @@ def _learn_vocabularies(
     return source, target
 
 
-def _limit(texts: RaggedDiskArray, least: int, most: int) -> int:
-    """Leave room for half as much again as 99% of the texts need, so that only outliers are cut."""
-    usual = np.percentile(texts.lengths, 99)
-    return min(max(8 * math.ceil(1.5 * usual / 8), least), most)
+def _length_limit(texts: RaggedDiskArray, minimum: int, maximum: int) -> int:
+    """Return 1.5 times the 99th percentile, as a multiple of 8, so that only outliers are cut."""
+    return min(max(8 * math.ceil(1.5 * np.percentile(texts.lengths, 99) / 8), minimum), maximum)
 
 
-def _rarely_repeated(targets: Sequence[Tokens]) -> int:
+def _no_repeat_size(targets: Sequence[Tokens]) -> int:
     """Return the shortest n-gram size that few targets repeat, or 0 if there is none."""
-    sample = [tuple(tokens[:_LONGEST_TARGET]) for tokens in targets]
+    sample = [tuple(tokens[:_MAX_TARGET_LIMIT]) for tokens in targets]
 
     def repeats(tokens: tuple[str, ...], size: int) -> bool:
         starts = range(len(tokens) - size + 1)
         return len({tokens[i : i + size] for i in starts}) < len(starts)
 
-    for size in _NGRAM_SIZES:
-        if sum(repeats(tokens, size) for tokens in sample) <= _REPEATING_SHARE * len(sample):
-            return size
-    return 0
+    allowed = _MAX_REPEATING_SHARE * len(sample)
+    return next((n for n in _NGRAM_SIZES if sum(repeats(row, n) for row in sample) <= allowed), 0)

@@ -1,4 +1,4 @@
-"""The rows that a user names for training: read and examined once, and then from the cache."""
+"""The data that a user names for training. A large file is read once, and then from the cache."""
 
 import logging
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from zhaiyao.config.tasks import Task
-from zhaiyao.data.cache import cache_folder, cached, in_use, key_of, peek
+from zhaiyao.data.cache import cache_folder, cached, derive_key, is_enabled, peek
 from zhaiyao.data.findings import examine, examine_valid
 from zhaiyao.data.pairs import Pairs
 from zhaiyao.data.rows import Rows, read_rows
@@ -22,21 +22,18 @@ from zhaiyao.tables.reading import Data, files_of, read_table
 log = logging.getLogger(__name__)
 
 
-class Corpus(NamedTuple):
-    """The rows of the data, with the findings of any validation table too, and that one's pairs.
+class LoadedData(NamedTuple):
+    """The data as it was read, before any rows are held out."""
 
-    `digest` stands for the data's texts, and `key` for them in the cache, if they are there.
-    """
-
-    rows: Rows
-    valid: Pairs | None
-    digest: str
-    key: str | None
+    rows: Rows  # its findings include those of the validation table
+    valid: Pairs | None  # the validation table's rows, if there is one
+    digest: str  # a hash of the texts of `rows`
+    key: str | None  # their key in the cache, if they are cached
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Where the rows come from, as the user said it."""
+    """Where the rows come from and how to read them. See `train` for the user's arguments."""
 
     data: Data
     layout: ReadOptions
@@ -44,25 +41,7 @@ class Inputs:
     valid: Data | None = None
     valid_sheet: str | None = None
     valid_target_file: str | Path | None = None
-    tidied: bool = True  # see `text.tidying`
-
-    @classmethod
-    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
-        """Pick the data, and the options for reading it, out of a workflow's arguments."""
-        named = {each.name: arguments[each.name] for each in fields(cls) if each.name in arguments}
-        return cls(layout=ReadOptions.from_arguments(arguments), **named)
-
-    def for_model(self, task: Task, remembered: Columns) -> Self:
-        """As `ReadOptions.for_model`."""
-        return replace(self, layout=self.layout.for_model(task, remembered))
-
-    @property
-    def files(self) -> list[Path]:
-        """The files that are read."""
-        valid = replace(self.layout, target_file=self.valid_target_file)
-        return files_of(self.data, self.layout) + files_of(
-            () if self.valid is None else self.valid, valid
-        )
+    tidy: bool = True  # remove HTML and hard line wraps from the texts
 
     def __post_init__(self) -> None:
         if self.valid is None and (self.valid_sheet or self.valid_target_file):
@@ -72,51 +51,83 @@ class Inputs:
                 "--group says how to hold rows out, and with --valid none are held out."
             )
 
-    def read(self, task: Task, keep: bool = True) -> Corpus:
-        """Read and examine the rows. Those of a large file go into the cache, if it may `keep`."""
-        rows = (corpus := _read(self, task, keep)).rows
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+        """Pick the data, and the options for reading it, out of a workflow's arguments."""
+        values = {f.name: arguments[f.name] for f in fields(cls) if f.name in arguments}
+        return cls(layout=ReadOptions.from_arguments(arguments), **values)
+
+    def for_model(self, task: Task, remembered: Columns) -> Self:
+        """Add what a model knows: its task, and the columns that it was trained on."""
+        return replace(self, layout=self.layout.for_model(task, remembered))
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that are read."""
+        valid_files = files_of(() if self.valid is None else self.valid, self._valid_options)
+        return files_of(self.data, self.layout) + valid_files
+
+    @property
+    def _valid_options(self) -> ReadOptions:
+        return replace(self.layout, sheet=self.valid_sheet, target_file=self.valid_target_file)
+
+    def read(self, task: Task, keep: bool = True) -> LoadedData:
+        """Read and check the rows. With `keep`, those of a large file go through the cache."""
+        loaded = self._read_data(task, keep)
         if self.valid is None:
-            return corpus
-        layout = replace(self.layout, sheet=self.valid_sheet, target_file=self.valid_target_file)
-        layout = layout.for_model(task, rows.columns)
-        table = read_table(self.valid, layout)
-        valid = read_rows(table, layout, task, tidied=self.tidied)
-        rows.findings.extend(replace(finding, table=table.name) for finding in valid.findings)
-        rows.findings.extend(examine_valid(valid.pairs, rows.pairs, table.name))
-        return corpus._replace(valid=valid.pairs)
+            return loaded
+        options = self._valid_options.for_model(task, loaded.rows.columns)
+        table = read_table(self.valid, options)
+        valid = read_rows(table, options, task, tidy_texts=self.tidy)
+        loaded.rows.findings.extend(replace(f, table=table.name) for f in valid.findings)
+        loaded.rows.findings.extend(examine_valid(valid.pairs, loaded.rows.pairs, table.name))
+        return loaded._replace(valid=valid.pairs)
 
-
-def _read(inputs: Inputs, task: Task, keep: bool) -> Corpus:
-    data, layout, group, tidied = inputs.data, inputs.layout, inputs.group, inputs.tidied
-    content = content_of(data) if isinstance(data, str | os.PathLike) else None
-    targets = content_of(layout.target_file) if layout.target_file else None
-    layout, key = replace(layout, target_file=targets), None
-    if keep and content and not content.small:
-        told = replace(layout, target_file=None, remembered=Columns())
-        facts = content.name, targets and targets.digest, task, group, tidied, told
-        key = key_of(content.digest, *facts)
-        # A run that goes on remembers its columns, and they may be those that it found at first.
-        found = Columns.of(**(peek("rows", key) or {}).get("columns", {}))
-        if layout.remembered not in (Columns(), found):
-            key = key_of(key, layout.remembered)
-
-    def build(store: ArrayStore) -> dict[str, Any]:
-        if key and in_use():
-            log.info(
-                "The text of %s is kept in a private cache in %s, so that the next run starts "
-                "sooner. `zhaiyao cache --clear` removes it.",
-                *(data, cache_folder()),
+    def _read_data(self, task: Task, use_cache: bool) -> LoadedData:
+        content = content_of(self.data) if isinstance(self.data, str | os.PathLike) else None
+        targets = content_of(self.layout.target_file) if self.layout.target_file else None
+        options = replace(self.layout, target_file=targets)
+        key = None
+        if use_cache and content and not content.small:
+            key = derive_key(
+                content.digest,
+                content.name,
+                targets.digest if targets else None,
+                task,
+                self.group,
+                self.tidy,
+                replace(options, target_file=None, remembered=Columns()),
             )
-        table = read_table(content or data, layout)
-        rows = read_rows(table, layout, task, group, Pairs(store), tidied)
-        findings = [*rows.findings, *examine(rows.pairs, task)]
-        columns, digest = asdict(rows.columns), rows.pairs.digest
-        return {"columns": columns, "findings": list(map(vars, findings)), "digest": digest}
+            # A resumed run remembers its columns. If those are what it detected at first, the
+            # entry that it made then still applies.
+            detected = Columns.of(**(peek("rows", key) or {}).get("columns", {}))
+            if options.remembered not in (Columns(), detected):
+                key = derive_key(key, options.remembered)
 
-    store, about, reused = cached("rows", key, build)
-    if reused:
-        columns = " -> ".join(" + ".join(side) for side in about["columns"].values() if side)
-        log.info("Taking the rows of %s (%s) from the cache in %s.", data, columns, cache_folder())
-    findings = [Finding(**finding) for finding in about["findings"]]
-    rows = Rows(Pairs(store), Columns.of(**about["columns"]), findings)
-    return Corpus(rows, None, about["digest"], key)
+        def build(store: ArrayStore) -> dict[str, Any]:
+            if key and is_enabled():
+                log.info(
+                    "The text of %s is kept in a private cache in %s, so that the next run starts "
+                    "sooner. `zhaiyao cache --clear` removes it.",
+                    self.data,
+                    cache_folder(),
+                )
+            table = read_table(content or self.data, options)
+            rows = read_rows(table, options, task, self.group, Pairs(store), self.tidy)
+            return {
+                "columns": asdict(rows.columns),
+                "findings": list(map(vars, [*rows.findings, *examine(rows.pairs, task)])),
+                "digest": rows.pairs.digest,
+            }
+
+        store, metadata, hit = cached("rows", key, build)
+        if hit:
+            log.info(
+                "Taking the rows of %s (%s) from the cache in %s.",
+                self.data,
+                " -> ".join(" + ".join(side) for side in metadata["columns"].values() if side),
+                cache_folder(),
+            )
+        findings = [Finding(**finding) for finding in metadata["findings"]]
+        rows = Rows(Pairs(store), Columns.of(**metadata["columns"]), findings)
+        return LoadedData(rows, valid=None, digest=metadata["digest"], key=key)

@@ -1,7 +1,6 @@
-"""From the rows to what the trainer takes. For a large corpus, each stage is cached."""
+"""From the training rows to a codec and a dataset. For a large corpus, each stage is cached."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,15 +8,15 @@ from zhaiyao.config.combinations import check_combination
 from zhaiyao.config.resolving import Layer, apply_layers
 from zhaiyao.config.settings import Settings
 from zhaiyao.data.batches import Dataset
-from zhaiyao.data.cache import cached, key_of
-from zhaiyao.data.codec import Codec, TextTokenizer, describe_codec, describe_splitter, load_codec
-from zhaiyao.data.encoding import dataset_in, encode
-from zhaiyao.data.fitting import fit_codec, learn_splitter, sample_of, with_limits
+from zhaiyao.data.cache import cached, derive_key
+from zhaiyao.data.codec import Codec, describe_codec, load_codec
+from zhaiyao.data.encoding import encode, open_dataset
+from zhaiyao.data.fitting import build_codec, train_tokenizer, training_sample, with_limits
 from zhaiyao.data.pairs import Pairs
 from zhaiyao.data.tokenized import Tokenized
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.data.truncation import TruncationCounter
-from zhaiyao.data.word_vectors import StartingVectors, starting_vectors
+from zhaiyao.data.word_vectors import WordVectors, load_word_vectors
 from zhaiyao.io.disk_arrays import ArrayStore
 from zhaiyao.results import Finding
 
@@ -25,118 +24,110 @@ log = logging.getLogger(__name__)
 
 
 class Prepared(NamedTuple):
-    """The data as the trainer takes it. The codec's settings have every blank filled in."""
+    """The data as a `Run` takes it."""
 
-    codec: Codec
+    codec: Codec  # its settings have every blank filled in
     train: Dataset
-    vectors: list[StartingVectors]
-    cuts: list[Finding]
+    vectors: list[WordVectors]  # for the source and the target embedding, or none
+    cuts: list[Finding]  # warnings about truncated texts
 
 
 def prepare(rows: TrainingRows, settings: Settings, earlier: Codec | None = None) -> Prepared:
-    """Fit the text settings to the training rows alone, and encode those.
+    """Build a codec from the training rows alone, and encode those.
 
-    An `earlier` model's tokenizer is kept, and its vocabulary is added to.
+    For fine-tuning, the `earlier` model's tokenizer is kept and its vocabulary is extended.
     """
-    sample = sample_of(rows.train)
-    splitter = earlier.splitter if earlier else learn_splitter(sample, settings)
-    tokenized = _once(rows.train, splitter, settings)
+    sample = training_sample(rows.train)
+    tokenizer = earlier.splitter if earlier else train_tokenizer(sample, settings)
+    corpus = None  # the rows are not tokenized if the cache has all that is made from the tokens
 
-    def fit(store: ArrayStore) -> dict[str, Any]:
-        codec = fit_codec(train := tokenized(store), sample, splitter, settings, earlier)
-        # Rows from one table are counted together.
-        held = [(Tokenized(rows.valid, splitter, settings), rows.valid)] if rows.held_out else []
-        cuts = (
-            _cuts([(train, rows.train), *held], codec.settings) if settings.task.is_seq2seq else []
-        )
-        filled = codec.settings.model_dump(include={"text", "decoding"})
-        return {"codec": describe_codec(codec), "filled": filled, "cuts": list(map(vars, cuts))}
+    def build(store: ArrayStore) -> dict[str, Any]:
+        nonlocal corpus
+        corpus = Tokenized(rows.train, tokenizer, settings, store.folder)
+        codec = build_codec(corpus, sample, tokenizer, settings, earlier)
+        # Held-out rows come from the same table, so their truncation is reported with the others'.
+        held_out = [Tokenized(rows.valid, tokenizer, settings)] if rows.held_out else []
+        return {
+            "codec": describe_codec(codec),
+            "filled": codec.settings.model_dump(include={"text", "decoding"}),
+            "cuts": list(map(vars, _find_truncations([corpus, *held_out], codec.settings))),
+        }
 
-    before = describe_codec(earlier) if earlier else describe_splitter(splitter)
-    facts = settings.task, settings.text, settings.decoding, settings.model.copying, before
-    about = cached("tokens", key_of(rows.key, *facts), fit).about
-    codec = load_codec(
-        about["codec"], apply_layers(settings, Layer("data", about["filled"])), splitter
+    origin = describe_codec(earlier) if earlier else tokenizer.to_json()
+    key = derive_key(
+        rows.key, settings.task, settings.text, settings.decoding, settings.model.copying, origin
     )
-    _say_fitted(codec)
+    built = cached("tokens", key, build).metadata
+    codec = load_codec(
+        built["codec"], apply_layers(settings, Layer("data", built["filled"])), tokenizer
+    )
+    _log_codec(codec)
 
-    vectors = []
-    if settings.model.vectors:
-        vectors = starting_vectors(sample, codec)
+    vectors = load_word_vectors(sample, codec) if settings.model.vectors else []
+    if vectors:
         width = Layer("word vectors", {"embedding": vectors[0].vectors.shape[1]})
         codec = replace(codec, settings=apply_layers(codec.settings, width))
         check_combination(codec.settings)
-    cuts = [Finding(**finding) for finding in about["cuts"]]
-    return Prepared(codec, _training_set(rows, codec, tokenized), vectors, cuts)
+    truncations = [Finding(**finding) for finding in built["cuts"]]
+    return Prepared(codec, dataset_of(rows.train, codec, rows.key, corpus), vectors, truncations)
 
 
 def prepare_again(
-    rows: TrainingRows, codec: Codec, settings: Settings, cuts: list[Finding]
+    rows: TrainingRows, codec: Codec, settings: Settings, truncations: list[Finding]
 ) -> Prepared:
-    """Encode the training rows as a run did before, when it made these `cuts`."""
+    """Encode the training rows with a resumed run's codec. `truncations` are that run's too."""
     codec = replace(codec, settings=settings)
-    tokenized = _once(rows.train, codec.splitter, settings)
-    return Prepared(codec, _training_set(rows, codec, tokenized), [], cuts)
+    return Prepared(codec, dataset_of(rows.train, codec, rows.key), [], truncations)
 
 
-def dataset_of(pairs: Pairs, codec: Codec) -> Dataset:
-    """Encode some rows, and keep nothing of them afterwards."""
-    corpus = Tokenized(pairs, codec.splitter, codec.settings)
-    return dataset_in(encode(corpus, codec, ArrayStore()), codec)
+def dataset_of(
+    pairs: Pairs, codec: Codec, key: str | None = None, corpus: Tokenized | None = None
+) -> Dataset:
+    """Encode some pairs as a dataset.
+
+    Args:
+        key: the pairs' key in the cache. Without one, nothing of them is left on disk.
+        corpus: their tokens, if they have been tokenized already.
+    """
+    settings = codec.settings
+
+    def build(store: ArrayStore) -> None:
+        encode(corpus or Tokenized(pairs, codec.splitter, settings, store.folder), codec, store)
+
+    if key:
+        key = derive_key(
+            key, describe_codec(codec), settings.task, settings.text, settings.model.copying
+        )
+    return open_dataset(cached("ids", key, build).store, codec)
 
 
 def foreseen_cuts(pairs: Pairs, settings: Settings) -> list[Finding]:
-    """Return what training on all of these rows would cut."""
-    splitter = learn_splitter(sample_of(pairs), settings)
-    corpus = Tokenized(pairs, splitter, settings)
-    found = _cuts([(corpus, pairs)], with_limits(settings, splitter, corpus))
-    return [replace(f, message=f.message.replace("Cut", "Training would cut", 1)) for f in found]
+    """Return what training on all of these rows would truncate."""
+    tokenizer = train_tokenizer(training_sample(pairs), settings)
+    corpus = Tokenized(pairs, tokenizer, settings)
+    return [
+        replace(finding, message=finding.message.replace("Cut", "Training would cut", 1))
+        for finding in _find_truncations([corpus], with_limits(settings, tokenizer, corpus))
+    ]
 
 
-def _once(
-    pairs: Pairs, splitter: TextTokenizer, settings: Settings
-) -> Callable[[ArrayStore], Tokenized]:
-    """Return what tokenizes the pairs when first asked to, into files beside some store."""
-    done: list[Tokenized] = []
-
-    def tokenized(store: ArrayStore) -> Tokenized:
-        if not done:
-            done.append(Tokenized(pairs, splitter, settings, store.folder))
-        return done[0]
-
-    return tokenized
-
-
-def _training_set(
-    rows: TrainingRows, codec: Codec, tokenized: Callable[[ArrayStore], Tokenized]
-) -> Dataset:
-    def fill(store: ArrayStore) -> None:
-        encode(tokenized(store), codec, store)
-
-    settings = codec.settings
-    facts = describe_codec(codec), settings.task, settings.text, settings.model.copying
-    return dataset_in(cached("ids", key_of(rows.key, *facts), fill).store, codec)
-
-
-def _cuts(sets: list[tuple[Tokenized, Pairs]], settings: Settings) -> list[Finding]:
-    sources, targets = (
-        TruncationCounter(settings.text, "source"),
-        TruncationCounter(settings.text, "target"),
-    )
-    for corpus, pairs in sets:
-        sources.add(corpus.sources.lengths, pairs.numbers)
-        targets.add(corpus.targets.lengths, pairs.numbers)
+def _find_truncations(corpora: list[Tokenized], settings: Settings) -> list[Finding]:
+    if not settings.task.is_seq2seq:  # a language model's long lines are read in segments
+        return []
+    sources, targets = (TruncationCounter(settings.text, side) for side in ("source", "target"))
+    for corpus in corpora:
+        sources.add(corpus.sources.lengths, corpus.pairs.numbers)
+        targets.add(corpus.targets.lengths, corpus.pairs.numbers)
     return [*sources.findings(), *targets.findings()]
 
 
-def _say_fitted(codec: Codec) -> None:
+def _log_codec(codec: Codec) -> None:
     text = codec.settings.text
-    source, target = (len(each.learnt) for each in (codec.source_vocabulary, codec.vocabulary))
     if not codec.settings.model.family.has_fixed_vocabulary:
-        apart = f"{source:,} for sources and {target:,} for targets"
-        log.info(
-            "Tokens: %s (%s).", f"{target:,}" if text.shared_vocabulary else apart, text.tokens
-        )
+        source, target = len(codec.source_vocabulary.learnt), len(codec.vocabulary.learnt)
+        both = f"{source:,} for sources and {target:,} for targets"
+        log.info("Tokens: %s (%s).", f"{target:,}" if text.shared_vocabulary else both, text.tokens)
     if codec.settings.task.is_seq2seq:
-        limits = text.max_source, text.max_target
-        log.info("Limits: %s tokens for a source and %s for a target.", *limits)
+        log.info(
+            "Limits: %s tokens for a source and %s for a target.", text.max_source, text.max_target
+        )

@@ -1,7 +1,6 @@
 """A table's usable rows, as pairs."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain, filterfalse
 from typing import NamedTuple
@@ -19,7 +18,8 @@ from zhaiyao.text.tidying import has_html, is_tidy, tidy
 
 log = logging.getLogger(__name__)
 
-_NOTES = {
+# The message and the remedy for each kind of finding.
+_MESSAGES = {
     "empty": ("Skipped {rows} with an empty source or target.", "Fill them in, or leave them."),
     "header": ("Skipped {rows} where the header is repeated.", "They can stay."),
     "html": (
@@ -41,7 +41,7 @@ class Rows(NamedTuple):
     findings: list[Finding]
 
     def warn(self) -> None:
-        """Tell what is serious."""
+        """Log a warning for each serious finding."""
         for finding in self.findings:
             if finding.serious:
                 log.warning("%s", finding)
@@ -49,63 +49,76 @@ class Rows(NamedTuple):
 
 def read_rows(
     table: Table,
-    layout: ReadOptions,
+    options: ReadOptions,
     task: Task = Task.SUMMARIZE,
     group: str | int | None = None,
-    for_training: Pairs | None = None,
-    tidied: bool = True,
+    training_pairs: Pairs | None = None,
+    tidy_texts: bool = True,
 ) -> Rows:
     """Return the rows that have a source and a target. A language model's have only a source.
 
-    Rows that are for training go into the given pairs, each with its first target.
+    Args:
+        group: the column that names each row's group, which a split keeps together.
+        training_pairs: if given, the rows are for training. They are added to these pairs, each
+            with only its first target.
+        tidy_texts: remove HTML and hard line wraps, if the task is seq2seq.
     """
-    paired, pairs = task.is_seq2seq, Pairs() if for_training is None else for_training
-    if not paired and (layout.given.target or layout.target_file):
+    pairs = Pairs() if training_pairs is None else training_pairs
+    if not task.is_seq2seq and (options.given.target or options.target_file):
         raise InputError("A language model has no targets. Name its column with --source.")
-    source, target = choose_columns(table, layout, with_target=paired)
-    if for_training is not None and len(target) > 1:
+    source, target = choose_columns(table, options, with_target=task.is_seq2seq)
+    if training_pairs is not None and len(target) > 1:
         raise InputError("Training takes one target a row. Give --target once.")
-    grouping = [] if group is None else [find_column(table, group)]
-    noted = defaultdict[str, list[int]](list)
-    for part in table.parts():
-        usable, sides = [], (part.texts(source), targets_of(part, target))
-        untidy = paired and tidied and not is_tidy(chain(sides[0], *sides[1]))
-        for row, number, text, targets in zip(part.rows, part.numbers, *sides, strict=True):
-            if untidy:
+    group_columns = [] if group is None else [find_column(table, group)]
+    rows_by_kind: dict[str, list[int]] = {kind: [] for kind in _MESSAGES}
+    for chunk in table.parts():
+        sources, references = chunk.texts(source), targets_of(chunk, target)
+        needs_tidying = task.is_seq2seq and tidy_texts and not is_tidy(chain(sources, *references))
+        usable = []
+        for row, number, text, targets in zip(
+            chunk.rows, chunk.numbers, sources, references, strict=True
+        ):
+            if needs_tidying:
                 if has_html(" ".join([text, *targets])):
-                    noted["html"].append(number)
+                    rows_by_kind["html"].append(number)
                 text, targets = tidy(text), list(filter(None, map(tidy, targets)))
-            if text and len(targets) > 1 and for_training is not None:
-                noted["several targets"].append(number)
+            if text and len(targets) > 1 and training_pairs is not None:
+                rows_by_kind["several targets"].append(number)
                 targets = targets[:1]
-            if text and (targets or not paired):
+            if text and (targets or not task.is_seq2seq):
                 usable.append(Pair(number, text, targets))
-            elif paired and filled(row):
-                noted["header" if table.is_header(row) else "empty"].append(number)
-        groups = part.texts(grouping) if grouping else []
-        pairs.add(usable, groups and [groups[pair.number - part.first_row] for pair in usable])
+            elif task.is_seq2seq and filled(row):
+                rows_by_kind["header" if table.is_header(row) else "empty"].append(number)
+        groups = chunk.texts(group_columns) if group_columns else []
+        pairs.add(usable, [groups[p.number - chunk.first_row] for p in usable] if groups else ())
     if not pairs:
-        lacking = "both a source and a target" if paired else "a text"
-        raise InputError(f"No row of {table.name} has {lacking}.")
+        needed = "both a source and a target" if task.is_seq2seq else "a text"
+        raise InputError(f"No row of {table.name} has {needed}.")
 
-    findings = list(table.findings)
-    for kind, (message, remedy) in _NOTES.items():
-        if numbers := noted[kind]:
-            message = message.format(rows=f"{count_of(len(numbers), 'row')} of {table.name}")
-            findings.append(Finding(kind, message, remedy, numbers, serious=kind != "html"))
-    return Rows(pairs, remember(table, source, target), findings)
+    findings = [
+        Finding(
+            kind,
+            message.format(rows=f"{count_of(len(rows_by_kind[kind]), 'row')} of {table.name}"),
+            remedy,
+            rows=rows_by_kind[kind],
+            serious=kind != "html",
+        )
+        for kind, (message, remedy) in _MESSAGES.items()
+        if rows_by_kind[kind]
+    ]
+    return Rows(pairs, remember(table, source, target), [*table.findings, *findings])
 
 
 def targets_of(table: Table, columns: Sequence[int]) -> list[list[str]]:
-    """Return each row's targets. An error such as #N/A, from a failed lookup, is none."""
+    """Return each row's targets, without spreadsheet errors such as a failed lookup's #N/A."""
     rows: list[list[str]] = [[] for _ in table.rows]
     for cells in map(table.cells, columns):
-        if texts := stripped(cells):
-            found = [[text] if text else [] for text in texts]
+        if texts := stripped(cells):  # the fast path, for a column of plain texts
+            references = [[text] if text else [] for text in texts]
         else:
-            found = list(map(references_in, cells))
-            texts = [max(parts, key=len, default="") for parts in found]
+            references = list(map(references_in, cells))
+            texts = [max(in_cell, key=len, default="") for in_cell in references]
         check_lengths(table.name, texts, table.numbers)
-        for targets, parts in zip(rows, found, strict=True):
-            targets += filterfalse(SHEET_ERRORS.__contains__, parts)
+        for targets, in_cell in zip(rows, references, strict=True):
+            targets += filterfalse(SHEET_ERRORS.__contains__, in_cell)
     return rows

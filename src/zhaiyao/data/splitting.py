@@ -1,4 +1,4 @@
-"""A seeded split that keeps equal sources, and rows of one group, on one side."""
+"""A seeded split that keeps equal sources, and the rows of one group, on the same side."""
 
 import random
 from array import array
@@ -6,21 +6,18 @@ from array import array
 import numpy as np
 
 from zhaiyao.contract import Ids
-from zhaiyao.data.pairs import Hashes, Pairs, is_among
+from zhaiyao.data.pairs import Hashes, Pairs, SeenSources, isin_sorted
 from zhaiyao.errors import InputError
 
-_NONE: Hashes = np.empty(0, np.uint64)
 
+def hold_out(pairs: Pairs, count: int, seed: int, seen: SeenSources = SeenSources()) -> Ids:  # noqa: B008
+    """Return the sorted indices of about `count` rows to hold out: at least one, and never all.
 
-def hold_out(
-    pairs: Pairs, count: int, seed: int, learnt: Hashes = _NONE, held_before: Hashes = _NONE
-) -> Ids:
-    """Return the places, in order, of about `count` rows: at least one, and never all.
-
-    Rows that an earlier model has `learnt` are passed over, unless there are no others. Those that
-    it validated on are `held_before`, and come first. Of the new ones, half are left to learn from.
+    `seen` is what the model being fine-tuned has seen. Rows that it was trained on are skipped,
+    unless there are no others. Rows that it was validated on come first. Of the new rows, at least
+    half are left to train on.
     """
-    _, cluster_of, sizes = np.unique(_leaders(pairs), return_inverse=True, return_counts=True)
+    _, cluster_of, sizes = np.unique(_clusters(pairs), return_inverse=True, return_counts=True)
     if len(sizes) < 2:
         raise InputError(
             "The rows cannot be split in two: that takes at least two different sources, "
@@ -28,44 +25,49 @@ def hold_out(
         )
     order = array("q", range(len(sizes)))
     random.Random(seed).shuffle(order)
-    spoilt, preferred = (
-        np.bincount(cluster_of, is_among(pairs.fingerprints, np.sort(each))) > 0
-        for each in (learnt, held_before)
+    was_trained_on, was_held_out = (  # for each cluster
+        np.bincount(cluster_of, isin_sorted(pairs.fingerprints, np.sort(hashes))) > 0
+        for hashes in (seen.trained_on, seen.held_out)
     )
-    if spoilt.any() and not spoilt.all():
-        shuffled = np.array(order)
-        first, new = (shuffled[(~spoilt & kind)[shuffled]] for kind in (preferred, ~preferred))
-        order = array("q", [*first, *new])
-        count = min(count, sizes[first].sum() + (sizes[new].sum() + 1) // 2)
-    held, room = list[int](), min(count, len(pairs) - 1)
+    if was_trained_on.any() and not was_trained_on.all():
+        eligible = np.array(order)[~was_trained_on[order]]
+        old, new = eligible[was_held_out[eligible]], eligible[~was_held_out[eligible]]
+        order = array("q", [*old, *new])
+        count = min(count, sizes[old].sum() + (sizes[new].sum() + 1) // 2)
+    chosen = []
+    remaining = min(count, len(pairs) - 1)
     for cluster in order:
-        if not room:
+        if not remaining:
             break
-        if sizes[cluster] <= room:
-            held.append(cluster)
-            room -= sizes[cluster]
-    return np.flatnonzero(np.isin(cluster_of, held or [order[sizes[order].argmin()]]))
+        if sizes[cluster] <= remaining:
+            chosen.append(cluster)
+            remaining -= sizes[cluster]
+    # If no cluster is small enough, take the smallest.
+    return np.flatnonzero(np.isin(cluster_of, chosen or [order[sizes[order].argmin()]]))
 
 
 def hold_out_end(pairs: Pairs, count: int) -> Ids:
-    """As `hold_out`, but the last rows are held out, so that a running text stays in one piece."""
+    """Return the indices of the last `count` rows, so that a running text stays in one piece."""
     if len(pairs) < 2:
         raise InputError("One line cannot be split in two. Break the text up, or give --valid.")
     return np.arange(len(pairs) - max(count, 1), len(pairs))
 
 
-def _leaders(pairs: Pairs) -> Ids:
-    """Return for each row the first that a source or a group links it to, however indirectly."""
+def _clusters(pairs: Pairs) -> Ids:
+    """Label each row with the first row that a source or a group links it to, however indirectly.
 
-    def firsts(hashes: Hashes) -> Ids:
-        _, first, which = np.unique(hashes, return_index=True, return_inverse=True)
-        return first[which]
+    These are connected components, found by a union-find over whole arrays.
+    """
 
-    leaders, groups = firsts(pairs.fingerprints), pairs.groups
+    def first_equal(hashes: Hashes) -> Ids:
+        _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+        return first[inverse]
+
+    roots, groups = first_equal(pairs.fingerprints), pairs.groups
     grouped = np.flatnonzero(groups)
-    links = np.stack([grouped, firsts(groups)[grouped]])
-    while np.not_equal(*(ends := leaders[links])).any():
-        np.minimum.at(leaders, ends.max(0), ends.min(0))
-        while (leaders != (above := leaders[leaders])).any():
-            leaders = above
-    return leaders
+    edges = np.stack([grouped, first_equal(groups)[grouped]])
+    while (roots[edges[0]] != roots[edges[1]]).any():
+        np.minimum.at(roots, roots[edges].max(axis=0), roots[edges].min(axis=0))  # union
+        while (roots != roots[roots]).any():  # path compression
+            roots = roots[roots]
+    return roots

@@ -1,4 +1,4 @@
-"""Which rows a run trains and validates on."""
+"""The training and validation sets of a run."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from zhaiyao.config.settings import Settings
-from zhaiyao.data.cache import cached, key_of
+from zhaiyao.data.cache import cached, derive_key
 from zhaiyao.data.inputs import Inputs
-from zhaiyao.data.pairs import Hashes, Pairs, SeenSources, evenly_spaced, is_among
+from zhaiyao.data.pairs import Hashes, Pairs, SeenSources, evenly_spaced, isin_sorted
 from zhaiyao.data.splitting import hold_out, hold_out_end
 from zhaiyao.io.disk_arrays import ArrayStore
 from zhaiyao.limits import MAX_ROWS
@@ -36,18 +36,20 @@ class RowSelection(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingRows:
-    """Both sets of rows.
+    """A run's training and validation rows, and where they came from.
 
     Attributes:
-        watched: the validation rows that there is time for while training. All give the last score.
-        known: what an earlier model, if there is one, has seen.
-        checksum: stands for the texts of both sets and their order, whatever file they are in.
-        key: stands for them in the cache, if they are there.
+        valid_subset: the validation rows that there is time to score during training. It is `valid`
+            itself unless the time budget is short. The final score is of all of them.
+        held_out: whether `valid` was split off the data, and is not a table of its own.
+        seen_before: the sources that the model being fine-tuned has seen, if there is one.
+        checksum: a hash of the texts of both sets and their order, whatever file they are in.
+        key: their key in the cache, if they are cached.
     """
 
     train: Pairs
     valid: Pairs
-    watched: Pairs
+    valid_subset: Pairs
     held_out: bool
     columns: Columns
     findings: list[Finding]
@@ -57,65 +59,70 @@ class TrainingRows:
     key: str | None
 
     @cached_property
-    def learnt(self) -> Hashes:
-        """The sources that this run or an earlier one trains on, sorted."""
+    def trained_on(self) -> Hashes:
+        """The sorted fingerprints of the sources that this run or an earlier one trains on."""
         return np.sort(np.concatenate([self.known.trained_on, self.train.fingerprints]))
 
     @cached_property
-    def known_after(self) -> SeenSources:
-        """What the model of this run has seen."""
-        held = np.concatenate([self.known.held_out] + [self.valid.fingerprints] * self.held_out)
-        ordered = np.sort(np.concatenate([self.learnt, held]))  # np.unique would hash them first
-        seen = np.extract(np.append(True, ordered[1:] != ordered[:-1]), ordered)
-        return SeenSources(seen, np.unique(held[~is_among(held, self.learnt)]))
+    def seen_after(self) -> SeenSources:
+        """The sources that the model will have seen after this run."""
+        held = self.known.held_out
+        if self.held_out:
+            held = np.concatenate([held, self.valid.fingerprints])
+        seen = np.sort(np.concatenate([self.trained_on, held]))  # np.unique would hash them first
+        return SeenSources(
+            sources=seen[np.append(True, seen[1:] != seen[:-1])],
+            held_out=np.unique(held[~isin_sorted(held, self.trained_on)]),
+        )
 
     @property
     def tokens(self) -> int:
-        """About how many tokens an epoch has: three bytes make a character or a subword."""
+        """Roughly how many tokens an epoch has, at three bytes to a character or a subword."""
         return self.train.size // 3
 
 
 def choose_rows(
-    inputs: Inputs, settings: Settings, known: SeenSources, selection: RowSelection
+    inputs: Inputs, settings: Settings, seen_before: SeenSources, selection: RowSelection
 ) -> TrainingRows:
-    """Read the rows, warn of what is serious, and hold some out if there are no others."""
-    rows, other, digest, key = replace(inputs, tidied=selection.tidy).read(settings.task)
+    """Read the rows and warn of serious findings. Without a validation table, hold some out."""
+    rows, valid_table, digest, key = replace(inputs, tidy=selection.tidy).read(settings.task)
     rows.warn()
     training = settings.training
-    in_time = max(int(_VALID_ROWS_PER_SECOND * training.time), 16) if training.time else MAX_ROWS
-    most = training.valid_rows if selection.fixed_split else min(training.valid_rows, in_time)
-    earlier = (known.trained_on, known.held_out) if selection.fixed_split else ()
+    max_subset = max(int(_VALID_ROWS_PER_SECOND * training.time), 16) if training.time else MAX_ROWS
+    max_valid = (
+        training.valid_rows if selection.fixed_split else min(training.valid_rows, max_subset)
+    )
+    seen = seen_before if selection.fixed_split else SeenSources()
 
-    def some(size: int, count: int) -> list[int]:
-        """The rows of a running text stay together."""
+    def pick(size: int, count: int) -> list[int]:
+        """Return up to `count` indices below `size`. The lines of a running text stay together."""
         return list(range(min(count, size))) if training.carry_state else evenly_spaced(size, count)
 
     def split(_: ArrayStore) -> object:
-        count = min(round(_HELD_OUT_SHARE * len(rows.pairs)), most)
+        count = min(round(_HELD_OUT_SHARE * len(rows.pairs)), max_valid)
         if training.carry_state and inputs.group is None:
             return hold_out_end(rows.pairs, count).tolist()
-        return hold_out(rows.pairs, count, training.seed, *earlier).tolist()
+        return hold_out(rows.pairs, count, training.seed, seen).tolist()
 
-    held = []
-    if other:
-        train, valid = rows.pairs, Pairs.of(other.at(some(len(other), most)))
+    held_out = []
+    if valid_table:
+        valid = Pairs.of(valid_table.at(pick(len(valid_table), max_valid)))
     else:
-        before = [hashlib.sha256(each.tobytes()).hexdigest() for each in earlier]
-        key = key_of(key, training.seed, training.carry_state, most, before)
-        held = cached("split", key, split).about
-        chosen = rows.pairs.at([held[i] for i in some(len(held), most)])
-        train, valid = rows.pairs.without(held), Pairs.of(chosen)
-    watched = Pairs.of(valid.at(some(len(valid), in_time))) if len(valid) > in_time else valid
-    checksum = hashlib.sha256(f"{digest} {held} {valid.digest}".encode()).hexdigest()
+        hashes = [hashlib.sha256(a.tobytes()).hexdigest() for a in (seen.trained_on, seen.held_out)]
+        key = derive_key(key, training.seed, training.carry_state, max_valid, hashes)
+        held_out = cached("split", key, split).metadata
+        valid = Pairs.of(rows.pairs.at([held_out[i] for i in pick(len(held_out), max_valid)]))
     return TrainingRows(
-        train=train,
+        train=rows.pairs if valid_table else rows.pairs.without(held_out),
         valid=valid,
-        watched=watched,
-        held_out=not other,
+        valid_subset=(
+            Pairs.of(valid.at(pick(len(valid), max_subset))) if len(valid) > max_subset else valid
+        ),
+        held_out=not valid_table,
         columns=rows.columns,
         findings=rows.findings,
-        known=known,
+        known=seen_before,
         selection=selection,
-        checksum=checksum,
+        checksum=hashlib.sha256(f"{digest} {held_out} {valid.digest}".encode()).hexdigest(),
         key=key,
     )

@@ -1,4 +1,4 @@
-"""Which texts have more tokens than a model reads or learns."""
+"""Warnings about texts that are truncated to `max_source` or `max_target` tokens."""
 
 from array import array
 from collections.abc import Iterator
@@ -10,35 +10,35 @@ from zhaiyao.config.settings import TextSettings
 from zhaiyao.errors import count_of
 from zhaiyao.results import Finding
 
-_SERIOUS_LOSS = 0.05
-_KEPT = {"end": "first", "front": "last", "passages": "most telling"}
+_SERIOUS_SHARE = 0.05  # of the tokens
+_KEPT = {"end": "first", "front": "last", "passages": "most relevant"}  # by the setting `cut`
 
 
 class TruncationCounter:
-    """Counts what the limit takes from the texts of one side: "source" or "target"."""
+    """Counts the texts and tokens that truncation removes from a side: "source" or "target"."""
 
     def __init__(self, settings: TextSettings, side: str) -> None:
         self._side, self._limit = side, getattr(settings, f"max_{side}")
         self._kept = _KEPT[settings.cut if side == "source" else "end"]
-        self._numbers = array("q")
+        self._row_numbers = array("q")  # of the truncated texts
         self._texts = self._tokens = self._dropped = 0
 
     def add(self, lengths: ArrayLike, numbers: ArrayLike) -> None:
-        """Count some texts, by their lengths and their rows' numbers."""
-        sizes = np.asarray(lengths)
-        self._numbers.extend(np.extract(sizes > self._limit, numbers).tolist())
-        self._texts, self._tokens = self._texts + len(sizes), self._tokens + int(sizes.sum())
-        self._dropped += int((sizes - self._limit).clip(0).sum())
+        """Count some texts, by their lengths in tokens and their rows' numbers."""
+        self._row_numbers.extend(np.extract(np.greater(lengths, self._limit), numbers).tolist())
+        self._texts += np.size(lengths)
+        self._tokens += int(np.sum(lengths))
+        self._dropped += int(np.subtract(lengths, self._limit).clip(0).sum())
 
     def findings(self) -> Iterator[Finding]:
-        """Yield a finding if anything was cut."""
-        if self._numbers:
-            side, share = self._side, self._dropped / self._tokens
+        """Yield a finding if anything was truncated."""
+        if self._row_numbers:
+            share = self._dropped / self._tokens
             yield Finding(
-                f"cut {side}",
-                f"Cut {count_of(len(self._numbers), side)} of {self._texts:,} to the {self._kept} "
-                f"{self._limit} tokens (setting max_{side}).",
+                f"cut {self._side}",
+                f"Cut {count_of(len(self._row_numbers), self._side)} of {self._texts:,} to the "
+                f"{self._kept} {self._limit} tokens (setting max_{self._side}).",
                 f"That drops {self._dropped:,} tokens ({share:.1%}). A higher limit keeps more.",
-                sorted(self._numbers),
-                serious=share > _SERIOUS_LOSS,
+                sorted(self._row_numbers),
+                serious=share > _SERIOUS_SHARE,
             )

@@ -1,4 +1,4 @@
-"""The word vectors that a model's embeddings start from, and how much of the text they cover."""
+"""Word vectors to initialize a model's embeddings: read from a file, or trained by word2vec."""
 
 import logging
 from collections import Counter
@@ -11,54 +11,56 @@ import numpy as np
 from zhaiyao.contract import Ids, Scores
 from zhaiyao.data.codec import Codec
 from zhaiyao.data.pairs import Pair
-from zhaiyao.data.tokenized import split_sides
+from zhaiyao.data.tokenized import tokenize_pairs
 from zhaiyao.errors import InputError
 from zhaiyao.text.tokenization.vectors import read_vectors, train_vectors
 from zhaiyao.text.tokenization.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
-_LITTLE_COVERAGE = 0.5
+_LOW_COVERAGE = 0.5
 
 
-class StartingVectors(NamedTuple):
+class WordVectors(NamedTuple):
+    """The tokens of a vocabulary that have a vector."""
+
     ids: Ids  # [N]
     vectors: Scores  # [N, E]
 
 
-def starting_vectors(sample: list[Pair], codec: Codec) -> list[StartingVectors]:
-    """Return the vectors that the settings name, for the source's vocabulary and the target's."""
-    settings, vocabularies = codec.settings, (codec.source_vocabulary, codec.vocabulary)
-    origin, size = str(settings.model.vectors), settings.model.embedding
-    sources, targets = split_sides(sample, codec.splitter, settings.task)
-    known = {token for vocabulary in vocabularies for token in vocabulary.learnt}
+def load_word_vectors(sample: list[Pair], codec: Codec) -> list[WordVectors]:
+    """Return the vectors for the source and the target vocabulary, and log how much they cover."""
+    settings, origin = codec.settings, str(codec.settings.model.vectors)
+    sources, targets = tokenize_pairs(sample, codec.splitter, settings.task)
+    tokens = {*codec.source_vocabulary.learnt, *codec.vocabulary.learnt}
     if origin == "word2vec":
-        found = train_vectors(sources + targets, size, settings.training.seed)
+        vectors = train_vectors(sources + targets, settings.model.embedding, settings.training.seed)
     else:
-        found = read_vectors(Path(origin), known)
-    covered = known & found.keys()
+        vectors = read_vectors(Path(origin), tokens)
+    covered = tokens & vectors.keys()
     if not covered:
         raise InputError(
-            f"{origin} has a vector for none of the {len(known):,} tokens "
+            f"{origin} has a vector for none of the {len(tokens):,} tokens "
             f"({settings.text.tokens}). It must be in UTF-8, and in the language of the texts."
         )
 
     counts = Counter(chain.from_iterable(sources + targets))
-    share = sum(counts[token] for token in covered) / counts.total()
+    coverage = sum(counts[token] for token in covered) / counts.total()
     log.log(
-        logging.WARNING if share < _LITTLE_COVERAGE else logging.INFO,
+        logging.WARNING if coverage < _LOW_COVERAGE else logging.INFO,
         "Vectors from %s cover %s of %s tokens, and %.1f%% of the text.",
         origin,
         f"{len(covered):,}",
-        f"{len(known):,}",
-        100 * share,
+        f"{len(tokens):,}",
+        100 * coverage,
     )
-    if (width := len(found[min(covered)])) != size:
+    width = len(vectors[min(covered)])
+    if width != settings.model.embedding:
         log.info("The embedding is set to their size, %s.", width)
 
-    def of(vocabulary: Vocabulary) -> StartingVectors:
-        tokens = [token for token in vocabulary.learnt if token in found]
-        vectors = np.array([found[token] for token in tokens], np.float32).reshape(-1, width)
-        return StartingVectors(vocabulary.encode(tokens, []), vectors)
+    def select(vocabulary: Vocabulary) -> WordVectors:
+        present = [token for token in vocabulary.learnt if token in vectors]
+        matrix = np.array([vectors[token] for token in present], np.float32).reshape(-1, width)
+        return WordVectors(vocabulary.encode(present, []), matrix)
 
-    return list(map(of, vocabularies))
+    return [select(codec.source_vocabulary), select(codec.vocabulary)]

@@ -1,1 +1,1 @@
-"""Several processes, on one machine or many, that share one piece of work."""
+"""Several processes, on one machine or many, that share a training or a prediction."""

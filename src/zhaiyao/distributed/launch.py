@@ -1,4 +1,4 @@
-"""How this process was started: by itself, or by torchrun as one of several."""
+"""How this process was started: by itself, or by torchrun as one of several ranks."""
 
 import hashlib
 import os
@@ -9,20 +9,20 @@ from zhaiyao.distributed.process_group import ProcessGroup
 
 
 def place() -> tuple[int, int]:
-    """Return this process's rank, and how many there are."""
+    """Return this process's rank and the world size, without importing torch."""
     if not {"RANK", "WORLD_SIZE", "MASTER_ADDR"} <= os.environ.keys():
         return 0, 1
     return int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
 
 
 def local_rank() -> int:
-    """Return this process's number on its own machine."""
+    """Return this process's rank on its own machine."""
     return int(os.environ.get("LOCAL_RANK", 0)) if place()[1] > 1 else 0
 
 
 @cache
 def join() -> ProcessGroup:
-    """Return the team, once all of its processes are there."""
+    """Return the process group. The first call waits until all ranks have joined it."""
     if place()[1] == 1:
         return ProcessGroup()
     from zhaiyao.distributed.torch_group import TorchProcessGroup  # imports torch
@@ -31,14 +31,14 @@ def join() -> ProcessGroup:
 
 
 def launch_id() -> str | None:
-    """Return what stands for one call of torchrun, through all its restarts."""
+    """Return an id of this call of torchrun, if any, that stays the same through its restarts."""
     if "TORCHELASTIC_RUN_ID" not in os.environ:
         return None
-    # That file lies in LOGS/attempt_N/RANK, and each call makes up a name for LOGS.
+    # That file is in LOGS/attempt_N/RANK, and each call of torchrun makes up a name for LOGS.
     logs = Path(os.environ.get("TORCHELASTIC_ERROR_FILE", "")).parent.parent.parent
     return hashlib.sha256(os.fsencode(f"{os.getppid()} {logs}")).hexdigest()[:16]
 
 
 def restarted(process_group: ProcessGroup) -> bool:
-    """Say whether torchrun has started the processes anew. Only a machine at fault counts it."""
+    """Return whether torchrun has restarted the ranks. Only the machine that failed counts that."""
     return any(process_group.all_gather(int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0))))

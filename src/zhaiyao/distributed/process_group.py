@@ -1,10 +1,10 @@
-"""What the work asks of the processes that share it. Most often there is only one."""
+"""The collective operations that training and prediction use, and their single-process form."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, TypeVar
 
 from zhaiyao.errors import InputError
@@ -16,44 +16,55 @@ Item = TypeVar("Item")
 
 
 class ProcessGroup:
-    """A process by itself. In a larger team, all make the same calls in the same order."""
+    """A group of one process. `TorchProcessGroup` overrides it for several.
 
-    rank, size = 0, 1
+    All ranks must make the same calls in the same order.
+    """
+
+    rank: int = 0
+    size: int = 1
 
     @property
     def is_main(self) -> bool:
-        """Whether this is the process that decides, and that writes."""
-        return not self.rank
+        """Whether this is rank 0, which makes the decisions and writes the files."""
+        return self.rank == 0
 
     def broadcast(self, work: Callable[[], Item]) -> Item:
-        """Have the leader alone do some work, and give all of them its result."""
+        """Call `work()` on rank 0 only, and return its result on every rank.
+
+        The other ranks never call `work`, so it must not use a collective operation itself.
+        """
         return work()
 
-    def scatter(self, shares: Sequence[Item] | None) -> Item:
-        """Give each its own of the leader's shares."""
-        assert shares
-        return shares[0]
+    def scatter(self, items: Sequence[Item] | None) -> Item:
+        """Send `items[i]` from rank 0 to rank i, and return this rank's. The others pass None."""
+        assert items
+        return items[0]
 
     def all_gather(self, value: Item) -> list[Item]:
-        """Give each the values of all."""
+        """Return every rank's value, in order of rank."""
         return [value]
 
-    def all_reduce(self, values: Tensor) -> Tensor:
-        """Give each the sum of the tensors of all."""
-        return values
+    def all_reduce(self, tensor: Tensor) -> Tensor:
+        """Return the elementwise sum of every rank's tensor. It may overwrite the argument."""
+        return tensor
 
     def require_same(self, value: object, what: str) -> None:
+        """Raise `InputError` unless all ranks have an equal value. `what` names it, as a plural."""
         if any(other != value for other in self.all_gather(value)):
             raise InputError(f"The processes have different {what}. Give every machine the same.")
 
     def clock(self) -> float:
-        """Return a time in seconds on which all agree."""
+        """Return a time in seconds that all ranks agree on: rank 0's, at the last `sync_clock`."""
         return time.perf_counter()
 
     def sync_clock(self) -> None:
-        """Bring the clock up to date, and learn whether any has been told to stop."""
+        """Bring `clock` up to date, and tell every rank of an interrupt that any has received."""
 
-    @contextmanager
-    def deferred_interrupts(self) -> Iterator[Callable[[], None]]:
-        """Yield what raises, in all at once, an interrupt that any had before the last tick."""
-        yield lambda: None
+    def deferred_interrupts(self) -> AbstractContextManager[Callable[[], None]]:
+        """Return a context in which several ranks hold back interrupts, so as to stop together.
+
+        It gives a function that raises on every rank if any was interrupted before the last
+        `sync_clock`. A single process holds nothing back.
+        """
+        return nullcontext(lambda: None)

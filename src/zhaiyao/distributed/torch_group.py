@@ -1,4 +1,4 @@
-"""A team on torch.distributed. Gradients on a GPU go by NCCL, and all else by gloo."""
+"""A process group on torch.distributed, with NCCL for CUDA gradients and gloo for the rest."""
 
 import atexit
 import re
@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import torch
 import torch.distributed as dist
@@ -21,7 +21,8 @@ from zhaiyao.distributed.process_group import Item, ProcessGroup
 from zhaiyao.errors import InputError
 from zhaiyao.interrupts import Terminated, uninterrupted
 
-# torch.distributed raises RuntimeError for them all. The first whose signs match is told.
+# torch.distributed raises RuntimeError for all of these. The first pattern to match gives the
+# message.
 _FAILURES = {
     "address already in use|EADDRINUSE": "The port is taken ({}). Give torchrun another.",
     "unable to find (address|interface)|resolve hostname|name or service not known": (
@@ -38,98 +39,100 @@ _FAILURES = {
 }
 
 
-class TorchProcessGroup(ProcessGroup):
-    """The processes that torchrun has started."""
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Turn the failures that a user can fix into `InputError`, and leave the others as they are."""
+    try:
+        yield
+    except RuntimeError as error:
+        reason = str(error).partition("\n")[0].rpartition("] ")[2].partition(". ")[0]
+        for pattern, message in _FAILURES.items():
+            if re.search(pattern, str(error), re.IGNORECASE):
+                raise InputError(message.format(reason)) from None
+        raise
 
+
+class TorchProcessGroup(ProcessGroup):
+    """The processes that torchrun has started. See `ProcessGroup` for what each method does."""
+
+    @_explained()
     def __init__(self) -> None:
-        with _explained():
-            if not dist.is_initialized():
-                store, rank, size = next(rendezvous("env://"))
-                own = PrefixStore(_fresh_name(store, rank, size), store)
-                dist.init_process_group("gloo", store=own, rank=rank, world_size=size)
-                atexit.register(dist.destroy_process_group)
-            self._group = dist.new_group(backend="gloo")
+        if not dist.is_initialized():
+            store, rank, world_size = next(rendezvous("env://"))
+            store = PrefixStore(_agree_on_prefix(store, rank, world_size), store)
+            dist.init_process_group("gloo", store=store, rank=rank, world_size=world_size)
+            atexit.register(dist.destroy_process_group)
+        self._gloo = dist.new_group(backend="gloo")
         self.rank, self.size = dist.get_rank(), dist.get_world_size()
-        self._now, self._told, self._received = 0.0, 0, list[int]()
+        self._now = 0.0
+        self._local_signals: list[int] = []  # received by this rank, and held back
+        self._shared_signal = 0  # the highest that any rank had at the last `sync_clock`
 
     def broadcast(self, work: Callable[[], Item]) -> Item:
-        box: list[Any] = [work() if self.is_main else None]
+        objects = [work() if self.is_main else None]
         with _explained():
-            dist.broadcast_object_list(box, 0, self._group)
-        result: Item = box[0]
-        return result
+            dist.broadcast_object_list(objects, src=0, group=self._gloo)
+        return cast(Item, objects[0])
 
-    def scatter(self, shares: Sequence[Item] | None) -> Item:
-        box: list[Any] = [None]
-        with _explained():
-            dist.scatter_object_list(box, list(shares) if shares else None, 0, self._group)
-        share: Item = box[0]
-        return share
+    @_explained()
+    def scatter(self, items: Sequence[Item] | None) -> Item:
+        received = [None]
+        dist.scatter_object_list(received, list(items) if items else None, src=0, group=self._gloo)
+        return cast(Item, received[0])
 
+    @_explained()
     def all_gather(self, value: Item) -> list[Item]:
         values = [value] * self.size
-        with _explained():
-            dist.all_gather_object(values, value, self._group)
+        dist.all_gather_object(values, value, group=self._gloo)
         return values
 
-    def all_reduce(self, values: Tensor) -> Tensor:
-        sums = values if values.is_cuda else values.cpu()
-        with _explained(), torch.cuda.device_of(sums):
-            dist.all_reduce(sums, group=self._nccl if sums.is_cuda else self._group)
-        return sums.to(values.device)
+    def all_reduce(self, tensor: Tensor) -> Tensor:
+        total = tensor if tensor.is_cuda else tensor.cpu()
+        with _explained(), torch.cuda.device_of(total):
+            dist.all_reduce(total, group=self._nccl if total.is_cuda else self._gloo)
+        return total.to(tensor.device)
 
     def clock(self) -> float:
         return self._now
 
+    @_explained()
     def sync_clock(self) -> None:
-        own = time.perf_counter() * self.is_main, max(self._received, default=0)
-        news = torch.tensor(own, dtype=torch.float64)
-        with _explained():
-            dist.all_reduce(news, dist.ReduceOp.MAX, self._group)
-        self._now, self._told = float(news[0]), int(news[1])
+        now = time.perf_counter() if self.is_main else 0
+        message = torch.tensor([now, max(self._local_signals, default=0)], dtype=torch.float64)
+        dist.all_reduce(message, dist.ReduceOp.MAX, group=self._gloo)
+        self._now, self._shared_signal = float(message[0]), int(message[1])
 
     @contextmanager
     def deferred_interrupts(self) -> Iterator[Callable[[], None]]:
-        def stop_if_told() -> None:
-            if self._told:
-                raise KeyboardInterrupt if self._told == signal.SIGINT else Terminated(self._told)
+        def raise_if_interrupted() -> None:
+            if number := self._shared_signal:
+                raise KeyboardInterrupt if number == signal.SIGINT else Terminated(number)
 
-        with uninterrupted() as self._received:
+        with uninterrupted() as self._local_signals:
             self.sync_clock()
-            yield stop_if_told
+            yield raise_if_interrupted
 
     @cached_property
     def _nccl(self) -> Any:
         return dist.new_group(backend="nccl")
 
 
-def _fresh_name(store: Store, rank: int, size: int) -> str:
-    """Agree on a name that no earlier attempt has used.
+def _agree_on_prefix(store: Store, rank: int, world_size: int) -> str:
+    """Return a prefix for the store's keys that all ranks share, and no earlier attempt has used.
 
     torchrun keeps its store through a restart, with the addresses of the processes that have ended.
+    So each rank asks with a random name of its own, and rank 0 answers with its one.
     """
-    name, deadline = uuid.uuid4().hex, time.monotonic() + default_pg_timeout.total_seconds()
-    if rank:
+    name = uuid.uuid4().hex
+    deadline = time.monotonic() + default_pg_timeout.total_seconds()
+    if rank > 0:
         store.set(f"zhaiyao/asks/{rank}", name)
         name = store.get(f"zhaiyao/answers/{name}").decode()
         store.add(f"{name}/here", 1)
-    while not rank and store.add(f"{name}/here", 0) < size - 1:
+    while rank == 0 and store.add(f"{name}/here", 0) < world_size - 1:
         if time.monotonic() > deadline:
             raise RuntimeError("timed out")
-        for other in range(1, size):
+        for other in range(1, world_size):
             store.set(f"zhaiyao/answers/{store.get(f'zhaiyao/asks/{other}').decode()}", name)
         time.sleep(0.02)
     return name
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    """Turn the failures that a user can mend into messages, and leave the others as they are."""
-    try:
-        yield
-    except RuntimeError as error:
-        reason = str(error).partition("\n")[0].rpartition("] ")[2].partition(". ")[0]
-        for signs, message in _FAILURES.items():
-            if re.search(signs, str(error), re.IGNORECASE):
-                raise InputError(message.format(reason)) from None
-        raise

@@ -1,1 +1,1 @@
-"""The one trainer."""
+"""Training: one loop for every network, with its optimizer, schedule, validation and diagnosis."""

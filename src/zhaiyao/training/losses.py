@@ -1,4 +1,4 @@
-"""The loss of each step. A GPU's are read now and then, since a reading makes the host wait."""
+"""The training loss of each step."""
 
 import math
 from collections.abc import Iterable
@@ -9,31 +9,36 @@ from torch import Tensor
 
 from zhaiyao.models.devices import on_host
 
-RECENT = 20  # steps
+RECENT_STEPS = 20
 
 
 class LossHistory:
-    """`known` has those that have been read, with NaN where a step was skipped as not finite."""
+    """The losses so far, with NaN where a step was skipped as not finite.
 
-    def __init__(self, known: Iterable[float] = ()) -> None:
-        self.known, self._waiting = list(known), list[Tensor]()
+    Reading a tensor on a GPU makes the host wait, so those are read only every `RECENT_STEPS`.
+    """
+
+    def __init__(self, values: Iterable[float] = ()) -> None:
+        self._values = list(values)
+        self._unread: list[Tensor] = []
 
     def add(self, loss: Tensor) -> None:
-        self._waiting.append(loss)
-        if on_host(loss) or not self.known or len(self._waiting) == RECENT:
+        self._unread.append(loss)
+        if on_host(loss) or not self._values or len(self._unread) == RECENT_STEPS:
             self.read()
 
     def read(self) -> list[float]:
-        """Return them all."""
-        if self._waiting:
-            self.known += torch.stack(self._waiting).tolist()
-            self._waiting.clear()
-        return self.known
+        """Fetch any losses that are still on the device, and return all of them."""
+        if self._unread:
+            self._values += torch.stack(self._unread).tolist()
+            self._unread.clear()
+        return self._values
 
     def mean(self, start: int) -> float:
-        """Return the mean of the finite ones that are known, from some step on."""
-        return fmean(list(filter(math.isfinite, self.known[start:])) or [math.nan])
+        """Return the mean of the finite losses that have been read, from index `start` on."""
+        return fmean(list(filter(math.isfinite, self._values[start:])) or [math.nan])
 
     @property
     def diverged(self) -> bool:
-        return sum(map(math.isnan, self.known[-RECENT:])) == RECENT
+        """Whether all of the recent steps were skipped."""
+        return sum(map(math.isnan, self._values[-RECENT_STEPS:])) == RECENT_STEPS

@@ -1,4 +1,4 @@
-"""One run, from prepared data to a trained model: the network is built, started and judged."""
+"""One run, from prepared data to a trained model: build the network, train it, tune and score."""
 
 import json
 import logging
@@ -12,8 +12,6 @@ import torch
 from zhaiyao.config.resolving import Layer, apply_layers
 from zhaiyao.contract import Network
 from zhaiyao.data.codec import describe_codec
-from zhaiyao.data.findings import hidden_rows
-from zhaiyao.data.pairs import Pairs
 from zhaiyao.data.preparation import Prepared
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.distributed.process_group import ProcessGroup
@@ -22,19 +20,22 @@ from zhaiyao.inference.neural import Model
 from zhaiyao.models.backend import TorchBackend
 from zhaiyao.models.building import build_network
 from zhaiyao.progress import also_reporting
-from zhaiyao.results import Event, Training, Validation
+from zhaiyao.results import Training
 from zhaiyao.store.model_folder import ModelRecord
-from zhaiyao.training import tuning
-from zhaiyao.training.diagnosis import RunSummary, diagnose, lasting
-from zhaiyao.training.initialization import take_vectors, take_weights
+from zhaiyao.training.diagnosis import Diagnoser
+from zhaiyao.training.initialization import init_embeddings, init_from_model
 from zhaiyao.training.trainer import Trainer, ValidationResult
+from zhaiyao.training.tuning import MIN_TUNING_ROWS, TUNING_COST, tuned
 from zhaiyao.training.validator import Validator
 
 log = logging.getLogger(__name__)
 
 
 class Run:
-    """A model and its trainer. It starts afresh, from an `earlier` model, or from a saved state."""
+    """A model and its trainer. It starts from scratch, an `earlier` model, or a saved `state`.
+
+    Every rank trains, and rank 0 alone validates.
+    """
 
     def __init__(
         self,
@@ -47,131 +48,103 @@ class Run:
         state: Mapping[str, Any] | None = None,
     ) -> None:
         codec, settings = prepared.codec, prepared.codec.settings
-        self._rows, self._prepared, self._device, self._process_group = (
-            rows,
-            prepared,
-            device,
-            process_group,
-        )
-        self._validator, self.cuts = self._validator_of(rows.watched), prepared.cuts
+        self._rows, self._device, self._process_group = rows, device, process_group
+        self._rows_per_epoch = prepared.train.rows
+        self.cuts = prepared.cuts
+        self._validator = Validator(rows.valid_subset, rows, codec)
         if process_group.size > 1:
-            made_of = rows.checksum, settings, describe_codec(codec)
-            process_group.require_same(json.dumps(made_of, default=str), "rows or settings")
+            description = json.dumps([rows.checksum, settings, describe_codec(codec)], default=str)
+            process_group.require_same(description, "rows or settings")
+
         torch.manual_seed(settings.training.seed)
         network = build_network(codec, fetch=not (earlier or state)).to(device)
-        record = ModelRecord(codec, rows.columns, rows.known_after)
+        record = ModelRecord(codec, rows.columns, rows.seen_after)
         self.model = Model(name, TorchBackend(network, device), record)
-
         if earlier:
-            take_weights(network, codec, earlier)
-        self._covered = state["covered"] if state else take_vectors(network, prepared)
+            init_from_model(network, codec, earlier)
+        # The ids that have a word vector, for each embedding.
+        self._vector_ids = state["covered"] if state else init_embeddings(network, prepared.vectors)
         if process_group.size > 1:
-            weights = process_group.broadcast(
-                lambda: {k: v.cpu() for k, v in network.state_dict().items()}
+            network.load_state_dict(
+                process_group.broadcast(
+                    lambda: {key: value.cpu() for key, value in network.state_dict().items()}
+                )
             )
-            network.load_state_dict(weights)
-        covered = zip(network.embeddings, self._covered, strict=False)
-        frozen: dict[torch.Tensor, torch.Tensor] = {
-            e.tokens: ids.to(device) for e, ids in covered if settings.model.freeze_vectors
-        }
-        self._tunes = settings.decoding.tune and len(rows.watched) >= tuning.FEWEST_ROWS
-        given = prepared.train, self._judge, settings.training, frozen, process_group
-        self.trainer = Trainer(network, *given, afterwards=tuning.COST * self._tunes)
+
+        self._wants_tuning = settings.decoding.tune and len(rows.valid_subset) >= MIN_TUNING_ROWS
+        self.trainer = Trainer(
+            network,
+            prepared.train,
+            validate=lambda ema: process_group.broadcast(partial(self._validate, ema)),
+            settings=settings.training,
+            frozen_rows={
+                embedding.tokens: ids.to(device)
+                for embedding, ids in zip(network.embeddings, self._vector_ids, strict=False)
+                if settings.model.freeze_vectors
+            },
+            process_group=process_group,
+            tuning_cost=TUNING_COST if self._wants_tuning else 0,
+        )
         if state:
-            self.trainer.restore(state)
+            self.trainer.load_state_dict(state)
 
     def state(self) -> dict[str, Any]:
-        return self.trainer.state() | {"covered": self._covered}
+        return self.trainer.state_dict() | {"covered": self._vector_ids}
 
     def train(self, checkpoint: Callable[[], None]) -> None:
-        """Train to the end, and leave the model with the weights to keep and with its record."""
-        trainer, schedule, told = self.trainer, self.trainer.schedule, set[str]()
+        """Train to the end, and give `model` the kept weights and its `training` record.
 
-        def watch(event: Event) -> None:
-            if isinstance(event, Validation) and not trainer.stopped:
-                for finding in lasting(self._case()):
-                    if finding.kind not in told:
-                        log.warning("%s", finding)
-                    told.add(finding.kind)
-
-        with also_reporting(watch):
+        `checkpoint` is called whenever it is time to save.
+        """
+        trainer, schedule = self.trainer, self.trainer.schedule
+        diagnoser = Diagnoser(self.model.settings, self._rows, trainer)
+        with also_reporting(diagnoser.warn_while_training):
             trainer.fit(checkpoint)
-        if not trainer.verdict:
-            raise InputError(f"Training gave no usable weights. {diagnose(self._case())[0]}")
+        if not trainer.validation:
+            raise InputError(f"Training gave no usable weights. {diagnoser.diagnose()[0]}")
         assert trainer.stopped
-        if tuned := self._tunes and schedule.affordable:
-            trainer.verdict = self._tune(trainer.verdict.loss)
+        self.model.backend = TorchBackend(trainer.kept_network(), self._device)
+        tunes = self._wants_tuning and schedule.affordable
+        if tunes:
+            trainer.validation = self._tune_decoding(trainer.validation.loss)
         self._process_group.sync_clock()
-        self.model.backend = TorchBackend(trainer.finished_network(), self._device)
         seconds = schedule.seconds
-        if self._rows.watched is not self._rows.valid or (
-            self.model.decoding.whole_codes and not tuned
-        ):
-            verdict = self._process_group.broadcast(self._last_verdict)
-            trainer.verdict = verdict or trainer.verdict
+        used_subset = self._rows.valid_subset is not self._rows.valid
+        if used_subset or (self.model.decoding.whole_codes and not tunes):
+            final = self._process_group.broadcast(self._final_validation)
+            trainer.validation = final or trainer.validation
         self.model.training = Training(
             steps=schedule.step,
             epochs=schedule.epoch,
             seconds=seconds,
-            rows_per_second=schedule.epoch * self._prepared.train.rows / trainer.working,
-            tokens_per_second=schedule.tokens / trainer.working,
+            rows_per_second=schedule.epoch * self._rows_per_epoch / trainer.train_seconds,
+            tokens_per_second=schedule.tokens / trainer.train_seconds,
             stopped=trainer.stopped,
             losses=trainer.losses,
             history=trainer.history,
-            validation=trainer.verdict.scores,
-            diagnosis=diagnose(self._case()),
+            validation=trainer.validation.scores,
+            diagnosis=diagnoser.diagnose(),
         )
 
-    def _case(self) -> RunSummary:
-        trainer = self.trainer
-        return RunSummary(
-            self.model.settings,
-            self._rows,
-            trainer.losses,
-            trainer.history,
-            trainer.verdict,
-            trainer.stopped,
-        )
-
-    def _judge(self, network: Network) -> ValidationResult | None:
-        return self._process_group.broadcast(partial(self._judge_alone, network))
-
-    def _judge_alone(self, network: Network) -> ValidationResult | None:
-        model = Model(
-            self.model.name, TorchBackend(network, self._device), ModelRecord(self._prepared.codec)
-        )
-        # Early on, most outputs would need the slow search for whole quantities.
+    def _validate(self, network: Network) -> ValidationResult | None:
+        model = Model(self.model.name, TorchBackend(network, self._device), self.model.record)
+        # Early on, most outputs would need the slow search that keeps quantities whole.
         return self._validator.validate(model, model.decoding.changed(whole_codes=False))
 
-    def _last_verdict(self) -> ValidationResult | None:
+    def _final_validation(self) -> ValidationResult | None:
         """Score all the validation rows as the model will decode them, whatever the budget was."""
-        rows = self._rows
-        validator = (
-            self._validator if rows.watched is rows.valid else self._validator_of(rows.valid)
-        )
+        validator = self._validator
+        if self._rows.valid_subset is not self._rows.valid:
+            validator = Validator(self._rows.valid, self._rows, self.model.codec)
         return validator.validate(self.model, self.model.decoding)
 
-    def _validator_of(self, pairs: Pairs) -> Validator:
-        rows = self._rows
-        hidden = hidden_rows(f for f in rows.findings if rows.held_out != bool(f.table))
-        return Validator(pairs, self._prepared.codec, rows.learnt, hidden)
-
-    def _tune(self, loss: float) -> ValidationResult:
-        codec = self.model.codec
-        with self.trainer.kept_network() as network:
-            model = Model(self.model.name, TorchBackend(network, self._device), ModelRecord(codec))
-            tune = partial(
-                tuning.tuned, model.decoding, partial(self._validator.score, model, loss)
-            )
-            decoding, verdict = self._process_group.broadcast(tune)
-        self.model.use(
-            replace(
-                codec,
-                settings=apply_layers(
-                    codec.settings, Layer("validation", {"decoding": dict(decoding)})
-                ),
-            )
-        )
-        if changed := [f"{k}={v}" for k, v in decoding if v != getattr(codec.settings.decoding, k)]:
-            log.info("It decodes best with %s.", *changed)
-        return verdict
+    def _tune_decoding(self, loss: float) -> ValidationResult:
+        """Give the model the decoding settings that validate best, and return their result."""
+        default = self.model.decoding
+        score = partial(self._validator.score, self.model, loss)
+        best, result = self._process_group.broadcast(lambda: tuned(default, score))
+        settings = apply_layers(self.model.settings, Layer("validation", {"decoding": dict(best)}))
+        self.model.use(replace(self.model.codec, settings=settings))
+        if changes := [f"{key}={value}" for key, value in best if value != getattr(default, key)]:
+            log.info("It decodes best with %s.", *changes)
+        return result

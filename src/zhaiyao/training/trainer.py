@@ -1,28 +1,26 @@
-"""The training loop. Between any two of its moves, all of its state can be saved and restored."""
+"""The training loop. Its whole state can be saved after any step or validation."""
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 
 from zhaiyao.config.settings import TrainingSettings
 from zhaiyao.contract import EOS, Network, arrays_of, with_arrays
-from zhaiyao.data.batches import Dataset, Epochs
+from zhaiyao.data.batches import BatchIterator, Dataset
 from zhaiyao.distributed.process_group import ProcessGroup
 from zhaiyao.interrupts import uninterrupted
 from zhaiyao.models.devices import copy_of, random_state, set_random_state
 from zhaiyao.progress import report
 from zhaiyao.results import Evaluation, Finding, TrainingProgress, Validation
 from zhaiyao.training.gradients import GradientAccumulator
-from zhaiyao.training.losses import RECENT, LossHistory
+from zhaiyao.training.losses import RECENT_STEPS, LossHistory
 from zhaiyao.training.optimizer import Optimizer
 from zhaiyao.training.schedule import Schedule
-from zhaiyao.training.scheduled_sampling import teacher_forcing
 
 DIVERGED = "not finite"
 
@@ -35,186 +33,185 @@ class ValidationResult(NamedTuple):
     symptoms: list[Finding]
 
 
-ValidateFunction: TypeAlias = Callable[[Network], ValidationResult | None]
-"""Returns None for a network whose loss is not finite."""
-
-
 class Trainer:
-    """Trains a `contract.Network`. See `Optimizer` for `frozen`, and `Schedule` for `afterwards`.
+    """Trains a `contract.Network` until its budget is used up, it stops early, or it diverges.
+
+    It validates the EMA of the weights, and keeps a snapshot of the EMA from the best or the last
+    validation, as the setting `keep` says.
+
+    Args:
+        validate: scores a network in evaluation mode. Returns None if its loss is not finite.
+        frozen_rows: see `Optimizer`.
+        tuning_cost: see `Schedule`.
 
     Attributes:
-        verdict: on the weights that are kept.
-        stopped: why it has ended, if it has.
-        working: the seconds spent on steps.
+        history: a record of each validation.
+        validation: the result for the kept weights.
+        stopped: why training has ended, or None if it has not.
+        train_seconds: the time spent on steps, without validation and saving.
     """
 
     def __init__(
         self,
         network: nn.Module,
-        data: Dataset,
-        judge: ValidateFunction,
+        dataset: Dataset,
+        validate: Callable[[Network], ValidationResult | None],
         settings: TrainingSettings,
-        frozen: Mapping[Tensor, Tensor],
+        frozen_rows: Mapping[Tensor, Tensor],
         process_group: ProcessGroup,
-        afterwards: float = 0,
+        tuning_cost: float = 0,
     ) -> None:
-        self._network, self._judge, self._settings = network.train(), judge, settings
-        self._device, self._process_group = next(network.parameters()).device, process_group
+        self._network = network.train()
+        self._device = next(network.parameters()).device
+        self._validate, self._settings, self._process_group = validate, settings, process_group
         self._gradients = GradientAccumulator(network, settings, process_group)
-        self._optimizer = Optimizer(network, settings, frozen)
-        self._batches, self._losses = Epochs(data, settings.seed), LossHistory()
-        self._kept: dict[str, Tensor] = {}
-        steps = math.ceil(data.steps / settings.accumulate)
-        self.schedule = Schedule(settings, data.tokens, steps, afterwards, process_group.clock)
+        self._optimizer = Optimizer(network, settings, frozen_rows)
+        self._batches, self._losses = BatchIterator(dataset, settings.seed), LossHistory()
+        self._kept_weights: dict[str, Tensor] = {}
+        self.schedule = Schedule(
+            settings,
+            tokens_per_epoch=dataset.tokens,
+            steps_per_epoch=math.ceil(dataset.steps / settings.accumulate),
+            tuning_cost=tuning_cost,
+            clock=process_group.clock,
+        )
         self.history: list[Validation] = []
-        self.verdict: ValidationResult | None = None
+        self.validation: ValidationResult | None = None
         self.stopped: str | None = None
-        self.working = 0.0
+        self.train_seconds = 0.0
 
-    def fit(self, checkpoint: Callable[[], None]) -> None:
-        """Train to the end. An interrupt never lands within a step.
+    def fit(self, save_checkpoint: Callable[[], None]) -> None:
+        """Train to the end, and validate after the last step. An interrupt waits for its step.
 
-        A team has one clock, one loss and one verdict, so all of its processes decide alike.
+        All ranks share the clock, the loss and the validation results, so they decide alike.
         """
-        with self._process_group.deferred_interrupts() as stop_if_told:
+        with self._process_group.deferred_interrupts() as raise_if_interrupted:
             self.schedule.start()
             while not self.stopped or self.schedule.unvalidated:
                 if self.stopped or self.schedule.validation_due():
-                    self._validate()
+                    self._run_validation()
                 else:
                     with uninterrupted():
                         self._step()
                     report(self._progress())
-                stop_if_told()
+                raise_if_interrupted()
                 if not self.stopped and self.schedule.checkpoint_due():
                     self._losses.read()
-                    checkpoint()
+                    save_checkpoint()
+        self._network.eval()  # which frees a pretrained encoder's cache of the training rows
+
+    def _step(self) -> None:
+        """Update the weights once, from as many batches as gradient accumulation takes."""
+        started, schedule, settings = time.perf_counter(), self.schedule, self._settings
+        if self._process_group.size > 1:
+            # Each rank gets its own dropout masks, yet has no random state of its own to save.
+            torch.manual_seed(hash((settings.seed, schedule.step, self._process_group.rank)))
+        batches = [next(self._batches) for _ in range(settings.accumulate)]
+        loss, tokens = self._gradients.backward(batches, schedule.teacher_forcing)
+        self._losses.add(self._optimizer.update(loss, schedule.learning_rate))
+        self._process_group.sync_clock()
+        schedule.advance(tokens)
+        self.train_seconds += time.perf_counter() - started
+        self.stopped = DIVERGED if self._losses.diverged else schedule.spent()
+
+    def _run_validation(self) -> None:
+        started = time.perf_counter()
+        self._losses.read()  # waits for a GPU's queued steps, which count as training time
+        self.train_seconds += time.perf_counter() - started
+        started = self._process_group.clock()
+        result = self._validate(cast(Network, self._optimizer.averaged))
+        self._process_group.sync_clock()
+        with uninterrupted():
+            self._record_validation(result, seconds=self._process_group.clock() - started)
+        if result:
+            report(self.history[-1])
+
+    def _record_validation(self, result: ValidationResult | None, seconds: float) -> None:
+        """Add a result to the history, and decide whether to keep the weights and to stop."""
+        schedule = self.schedule
+        if not result:
+            schedule.validated(-math.inf, math.inf, seconds)
+            self.stopped = DIVERGED
+            return
+        is_best = schedule.validated(result.scores.merit, result.loss, seconds)
+        if is_best or self._settings.keep == "last":
+            self._kept_weights, self.validation = self._optimizer.ema_snapshot(), result
+        self.history.append(
+            Validation(
+                step=schedule.step,
+                epoch=schedule.epoch,
+                seconds=schedule.seconds,
+                train_loss=self._losses.mean(start=self.history[-1].step if self.history else 0),
+                valid_loss=result.loss,
+                score=result.scores.values[result.scores.main],
+                best=is_best,
+                metric=result.scores.main,
+                accuracy=result.scores.accuracy,
+                symptoms=[symptom.kind for symptom in result.symptoms],
+            )
+        )
+        self.stopped = self.stopped or schedule.spent() or schedule.early_stop()
+
+    def _progress(self) -> TrainingProgress:
+        return TrainingProgress(
+            step=self.schedule.step,
+            epoch=self.schedule.epoch,
+            loss=self._losses.mean(start=-RECENT_STEPS),
+            tokens_per_second=self.schedule.tokens / self.train_seconds,
+            done=self.schedule.progress,
+            seconds_left=self.schedule.seconds_left,
+        )
 
     @property
     def losses(self) -> list[float]:
-        """That of each step, or NaN where the step was skipped as not finite."""
+        """The loss of each step, or NaN where the step was skipped as not finite."""
         return self._losses.read()
 
     @property
     def weights(self) -> Mapping[str, Tensor]:
-        """The weights that it would keep if it ended now."""
-        settled = self._settings.keep == "best" or self.stopped
-        return self._kept if self._kept and settled else self._optimizer.averaged.state_dict()
+        """The state dict to save as the model if training ended now."""
+        if self._kept_weights and (self._settings.keep == "best" or self.stopped):
+            return self._kept_weights
+        return self._optimizer.averaged.state_dict()
 
-    @contextmanager
-    def kept_network(self) -> Iterator[Network]:
-        """Lend a network in evaluation mode that has the weights to keep."""
-        averaged, before = self._optimizer.averaged, self._optimizer.snapshot()
-        try:
-            averaged.load_state_dict(self._kept)
-            yield cast(Network, averaged)
-        finally:
-            averaged.load_state_dict(before)
+    def kept_network(self) -> Network:
+        """Return a copy of the network, in evaluation mode, with the kept weights."""
+        network = copy_of(self._optimizer.averaged)
+        network.load_state_dict(self._kept_weights)
+        return cast(Network, network)
 
-    def finished_network(self) -> Network:
-        """Return a network with the weights to keep. The trainer's own state stays as it is."""
-        with self.kept_network() as network:
-            self._network.eval()
-            return cast(Network, copy_of(cast(nn.Module, network)))
-
-    def state(self) -> dict[str, Any]:
-        """Return all that `restore` needs, as tensors and as values that JSON can hold."""
+    def state_dict(self) -> dict[str, Any]:
+        """Return all that resuming needs, as tensors and as values that JSON can hold."""
         return {
             "weights": self._network.state_dict(),
-            "kept": self._kept,
-            "optimizer": self._optimizer.state(),
-            "schedule": self.schedule.state(),
-            "batches": self._batches.state(),
-            "carried": arrays_of(
-                self._gradients.carried if self._process_group.size == 1 else None
-            ),
+            "kept": self._kept_weights,
+            "optimizer": self._optimizer.state_dict(),
+            "schedule": self.schedule.state_dict(),
+            "batches": self._batches.state_dict(),
+            "carried": arrays_of(self._gradients.hidden) if self._process_group.size == 1 else [],
             "random": random_state(self._device),
             "history": list(map(asdict, self.history)),
             "losses": torch.tensor(self.losses),
             "stopped": self.stopped,
-            "working": self.working,
+            "working": self.train_seconds,
         }
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        """Go on from a saved state. One that had not stopped is held to this trainer's budget."""
-        if state["kept"]:  # judged anew, so that no text of the user's has to be saved
-            self._kept = state["kept"]
-            with self.kept_network() as network:
-                self.verdict = self._judge(network)
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Resume from a saved state. If it had not stopped, this trainer's budget applies."""
+        if state["kept"]:  # validated again, so that a checkpoint needs none of the user's text
+            self._kept_weights = state["kept"]
+            self.validation = self._validate(self.kept_network())
         self._network.load_state_dict(state["weights"])
-        self._optimizer.restore(state["optimizer"])
-        self._batches.restore(state["batches"])
+        self._optimizer.load_state_dict(state["optimizer"])
+        self._batches.load_state_dict(state["batches"])
         if state["carried"] and self._process_group.size == 1:
-            _, like = cast(Network, self._network).start(torch.tensor([[EOS]], device=self._device))
-            parts = (part.to(self._device) for part in state["carried"])
-            self._gradients.carried = with_arrays(like, parts)
+            empty_source = torch.tensor([[EOS]], device=self._device)
+            _, template = cast(Network, self._network).start(empty_source)
+            tensors = (tensor.to(self._device) for tensor in state["carried"])
+            self._gradients.hidden = with_arrays(template, tensors)
         self.history = [Validation(**validation) for validation in state["history"]]
-        self._losses, self.working = LossHistory(state["losses"].tolist()), state["working"]
+        self._losses = LossHistory(state["losses"].tolist())
+        self.train_seconds = state["working"]
         set_random_state(state["random"], self._device)
-        self.schedule.restore(state["schedule"])
+        self.schedule.load_state_dict(state["schedule"])
         self.stopped = state["stopped"] or self.schedule.spent()
-
-    def _step(self) -> None:
-        began, schedule, settings = time.perf_counter(), self.schedule, self._settings
-        if (
-            self._process_group.size > 1
-        ):  # each drops other units, and has no state of its own to save
-            torch.manual_seed(hash((settings.seed, schedule.step, self._process_group.rank)))
-        batches = [next(self._batches) for _ in range(settings.accumulate)]
-        loss, tokens = self._gradients.backward(
-            batches, teacher_forcing(settings, schedule.done or 0)
-        )
-        self._losses.add(self._optimizer.update(loss, schedule.learning_rate))
-        self._process_group.sync_clock()
-        schedule.advance(tokens)
-        self.working += time.perf_counter() - began
-        self.stopped = DIVERGED if self._losses.diverged else schedule.spent()
-
-    def _validate(self) -> None:
-        waited = time.perf_counter()
-        self._losses.read()  # a GPU finishes its steps
-        self.working += time.perf_counter() - waited
-        began = self._process_group.clock()
-        verdict = self._judge(cast(Network, self._optimizer.averaged))
-        self._process_group.sync_clock()
-        with uninterrupted():
-            self._note(verdict, self._process_group.clock() - began)
-        if verdict:
-            report(self.history[-1])
-
-    def _progress(self) -> TrainingProgress:
-        schedule = self.schedule
-        return TrainingProgress(
-            schedule.step,
-            schedule.epoch,
-            self._losses.mean(-RECENT),
-            schedule.tokens / self.working,
-            schedule.done,
-            schedule.seconds_left,
-        )
-
-    def _note(self, verdict: ValidationResult | None, cost: float) -> None:
-        schedule, earlier = self.schedule, self.history
-        if not verdict:
-            schedule.validated(-math.inf, math.inf, cost)
-            self.stopped = DIVERGED
-            return
-        loss, scores, symptoms = verdict
-        best = schedule.validated(scores.merit, loss, cost)
-        if best or self._settings.keep == "last":
-            self._kept, self.verdict = self._optimizer.snapshot(), verdict
-        self.history.append(
-            Validation(
-                schedule.step,
-                schedule.epoch,
-                schedule.seconds,
-                self._losses.mean(earlier[-1].step if earlier else 0),
-                loss,
-                scores.values[scores.main],
-                best,
-                scores.main,
-                scores.accuracy,
-                [symptom.kind for symptom in symptoms],
-            )
-        )
-        self.stopped = self.stopped or schedule.spent() or schedule.stalled()

@@ -1,4 +1,4 @@
-"""Choosing how a trained model decodes, by its validation rows."""
+"""Tuning a trained model's decoding settings on its validation rows."""
 
 from collections.abc import Callable
 from statistics import fmean
@@ -6,34 +6,36 @@ from statistics import fmean
 from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.training.trainer import ValidationResult
 
-FEWEST_ROWS = 50
-COST = 5.5  # validations
+MIN_TUNING_ROWS = 50
+TUNING_COST = 5.5  # tuning takes as long as this many validations
 
-# None costs more than three times a beam of 4.
-_OPTIONS: tuple[dict[str, float], ...] = (
+# None is more than three times as slow as a beam of 4. `consensus` is MBR decoding.
+_CANDIDATES: tuple[dict[str, float], ...] = (
     {"length_penalty": 0.6},
     {"length_penalty": 1.4},
     {"consensus": 8},
 )
-_LEAST_GAIN = 0.3
-_SHORTEST = 0.85  # of the plain outputs' length, so that no score is bought by clipping
+_MIN_GAIN = 0.3
+_MIN_LENGTH_RATIO = 0.85  # to the default outputs, so that no score is gained by cutting them short
 
 
 def tuned(
-    plain: DecodingSettings, judge: Callable[[DecodingSettings], ValidationResult]
+    default: DecodingSettings, validate: Callable[[DecodingSettings], ValidationResult]
 ) -> tuple[DecodingSettings, ValidationResult]:
-    """Return the plain settings, or an option that is clearly better, and the verdict on it."""
+    """Return the default settings, or a variant that is clearly better, and their result."""
 
-    def length(verdict: ValidationResult) -> float:
-        return verdict.scores.styles[verdict.scores.name].length
+    def length(result: ValidationResult) -> float:
+        return result.scores.styles[result.scores.name].length
 
-    def merit(verdict: ValidationResult) -> float:
-        return fmean(verdict.scores.values.values())  # steadier than any one of them
+    def score(result: ValidationResult) -> float:
+        return fmean(result.scores.values.values())  # less noisy than any one metric
 
-    first = judge(plain)
-    best, bar = (plain, first), merit(first) + _LEAST_GAIN
-    for option in _OPTIONS:
-        verdict = judge(settings := plain.changed(**option))
-        if merit(verdict) > bar and length(verdict) >= _SHORTEST * length(first):
-            best, bar = (settings, verdict), merit(verdict)
-    return best
+    baseline = validate(default)
+    variants = [default.changed(**changes) for changes in _CANDIDATES]
+    better = [
+        (settings, result)
+        for settings, result in zip(variants, map(validate, variants), strict=True)
+        if score(result) > score(baseline) + _MIN_GAIN
+        and length(result) >= _MIN_LENGTH_RATIO * length(baseline)
+    ]
+    return max(better, key=lambda pair: score(pair[1]), default=(default, baseline))

@@ -1,49 +1,59 @@
-"""Scoring a network on some validation rows."""
+"""Scoring a model on the validation rows."""
 
 import math
-from collections.abc import Collection
 
 from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.data.codec import Codec
-from zhaiyao.data.pairs import Hashes, Pairs
+from zhaiyao.data.findings import hidden_rows
+from zhaiyao.data.pairs import Pairs
 from zhaiyao.data.preparation import dataset_of
+from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.evaluation.analysis import assess, assess_language_model
 from zhaiyao.evaluation.evaluator import Evaluator
 from zhaiyao.inference.neural import Model
 from zhaiyao.metrics.scoring import Scorer
-from zhaiyao.training.symptoms import symptoms_of
+from zhaiyao.training.symptoms import find_symptoms
 from zhaiyao.training.trainer import ValidationResult
 
 
 class Validator:
-    """`learnt` are the fingerprints of all that is trained on. `hidden` rows are no examples."""
+    """Scores models on `pairs`, which are some or all of the validation set of `rows`."""
 
-    def __init__(self, pairs: Pairs, codec: Codec, learnt: Hashes, hidden: Collection[int]) -> None:
-        settings = codec.settings
-        self._dataset, self._seen = dataset_of(pairs, codec), pairs.count_among(learnt)
-        # A model that writes only lowercase is not marked down for that while it trains.
-        self._evaluator = Evaluator(
-            pairs, Scorer.of(None, settings.task, lowercase=settings.text.lowercase)
-        )
-        self._baselines = self._evaluator.baselines(settings.task)
-        self._hidden = hidden
+    def __init__(self, pairs: Pairs, rows: TrainingRows, codec: Codec) -> None:
+        self._dataset = dataset_of(pairs, codec)
+        self._leaked_rows = pairs.count_among(rows.trained_on)
+        # A model that generates only lowercase is not penalized for that while it trains.
+        scorer = Scorer.of(None, codec.settings.task, lowercase=codec.settings.text.lowercase)
+        self._evaluator = Evaluator(pairs, scorer)
+        self._baselines = self._evaluator.baselines(codec.settings.task)
+        # Rows that their sheet hides are not shown as examples. A finding names its table only if
+        # that is a separate validation table.
+        self._hidden_rows = hidden_rows(f for f in rows.findings if rows.held_out != bool(f.table))
 
     def validate(self, model: Model, decoding: DecodingSettings) -> ValidationResult | None:
         """Return a model's loss and scores, or None if its loss is not finite."""
-        measure = model.backend.measure(self._dataset.batches())
-        if not math.isfinite(loss := measure.total / measure.tokens):
+        totals = model.backend.measure(self._dataset.batches())
+        loss = totals.total / totals.tokens
+        if not math.isfinite(loss):
             return None
         if model.task.is_seq2seq:
             return self.score(model, loss, decoding)
-        rows = len(self._evaluator.pairs)
-        scores = assess_language_model(model, self._dataset, rows, self._seen, measure)
-        return ValidationResult(loss, scores, [])
+        scores = assess_language_model(
+            model, self._dataset, len(self._evaluator.pairs), self._leaked_rows, totals
+        )
+        return ValidationResult(loss, scores, symptoms=[])
 
     def score(self, model: Model, loss: float, decoding: DecodingSettings) -> ValidationResult:
-        """Score the outputs of a model whose loss is known."""
-        system, pairs = (
-            self._evaluator.evaluate(model, decoding, warn=False),
+        """Decode the rows and score the outputs, for a model whose loss is already known."""
+        system = self._evaluator.evaluate(model, decoding, warn=False)
+        scores = assess(
+            model,
+            system,
             self._evaluator.sample,
+            self._leaked_rows,
+            self._baselines,
+            hidden=self._hidden_rows,
         )
-        scores = assess(model, system, pairs, self._seen, self._baselines, hidden=self._hidden)
-        return ValidationResult(loss, scores, symptoms_of(system.outputs, pairs))
+        return ValidationResult(
+            loss, scores, list(find_symptoms(system.outputs, self._evaluator.sample))
+        )

@@ -31,8 +31,10 @@ HELP_SECONDS = 0.5
 
 def corpus_finding(name: str, run: Run) -> Finding:
     scores = run.scores
-    target = TARGETS.get(name) or max(b.merit for b in scores.baselines.values()) + CLEAR_MARGIN
-    met = scores.perplexity <= target if scores.perplexity else scores.merit >= target
+    target = (
+        TARGETS.get(name) or max(b.signed_score for b in scores.baselines.values()) + CLEAR_MARGIN
+    )
+    met = scores.perplexity <= target if scores.perplexity else scores.signed_score >= target
     return Finding(f"{name} (target {target:.1f}): {run}", met and run.peak_gb < MEMORY_GB)
 
 

@@ -42,7 +42,8 @@ def recipe_findings(preset: str, data: Path, split: str, seed: int) -> Iterator[
     alike = _COUNTED_AS_LSTM_LM if preset == "lstm-lm" else {}
     default = measure(data / corpus, split, CAP, seed, **alike)
     yield Finding(
-        f"the default beside {preset}: {default}", default.scores.merit > run.scores.merit
+        f"the default beside {preset}: {default}",
+        default.scores.signed_score > run.scores.signed_score,
     )
 
 

@@ -27,7 +27,10 @@ def summary_findings(part: str, data: Path, split: str, seed: int) -> Iterator[F
     if part == "t5":
         before = zhaiyao.evaluate(f"hf:{T5}", pairs_of(data / "dialogsum", split), device="cpu")
         run = measure(data / "dialogsum", split, "3m", seed, pretrained=T5)
-        yield Finding(f"t5 before: {listed(before)}; after: {run}", run.scores.merit > before.merit)
+        yield Finding(
+            f"t5 before: {listed(before)}; after: {run}",
+            run.scores.signed_score > before.signed_score,
+        )
     elif part == "long-rows":
         yield _long_rows(data / "automaster", seed)
     else:

@@ -106,7 +106,9 @@ def run_example(line, run, address):
 @pytest.mark.parametrize("page", [page for page in PAGES if code_blocks(page) and page != TUTORIAL])
 def test_the_examples_run(page, files, run, serving, monkeypatch):
     shutil.copytree(files, ".", dirs_exist_ok=True)
-    monkeypatch.setattr(Schedule, "spent", lambda self: "steps" if self.step > 1 else None)
+    monkeypatch.setattr(
+        Schedule, "exhausted_budget", lambda self: "steps" if self.step > 1 else None
+    )
     with serving("runs/titles") as address:
         for kind, block in code_blocks(page):
             if kind == "toml":

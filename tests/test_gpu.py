@@ -52,7 +52,7 @@ def test_a_step_never_waits_for_the_gpu(variant):
     try:
         for mode in "default", "error":  # the first step sets things up
             torch.cuda.set_sync_debug_mode(mode)
-            loss = optimizer.update(accumulator.backward([batch_for(network)], 1)[0], 0.01)
+            loss = optimizer.step(accumulator.backward([batch_for(network)], 1)[0], 0.01)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert loss.isfinite()

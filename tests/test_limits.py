@@ -83,9 +83,9 @@ def text(content):
 
 
 FILES = {
-    "huge.csv": (huge_file, "holds more than 10 GB"),
+    "huge.csv": (huge_file, "contains more than 10 GB"),
     "line.csv": (text(lambda: "a" * 51_000_000), "a line of more than 50,000,000"),
-    "huge.xlsx": (huge_workbook, "holds more than 1 GB"),
+    "huge.xlsx": (huge_workbook, "contains more than 1 GB"),
     "bomb.csv.gz": (gzip_bomb, "unpacks to more than 1 GB"),
     "bomb.xlsx": (workbook_bomb, "unpacks to more than 1 GB"),
     "bomb.parquet": (parquet_bomb, "unpacks to more than 1 GB"),

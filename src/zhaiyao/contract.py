@@ -30,14 +30,14 @@ if TYPE_CHECKING:
 
 PAD, UNK, BOS, EOS = range(4)
 RESERVED = 4  # the number of reserved ids
-PIECE_SHIFT = 32
+ENCODER_ID_SHIFT = 32
 MAX_WORKERS = 4  # threads that each decode a batch. More would only wait for the GIL
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 Ids: TypeAlias = NDArray[np.int64]
-Scores: TypeAlias = NDArray[np.float32]
+Floats: TypeAlias = NDArray[np.float32]
 
 Memory: TypeAlias = Any
 """The encoded sources, as nested tuples of arrays [B, ...]. Constant, and shared by all beams."""
@@ -53,20 +53,20 @@ def map_arrays(function: Callable[[Any], Any], tree: Any) -> Any:
     return getattr(tree, "_make", tuple)(map_arrays(function, child) for child in tree)
 
 
-def arrays_of(tree: Any) -> list[Any]:
+def flatten_arrays(tree: Any) -> list[Any]:
     """Return the arrays in nested tuples as a flat list, depth first."""
     arrays: list[Any] = []
     map_arrays(arrays.append, tree)
     return arrays
 
 
-def with_arrays(like: Any, arrays: Iterable[Any]) -> Any:
+def unflatten_arrays(like: Any, arrays: Iterable[Any]) -> Any:
     """Undo `flatten_arrays`: nest the arrays in the same structure as `like`."""
     remaining = iter(arrays)
     return map_arrays(lambda _: next(remaining), like)
 
 
-def all_token_ids(scores: Scores) -> Ids:
+def all_token_ids(scores: Floats) -> Ids:
     """Return the token id [B, K, V] of each score [B, K, V], which is its index."""
     return np.broadcast_to(np.arange(scores.shape[-1]), scores.shape)
 
@@ -134,7 +134,7 @@ class Backend(Protocol):
     workers: int  # how many batches `map` works on at once
     min_rows_per_worker: int  # the smallest batch that is worth a thread of its own
 
-    def measure(self, batches: Iterable[Batch]) -> LossTotals:
+    def total_loss(self, batches: Iterable[Batch]) -> LossTotals:
         """Return the loss under teacher forcing, summed over the batches."""
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
@@ -148,7 +148,7 @@ class Backend(Protocol):
 
     def candidates(
         self, memory: Memory, state: State, tokens: Ids, banned: Ids, count: int | None
-    ) -> tuple[Scores, Ids, State]:
+    ) -> tuple[Floats, Ids, State]:
         """Take a step. Return the top tokens' log-probabilities and ids [B, K, C], and the state.
 
         Args:

@@ -17,7 +17,7 @@ class Terminated(KeyboardInterrupt):
 
 
 @contextmanager
-def endings_interrupt() -> Iterator[None]:
+def raising_on_termination() -> Iterator[None]:
     """Within a block, raise `Terminated` on each termination signal that has no handler yet."""
 
     def interrupt(number: int) -> None:

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from zhaiyao.errors import InputError
 
 MAX_FILE = 10**10  # bytes
-MAX_WHOLE = 10**9  # bytes, unpacked, in a file that cannot be read a line at a time
+MAX_UNSTREAMED = 10**9  # bytes, unpacked, in a file that cannot be read a line at a time
 MAX_LINE = 5 * 10**7  # characters
 MAX_ROWS = 10**7
 MAX_COLUMNS = 16_384  # as in Excel
@@ -22,7 +22,7 @@ _current_limits = ContextVar("ceilings", default=(MAX_FILE, MAX_CELLS))
 
 
 @contextmanager
-def at_most(size: int, cells: int) -> Iterator[None]:
+def lowered_limits(size: int, cells: int) -> Iterator[None]:
     """Within a block, lower the limits on a file's unpacked bytes and on its cells."""
     token = _current_limits.set((size, cells))
     try:
@@ -31,12 +31,14 @@ def at_most(size: int, cells: int) -> Iterator[None]:
         _current_limits.reset(token)
 
 
-def most_unpacked() -> int:
+def max_unpacked_size() -> int:
     """Return the maximum unpacked size, in bytes, of a file that is read into memory."""
-    return min(MAX_WHOLE, _current_limits.get()[0])
+    return min(MAX_UNSTREAMED, _current_limits.get()[0])
 
 
-def check_size(name: object, size: int, limit: int = MAX_WHOLE, verb: str = "unpacks to") -> None:
+def check_size(
+    name: object, size: int, limit: int = MAX_UNSTREAMED, verb: str = "unpacks to"
+) -> None:
     """Raise `InputError` if `size` bytes exceed the limit. The message reads "NAME VERB more"."""
     if size > (limit := min(limit, _current_limits.get()[0])):
         most = f"{limit / 1e9:g} GB" if limit >= 1e9 else f"{limit / 1e6:g} MB"

@@ -27,7 +27,7 @@ ZHAIYAO = [sys.executable, "-m", "zhaiyao"]
         ("train a.csv", "--out"),
         ("predict nowhere a.csv --out runs/b.csv", "no model folder"),
         ("predict . a.csv --out runs/b.csv", "config.json is missing"),
-        ("predict lead a.csv --sheet 一月", "no workbook"),
+        ("predict lead a.csv --sheet 一月", "not a workbook"),
         pytest.param("predict lead " + "不是文件名" * 60, "Cannot read", id="text as a file name"),
         ("predict lead", "--text"),
         ("predict lead a.csv --n-best 0", "n_best"),
@@ -51,7 +51,7 @@ def test_ctrl_c_exits_with_130(run, monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("zhaiyao.training.optimizer.Optimizer.update", interrupt)
+    monkeypatch.setattr("zhaiyao.training.optimizer.Optimizer.step", interrupt)
     assert run("demo", "--out", "m").status == 130
     assert not list(Path().iterdir())
 

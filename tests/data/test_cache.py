@@ -15,11 +15,11 @@ from zhaiyao.results import DataProgress
 @pytest.fixture
 def large(monkeypatch):
     def large():
-        monkeypatch.setattr("zhaiyao.io.files.SMALL", 1)
-        monkeypatch.setattr("zhaiyao.io.text_files.SMALL", 1)
-        monkeypatch.setattr("zhaiyao.io.disk_arrays.SMALL", 1)
-        monkeypatch.setattr("zhaiyao.tables.table.PART_BYTES", 9000)
-        monkeypatch.setattr("zhaiyao.io.disk_arrays.PART_BYTES", 9000)
+        monkeypatch.setattr("zhaiyao.io.files.MAX_IN_MEMORY", 1)
+        monkeypatch.setattr("zhaiyao.io.text_files.MAX_IN_MEMORY", 1)
+        monkeypatch.setattr("zhaiyao.io.disk_arrays.MAX_IN_MEMORY", 1)
+        monkeypatch.setattr("zhaiyao.tables.table.CHUNK_BYTES", 9000)
+        monkeypatch.setattr("zhaiyao.io.disk_arrays.CHUNK_BYTES", 9000)
 
     return large
 

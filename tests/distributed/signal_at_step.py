@@ -15,7 +15,7 @@ from zhaiyao.cli.main import main
 from zhaiyao.training.optimizer import Optimizer
 
 name, step, *arguments = sys.argv[1:]
-update, steps = Optimizer.update, itertools.count(1)
+update, steps = Optimizer.step, itertools.count(1)
 sent = Path("signal-sent")  # so that a worker that torchrun has restarted carries on
 
 
@@ -27,5 +27,5 @@ def signalling_update(*args, **kwargs):
 
 
 if os.environ["RANK"] == "1":
-    Optimizer.update = signalling_update
+    Optimizer.step = signalling_update
 sys.exit(main(arguments))

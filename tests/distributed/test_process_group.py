@@ -1,7 +1,7 @@
 import pytest
 
 import zhaiyao
-from zhaiyao.distributed.torch_group import _explained
+from zhaiyao.distributed.torch_group import _explaining_failures
 
 
 def test_other_commands_are_not_run_several_times(run, monkeypatch):
@@ -21,5 +21,5 @@ def test_other_commands_are_not_run_several_times(run, monkeypatch):
     ],
 )
 def test_each_process_group_failure_is_explained(error, kind, message):
-    with pytest.raises(kind, match=message), _explained():
+    with pytest.raises(kind, match=message), _explaining_failures():
         raise RuntimeError(error)

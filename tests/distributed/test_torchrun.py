@@ -81,7 +81,7 @@ def test_kills_and_interrupts_lose_nothing(torchrun, table):
     nodes = torchrun.two_nodes(*command, "m", *every_step, restarts=2, program=killing)
     (first, _, err), (second, _, _) = map(finish, nodes)
     assert (first, second) == (0, 0), err
-    assert "Going on after step 9 " in err
+    assert "Resuming after step 9 " in err
     torch.testing.assert_close(weights("0/m"), weights("whole"), rtol=0, atol=0)
 
     _, _, err = finish(torchrun.start(*command, "m", program=(SIGNAL_AT_STEP, "SIGINT", 10)))
@@ -98,7 +98,9 @@ def test_a_restart_never_resumes_another_run(torchrun, table, tiny):
     status, _, err = finish(
         torchrun.start("train", table, "--out", "m", "--steps", 2, options=options)
     )
-    assert (status, err.count("holds a model"), history("m")[-1]["step"]) == (1, 2, 1), err
+    assert (status, err.count("already contains a model"), history("m")[-1]["step"]) == (1, 2, 1), (
+        err
+    )
 
 
 def test_sharded_predictions_keep_their_order(torchrun, run, folder, save_csv, new_pairs):

@@ -1,10 +1,10 @@
 import zhaiyao
-from zhaiyao.inference.alignment import trace
+from zhaiyao.inference.alignment import align
 
 
 def test_without_attention_equal_text_is_traced():
     source = "The main pump leaks. Replace the Pump seal, 25 mm."
-    parts = trace(zhaiyao.load("lead"), source, "in pump seal 2 mm")
+    parts = align(zhaiyao.load("lead"), source, "in pump seal 2 mm")
     words = [(p.text, p.copied, p.not_in_source) for p in parts if p.text != " "]
     assert words == [
         ("in", False, False),
@@ -19,6 +19,6 @@ def test_without_attention_equal_text_is_traced():
 def test_links_point_into_a_source_that_was_cut_to_its_passages(model, new_pairs):
     source = "".join(text for text, _ in new_pairs[:30])
     assert len(source) > model.settings.text.max_source
-    copied = [part for part in trace(model, source, model.predict([source])[0]) if part.copied]
+    copied = [part for part in align(model, source, model.predict([source])[0]) if part.copied]
     assert copied
     assert all(source[start:end] == part.text for part in copied for start, end, _ in part.links)

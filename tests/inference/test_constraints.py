@@ -7,7 +7,7 @@ import pytest
 import zhaiyao
 from tests.helpers import SAVED_MODELS
 from zhaiyao import InputError
-from zhaiyao.text.constraints import holds_term
+from zhaiyao.text.constraints import contains_term
 from zhaiyao.text.quantities import quantities_in
 
 DECODINGS = [{"beam": 1}, {"beam": 4}, {"temperature": 1, "top_k": 5}, {"consensus": 4}]
@@ -25,7 +25,7 @@ def test_terms_are_kept_and_banned_within_the_other_rules(request, texts, caplog
         texts, keep=["阿莫西林", "Q-7"], ban=banned, **limits, **decoding
     ):
         assert ("阿莫西林" in text, "Q-7" in text, 12 <= len(text) <= 24) == (True, True, True)
-        assert not any(holds_term(text, term) for term in banned)
+        assert not any(contains_term(text, term) for term in banned)
     assert "honoured" not in caplog.text
 
 
@@ -56,7 +56,7 @@ def test_constraints_with_other_tokenizers_and_networks(name, caplog):
     source = next(iter(json.loads((SAVED_MODELS / "expected.json").read_bytes())[name]))
     start = len(source) if model.task == "lm" else 0
     usual = model.predict([source])[0][start:].strip()
-    tokens = [token.strip() for token in model.codec.vocabulary.writable_tokens]
+    tokens = [token.strip() for token in model.codec.vocabulary.output_tokens]
     ban = usual.split()[-1][:3]
     keep = next(t for t in tokens if t.isalpha() and t not in usual + source and ban not in t)
     found = model.predict([source], keep=keep, ban=ban, max_length=20)[0][start:]

@@ -83,7 +83,7 @@ def test_agrees_with_rouge_score(hypothesis, reference):
 
 
 def test_rows_that_are_counted_together_agree_with_rouge_score(monkeypatch):
-    monkeypatch.setattr("zhaiyao.metrics.rouge._MOST_WORK", 4 * 10**6)  # forty rows at a time
+    monkeypatch.setattr("zhaiyao.metrics.rouge._MAX_CHUNK_WORK", 4 * 10**6)  # forty rows at a time
     rng = random.Random(0)
 
     def text():

@@ -15,7 +15,7 @@ from zhaiyao.training.optimizer import Optimizer
 
 @pytest.fixture
 def use_gpu_code_path(monkeypatch):
-    return lambda: monkeypatch.setattr("zhaiyao.models.devices._HOST", [])
+    return lambda: monkeypatch.setattr("zhaiyao.models.devices._HOST_DEVICE_TYPES", [])
 
 
 def test_a_gpu_is_used_only_when_it_is_asked_for(monkeypatch, pairs, tiny):
@@ -51,7 +51,7 @@ def test_a_step_never_reads_from_the_device(variant, forcing):
         [batch_for(network)], forcing
     )
     losses = LossHistory([1.0])
-    losses.add(Optimizer(network, settings).update(loss, 0.1))
+    losses.add(Optimizer(network, settings).step(loss, 0.1))
     with pytest.raises(NotImplementedError, match="meta"):
         losses.read()
 

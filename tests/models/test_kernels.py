@@ -25,7 +25,7 @@ def plain_lstm(table, index, weight, hidden, cell):
 
 @pytest.mark.parametrize(("steps", "directions", "rows"), [(7, 2, 3), (1, 1, 1)])
 def test_the_scan_equals_autograd(monkeypatch, steps, directions, rows):
-    monkeypatch.setattr("zhaiyao.models.kernels.scan._CACHED", 300)  # spans of three steps
+    monkeypatch.setattr("zhaiyao.models.kernels.scan._CHUNK_ELEMENTS", 300)  # spans of three steps
     shapes = (5, 16), (directions, 16, 4), (directions, rows, 4), (directions, rows, 4)
     inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
     index = torch.randint(5, (steps, directions, rows))
@@ -42,7 +42,7 @@ def test_the_scan_equals_autograd(monkeypatch, steps, directions, rows):
 @pytest.mark.parametrize("layer", ["lstm", "gru"])
 def test_gathered_gradients_equal_autograds(monkeypatch, layer, feed, attention):
     monkeypatch.setattr(
-        "zhaiyao.models.kernels.additive._CACHED", 50
+        "zhaiyao.models.kernels.additive._CHUNK_ELEMENTS", 50
     )  # two rows at a time, at most
     shape = {"embedding": 3, "encoder": 4, "decoder": 4, "layer": layer}
     settings = Settings(model=shape | {"feed": feed, "attention": attention})

@@ -9,10 +9,10 @@ from torch import nn
 from tests.helpers.networks import same_gradients
 from zhaiyao.config.settings import ModelSettings, Settings
 from zhaiyao.models.attention import Attention
-from zhaiyao.models.backend import _best
+from zhaiyao.models.backend import _topk
 from zhaiyao.models.embedding import Embedded
 from zhaiyao.models.encoded import Encoded
-from zhaiyao.models.layers import LayerState, advance, new_layer, step
+from zhaiyao.models.layers import LayerState, new_layer, run_sequence, step
 from zhaiyao.models.network import Seq2Seq
 from zhaiyao.models.output import Output
 from zhaiyao.models.recurrent import RecurrentEncoder
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.usefixtures("seeded")
 @pytest.mark.parametrize("bidirectional", [True, False])
 @pytest.mark.parametrize(("layer", "own_scan"), [("lstm", True), ("lstm", False), ("gru", False)])
 def test_the_encoder_equals_torchs_on_each_row_alone(monkeypatch, layer, own_scan, bidirectional):
-    monkeypatch.setattr("zhaiyao.models.devices._HOST", ["cpu"] if own_scan else [])
+    monkeypatch.setattr("zhaiyao.models.devices._HOST_DEVICE_TYPES", ["cpu"] if own_scan else [])
     shape = {"embedding": 3, "encoder": 4, "encoder_layers": 3, "bidirectional": bidirectional}
     encoder = RecurrentEncoder(ModelSettings(layer=layer, **shape))
     stock = getattr(nn, layer.upper())(3, 4, 3, bidirectional=bidirectional)
@@ -68,14 +68,16 @@ def test_attention_follows_the_papers(kind):
 def test_a_single_step_equals_torchs(kind):
     layer, inputs = new_layer(kind, 3, 4), torch.randn(2, 1, 3)
     state = LayerState(torch.randn(2, 4), torch.randn(2, 4) if kind == "lstm" else None)
-    torch.testing.assert_close(step(layer, inputs[:, 0], state), advance(layer, inputs, state)[1])
+    torch.testing.assert_close(
+        step(layer, inputs[:, 0], state), run_sequence(layer, inputs, state)[1]
+    )
 
 
 @pytest.mark.parametrize("size", [2168, 50_001])
 def test_the_best_candidates_are_those_of_topk(size):
     probs = torch.randperm(40 * size).float().view(10, 4, size)
     probs[0, 0, -1] = 1e9
-    torch.testing.assert_close(_best(probs, 5), tuple(probs.topk(5)))
+    torch.testing.assert_close(_topk(probs, 5), tuple(probs.topk(5)))
 
 
 def test_label_smoothing_equals_torchs():

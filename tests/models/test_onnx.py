@@ -8,7 +8,7 @@ import pytest
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.inference.alignment import trace
+from zhaiyao.inference.alignment import align
 
 pytestmark = pytest.mark.slow
 
@@ -97,7 +97,7 @@ def test_an_exported_model_runs_without_torch(model, exported, folder, new_pairs
 
 def test_an_exported_model_aligns_as_the_torch_model_does(model, exported, texts):
     (output,) = model.predict(texts[:1])
-    ours, theirs = (trace(each, texts[0], output) for each in (zhaiyao.load(exported), model))
+    ours, theirs = (align(each, texts[0], output) for each in (zhaiyao.load(exported), model))
     assert [(part.text, part.copied) for part in ours] == [(p.text, p.copied) for p in theirs]
     assert np.array(ours[0].links) == pytest.approx(np.array(theirs[0].links), abs=0.002)
 
@@ -111,7 +111,7 @@ def test_what_is_refused(folder, exported, pairs, tmp_path):
         (lambda: zhaiyao.export(folder, folder, overwrite=True), "holds no exported model"),
         (lambda: zhaiyao.export(folder, exported), "--overwrite"),
         (lambda: zhaiyao.export(exported, "again"), "is an exported model"),
-        (lambda: zhaiyao.export("lead", "again"), "no trained model"),
+        (lambda: zhaiyao.export("lead", "again"), "not a trained model"),
         (lambda: zhaiyao.load(exported, "cuda"), "runs on the CPU"),
         (lambda: zhaiyao.train(pairs[:50], start_from=exported), "is an exported model"),
     ]:

@@ -107,10 +107,10 @@ def rows(pairs):
 def test_the_loss_is_the_librarys_and_beams_step_to_the_same(hub, name):
     model, texts = zhaiyao.load(f"hf:{hub / name}", "cpu"), ["怠速抖动", "轿车因怠速抖动进厂"]
     codec, network = model.codec, model.backend.network
-    sources = list(map(codec.source, codec.splitter.sources(texts)))
-    target = codec.target(codec.splitter.targets(["点火线圈"])[0], sources[0])
+    sources = list(map(codec.source, codec.text_tokenizer.sources(texts)))
+    target = codec.target(codec.text_tokenizer.targets(["点火线圈"])[0], sources[0])
     ids, targets = pad([source.ids for source in sources]), np.stack([target] * 2)
-    total = model.backend.measure([Batch(ids, targets[:, :-1], targets[:, 1:])]).total
+    total = model.backend.total_loss([Batch(ids, targets[:, :-1], targets[:, 1:])]).total
 
     theirs = hf.AutoModelForSeq2SeqLM.from_pretrained(hub / name)
     tokenizer, expected = hf.AutoTokenizer.from_pretrained(hub / name), 0
@@ -174,7 +174,7 @@ def test_an_encoders_tokens_lose_nothing(hub, rows, name):
 
 
 def test_chinese_output_has_no_stray_spaces(hub):
-    tokenizer = zhaiyao.load(f"hf:{hub / 'chinese-bart'}").codec.splitter.tokenizer
+    tokenizer = zhaiyao.load(f"hf:{hub / 'chinese-bart'}").codec.text_tokenizer.tokenizer
     text = "轿车ab12怠速抖动，the pump。"
     assert tokenizer.join(tokenizer.split([text])[0]) == text
 
@@ -233,7 +233,7 @@ def test_wordpiece_puts_no_space_into_a_quantity():
     tokens += [f"##{c}" for c in "0123456789m"]
     tokenizer = hf.BertTokenizer({token: i for i, token in enumerate(tokens)})
     model = own_tokens("m", tokenizer, "bart", pad_token_id=0, decoder_start_token_id=2)
-    own = model.codec.splitter.tokenizer
+    own = model.codec.text_tokenizer.tokenizer
     assert own.join(own.split([text])[0]) == text
     # Its start token is the mark that opens a text, and the library's generate reads it once.
     network = model.backend.network
@@ -255,7 +255,7 @@ def test_sentencepiece_keeps_chinese_punctuation_and_bytes_and_writes_no_sentine
     tokenizer = hf.T5Tokenizer([(p, -1.0) for p in pieces], extra_ids=0)
     tokenizer.backend_tokenizer.normalizer = tokenizers.normalizers.Precompiled(table)
     model = own_tokens("m", tokenizer, "mt5")
-    own = model.codec.splitter.tokenizer
+    own = model.codec.text_tokenizer.tokenizer
     (tokens,) = own.split([text])
     assert (own.join(tokens), UNK in model.codec.vocabulary.encode(tokens, [])) == (text, False)
     assert "extra_id" not in model.predict([text], temperature=100, min_length=30, max_length=30)[0]

@@ -35,13 +35,13 @@ class BlockingLead(Lead):
         super().__init__()
         self.entered, self.go, self.sizes = threading.Event(), threading.Event(), []
 
-    def write(self, jobs, n, settings):
+    def decode_batches(self, jobs, n, settings):
         self.entered.set()
         assert self.go.wait(30)
         self.sizes.append(len(jobs))
         if any(job.text == "a secret fault" for job in jobs):
             raise KeyError("a secret fault")
-        return super().write(jobs, n, settings)
+        return super().decode_batches(jobs, n, settings)
 
 
 def post(address, body, path="/v1/predict", **options):
@@ -367,8 +367,10 @@ def test_an_upload_that_unpacks_too_far_is_refused(address):
 
 def test_a_small_request_passes_a_heavy_one(serving):
     class SlowAtWideBeams(BlockingLead):
-        def write(self, jobs, n, settings):
-            return (BlockingLead if settings.beam > 1 else Lead).write(self, jobs, n, settings)
+        def decode_batches(self, jobs, n, settings):
+            return (BlockingLead if settings.beam > 1 else Lead).decode_batches(
+                self, jobs, n, settings
+            )
 
     blocking = SlowAtWideBeams()
     with serving(blocking) as address, ThreadPoolExecutor(1) as pool:

@@ -16,9 +16,9 @@ class RecordingLead(Lead):
 
     changes = None
 
-    def settings_for(self, n_best, changes):
+    def resolve_decoding(self, n_best, changes):
         self.changes = changes
-        return super().settings_for(n_best, {})
+        return super().resolve_decoding(n_best, {})
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ import pytest
 
 import zhaiyao
 from zhaiyao import InputError
-from zhaiyao.store.files import read_part
+from zhaiyao.store.files import read_verified
 
 OFTEN = {"checkpoint_every": 1e-9}
 
@@ -62,11 +62,11 @@ def test_a_model_that_is_replaced_while_it_is_read_is_read_again(pairs, tiny, mo
     zhaiyao.train(pairs[:20], "m", steps=1, settings=tiny)
 
     def overtaken(*arguments):
-        monkeypatch.setattr("zhaiyao.store.model_folder.read_part", read_part)
+        monkeypatch.setattr("zhaiyao.store.model_folder.read_verified", read_verified)
         zhaiyao.train(pairs[:30], "m", steps=2, settings=tiny, overwrite=True)
-        return read_part(*arguments)
+        return read_verified(*arguments)
 
-    monkeypatch.setattr("zhaiyao.store.model_folder.read_part", overtaken)
+    monkeypatch.setattr("zhaiyao.store.model_folder.read_verified", overtaken)
     assert zhaiyao.load("m").settings.training.steps == 2
 
 

@@ -9,7 +9,7 @@ import safetensors.torch
 import zhaiyao
 from tests.helpers import SAVED_MODELS
 from zhaiyao import InputError
-from zhaiyao.store.files import read_config, write_parts
+from zhaiyao.store.files import read_config, write_model_files
 
 
 def test_a_moved_folder_predicts_the_same(pairs, tiny, save_csv):
@@ -46,7 +46,7 @@ def test_a_folder_that_is_not_a_model_is_never_overwritten(pairs):
     Path("papers").mkdir()
     Path("papers/config.json").write_text("{}")
     for out in ("papers", "papers/config.json"):
-        with pytest.raises(InputError, match="holds no model"):
+        with pytest.raises(InputError, match="contains no model"):
             zhaiyao.train(pairs, out, overwrite=True)
 
 
@@ -112,7 +112,7 @@ def test_parts_with_right_checksums_are_still_only_data(folder):
         ("model.safetensors", safetensors.torch.save(weights), "not finite"),
         ("tokenizer.json", b'{"kind": "?", "bpe": 1, "tokens": [], "writable": 4}', "Cannot open"),
     ]:
-        write_parts(Path(), read_config(folder), parts | {name: data})
+        write_model_files(Path(), read_config(folder), parts | {name: data})
         with pytest.raises(InputError, match=message):
             zhaiyao.load(".")
     assert not Path("sprung").exists()

@@ -27,4 +27,4 @@ def test_a_model_folder_holds_no_row_and_nobodys_number(pairs, tiny, tokens):
 def test_a_file_of_the_users_is_not_replaced_by_the_examples(pairs, tiny, caplog):
     Path("m.examples.html").write_text("mine")
     assert zhaiyao.train(pairs[:20], "m", steps=1, settings=tiny).training.examples is None
-    assert (Path("m.examples.html").read_text(), "is no report" in caplog.text) == ("mine", True)
+    assert (Path("m.examples.html").read_text(), "is not a report" in caplog.text) == ("mine", True)

@@ -30,9 +30,9 @@ ONE_LINE = [ROWS[0], ROWS[2]]
 def small_and_large(request, monkeypatch):
     """Read each file as a small one, and as a large one whose chunks end anywhere."""
     if request.param == "streamed":
-        monkeypatch.setattr("zhaiyao.io.files.SMALL", 0)
-        monkeypatch.setattr("zhaiyao.io.text_files.SMALL", 0)
-        monkeypatch.setattr("zhaiyao.io.files._CHUNK", 1001)
+        monkeypatch.setattr("zhaiyao.io.files.MAX_IN_MEMORY", 0)
+        monkeypatch.setattr("zhaiyao.io.text_files.MAX_IN_MEMORY", 0)
+        monkeypatch.setattr("zhaiyao.io.files._READ_BYTES", 1001)
 
 
 @pytest.mark.parametrize("delimiter", ",;\t|")
@@ -224,7 +224,7 @@ def test_a_model_needs_all_of_its_columns_or_none(save_csv):
         ("a.csv", "正文,摘要\n甲,乙\n丙,丁,戊\n", "row 3: 3 fields"),
         ("a.csv", '正文,摘要\n甲,乙\n"丙,丁\n戊,己\n', "row 3: a field opens with a quote"),
         ("a.jsonl", '{"text": "a"}\n{"text": }\n', "line 2"),
-        ("a.json", "[1, 2]", "row 1 is no pair"),
+        ("a.json", "[1, 2]", "row 1 is not a pair"),
         ("a.xls", "<html><table></table></html>", "HTML"),
         ("a.xlsx", "PK\x03\x04 and no more", "damaged"),
     ],

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import zhaiyao
-from zhaiyao.text.passages import Selector, select
+from zhaiyao.text.passages import PassageSelector, select_passages
 
 
 @pytest.mark.slow
@@ -31,7 +31,9 @@ def test_a_model_finds_what_matters_past_its_limit(tiny):
 
 @given(st.text("甲乙丙。1.|", max_size=300), st.integers(1, 120), st.booleans())
 def test_a_selection_fits_keeps_the_order_and_leaves_a_short_text_alone(text, limit, learnt):
-    kept = "".join(select(text, limit, Selector.learn([text], ["甲乙"]) if learnt else None))
+    kept = "".join(
+        select_passages(text, limit, PassageSelector.learn([text], ["甲乙"]) if learnt else None)
+    )
     rest = iter(text)
     assert len(kept) <= limit
     assert all(token in rest for token in kept)

@@ -6,8 +6,13 @@ from hypothesis import strategies as st
 
 import zhaiyao
 from zhaiyao.config.settings import split_terms
-from zhaiyao.text.constraints import holds_term
-from zhaiyao.text.quantities import not_in_source, only_quantities, quantities_in, usual_names
+from zhaiyao.text.constraints import contains_term
+from zhaiyao.text.quantities import (
+    frequent_new_names,
+    not_in_source,
+    quantities_allowed,
+    quantities_in,
+)
 
 PARTS = st.tuples(
     st.sampled_from(["", "<", "≥", "不超过"]),
@@ -30,14 +35,14 @@ def test_a_quantity_is_supported_whole_and_with_no_part_missing(parts):
     for i in (i for i in (0, 1, 3, 4) if parts[i]):
         less = "".join(parts[:i] + parts[i + 1 :])
         assert not_in_source(f"结果是{less}", source) == [less]
-        assert not holds_term(source, less)
+        assert not contains_term(source, less)
 
 
 @given(PARTS)
 def test_every_prefix_of_a_quantity_can_be_generated(parts):
     source = f"读数为{''.join(parts)}，请复核。"
-    assert all(only_quantities(source[:n], source, (), False) for n in range(len(source)))
-    assert only_quantities(source, source, (), True)
+    assert all(quantities_allowed(source[:n], source, (), False) for n in range(len(source)))
+    assert quantities_allowed(source, source, (), True)
 
 
 @given(PARTS, st.integers(1, 20), st.sampled_from(["lead", "textrank"]))
@@ -94,8 +99,8 @@ def test_a_translation_is_compared_by_its_digits():
 
 def test_only_short_names_stay_allowed_and_free_amounts_turn_the_rule_off():
     targets = ["去4S店，拨打13912345678"] * 5 + ["去4S店"] * 20
-    assert usual_names(["甲"] * 25, targets) == ["4s"]
-    assert usual_names(["甲"] * 8, [f"共{n}元" for n in range(8)]) is None
+    assert frequent_new_names(["甲"] * 25, targets) == ["4s"]
+    assert frequent_new_names(["甲"] * 8, [f"共{n}元" for n in range(8)]) is None
 
 
 def test_kept_and_banned_quantities_match_whole(caplog):

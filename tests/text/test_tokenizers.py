@@ -55,7 +55,7 @@ def test_chinese_characters_leave_room_for_subwords():
 def test_nothing_is_lost(tokenizer, text):
     (tokens,) = tokenizer.split([text])
     vocabulary = learn_vocabulary(["ab"], ["ab"], TextSettings())
-    extension = vocabulary.extension(tokens)
+    extension = vocabulary.oov_tokens(tokens)
     ids = vocabulary.encode(tokens, extension).tolist()
     assert all(i >= RESERVED for i in ids)
     assert tokenizer.join(vocabulary.decode(ids, extension)) == text
@@ -64,7 +64,7 @@ def test_nothing_is_lost(tokenizer, text):
 def learn_vocabulary(sources, targets, settings):
     pairs = Pairs.of([Pair(1, s, [t]) for s, t in zip(sources, targets, strict=True)])
     corpus = Tokenized(pairs, TextTokenizer(Cleaner(), CHINESE), Settings())
-    return Vocabulary.learn(corpus.counts(corpus.parts("")), settings)
+    return Vocabulary.learn(corpus.counts(corpus.chunks("")), settings)
 
 
 def test_a_word_is_one_token_wherever_it_stands():
@@ -79,8 +79,8 @@ def test_a_saved_tokenizer_splits_alike():
 
 def test_the_vocabulary_counts_rows_and_generates_only_target_tokens():
     vocabulary = learn_vocabulary(["甲甲乙丙", "乙丙"], ["甲乙", "乙"], TextSettings(min_rows=2))
-    assert vocabulary.extension("甲乙丙") == ["甲"]
-    assert vocabulary.tokens[: vocabulary.writable - RESERVED] == ["乙"]
+    assert vocabulary.oov_tokens("甲乙丙") == ["甲"]
+    assert vocabulary.tokens[: vocabulary.output_size - RESERVED] == ["乙"]
 
 
 def test_a_cut_target_has_no_end_and_cannot_copy_what_was_cut_from_the_source():
@@ -96,7 +96,9 @@ def test_a_cut_target_has_no_end_and_cannot_copy_what_was_cut_from_the_source():
 
 def test_the_vocabulary_counts_tokens_and_keeps_the_commonest():
     def learnt(**settings):
-        return learn_vocabulary(["aaabbc", "d"], ["a", "d"], TextSettings(**settings)).learnt
+        return learn_vocabulary(
+            ["aaabbc", "d"], ["a", "d"], TextSettings(**settings)
+        ).learned_tokens
 
     assert sorted(learnt(min_count=2)) == ["a", "b", "d"]
     assert sorted(learnt(max_vocabulary=2)) == ["a", "b"]

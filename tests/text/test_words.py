@@ -76,7 +76,7 @@ def test_a_pkuseg_model_travels_in_the_folder(domain):
     tokens = texts("m", text)
     assert tokens == texts(trained, text)
     assert {"宝骏云朵", "锁异", "New"} <= set(tokens)
-    assert trained.codec.splitter.tokenizer.join(tokens) == text
+    assert trained.codec.text_tokenizer.tokenizer.join(tokens) == text
 
 
 @pytest.mark.slow

@@ -39,7 +39,7 @@ def test_outputs_that_a_stock_target_has_spoilt(rows, kind, target):
     spoilt = [(source, target if i % 5 else own) for i, (source, own) in enumerate(rows[30:])]
     finding = diagnosis(spoilt, valid=rows[:30], steps=40, settings=SMALL)[kind]
     assert len(finding.rows) > 25
-    assert f'The target "{target}" stands in 216 rows' in finding.remedy
+    assert f'The target "{target}" appears in 216 rows' in finding.remedy
 
 
 def test_a_model_that_ignores_its_source(rows):
@@ -110,12 +110,12 @@ def test_a_loss_that_is_not_finite_never_reaches_the_weights(rows, tiny, poison,
 @pytest.mark.slow
 @pytest.mark.parametrize("step", [1, 45])
 def test_weights_that_are_not_finite_are_never_saved(rows, tiny, monkeypatch, step):
-    update, steps, checks = Optimizer.update, iter(range(1, 999)), []
+    update, steps, checks = Optimizer.step, iter(range(1, 999)), []
 
     def overflow(optimizer, *arguments):
         loss = update(optimizer, *arguments)
         if next(steps) == step:
-            for weight in optimizer._weights[0], optimizer._means[0]:
+            for weight in optimizer._weights[0], optimizer._ema_weights[0]:
                 weight.data.fill_(math.inf)
         return loss
 
@@ -124,7 +124,7 @@ def test_weights_that_are_not_finite_are_never_saved(rows, tiny, monkeypatch, st
         if Path("m/model.safetensors").exists():
             checks.append(saved_weights_are_finite("m"))
 
-    monkeypatch.setattr("zhaiyao.training.optimizer.Optimizer.update", overflow)
+    monkeypatch.setattr("zhaiyao.training.optimizer.Optimizer.step", overflow)
     options = {"steps": 90, "settings": tiny | {"keep": "last", "checkpoint_every": 1e-9}}
     if step == 1:
         with pytest.raises(InputError, match="no usable weights"):

@@ -19,7 +19,7 @@ def test_an_update_equals_torchs_adamw():
         ours.zero_grad()
         loss = ours(inputs).square().sum()
         loss.backward()
-        optimizer.update(loss, 0.1)
+        optimizer.step(loss, 0.1)
         stock.zero_grad()
         theirs(inputs).square().sum().backward()
         stock.step()
@@ -28,12 +28,12 @@ def test_an_update_equals_torchs_adamw():
 
 @pytest.mark.parametrize("host", [["cpu"], []])
 def test_a_gradient_that_is_not_finite_changes_nothing(monkeypatch, host):
-    monkeypatch.setattr("zhaiyao.models.devices._HOST", host)
+    monkeypatch.setattr("zhaiyao.models.devices._HOST_DEVICE_TYPES", host)
     network = torch.nn.Linear(2, 1)
     before, optimizer = network.weight.clone(), Optimizer(network, TrainingSettings())
     network.weight.grad = torch.full((1, 2), torch.nan)
-    assert optimizer.update(torch.tensor(1.0), 0.1).isnan()
+    assert optimizer.step(torch.tensor(1.0), 0.1).isnan()
     assert network.weight.equal(before)
     network.weight.grad = torch.ones(1, 2)
-    assert optimizer.update(torch.tensor(1.0), 0.1) == 1
-    assert (optimizer.averaged.weight < before).all()
+    assert optimizer.step(torch.tensor(1.0), 0.1) == 1
+    assert (optimizer.ema.weight < before).all()

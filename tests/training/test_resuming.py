@@ -80,14 +80,14 @@ def test_a_signal_within_a_step_saves_and_prints_the_command(
 ):
     path = save_csv("我的 表.csv", [("正文", "摘要"), *rows])
     command = ["train", path, "--steps", 9, "--set", "decoder=8", "--device", "cpu", "--out"]
-    update, calls = Optimizer.update, iter(range(99))
+    update, calls = Optimizer.step, iter(range(99))
 
     def signalled(*arguments):
         if next(calls) == 4:
             signal.raise_signal(number)
         return update(*arguments)
 
-    monkeypatch.setattr("zhaiyao.training.optimizer.Optimizer.update", signalled)
+    monkeypatch.setattr("zhaiyao.training.optimizer.Optimizer.step", signalled)
     outcome = run(*command, "m")
     name, *again = shlex.split(outcome.err.splitlines()[-1])
     assert (outcome.status, name, again[-1]) == (status, "zhaiyao", "--resume")

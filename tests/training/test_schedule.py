@@ -14,10 +14,10 @@ def test_a_time_budget_includes_validation():
         rates.append(schedule.learning_rate)
         now += 0.1
         schedule.advance(32)
-        spent = schedule.spent()
+        spent = schedule.exhausted_budget()
         if spent or schedule.validation_due():
             now, validating = now + 2, validating + 2
-            schedule.validated(score=now, loss=1, cost=2)
+            schedule.record_validation(score=now, loss=1, cost=2)
         if spent:
             break
     assert 58 < now <= 60
@@ -29,7 +29,7 @@ def test_a_time_budget_includes_validation():
 def test_a_slow_step_is_not_begun_too_late():
     now = 0.0
     schedule = Schedule(TrainingSettings(time="60s"), 1000, 30, clock=lambda: now)
-    while not schedule.spent():
+    while not schedule.exhausted_budget():
         now += 7
         schedule.advance(32)
     assert now == 56
@@ -39,8 +39,8 @@ def test_a_slow_step_is_not_begun_too_late():
 def test_time_is_kept_for_tuning_only_if_that_is_a_small_share(cost, left):
     now = 0
     schedule = Schedule(TrainingSettings(time="60s"), 1000, 30, 5.5, clock=lambda: now)
-    schedule.validated(0, 0, cost)
+    schedule.record_validation(0, 0, cost)
     now = 60 - left - 0.01
-    assert (schedule.affordable, schedule.spent()) == (cost == 1, None)
+    assert (schedule.has_time_for_tuning, schedule.exhausted_budget()) == (cost == 1, None)
     now += 0.02
-    assert schedule.spent() == "time"
+    assert schedule.exhausted_budget() == "time"

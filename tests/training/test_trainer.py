@@ -59,9 +59,9 @@ def test_the_defaults_keep_a_constant_learning_rate_and_the_last_weights(tiny, m
     rng = random.Random(0)
     noise = [["".join(rng.choices("甲乙丙丁戊己庚辛", k=n)) for n in (8, 4)] for _ in range(40)]
     settings = tiny | {"learning_rate": 0.05, "tokens": "characters"}
-    validated = Schedule.validated  # only the first counts as the best
+    validated = Schedule.record_validation  # only the first counts as the best
     monkeypatch.setattr(
-        "zhaiyao.training.schedule.Schedule.validated",
+        "zhaiyao.training.schedule.Schedule.record_validation",
         lambda s, *a: validated(s, *a) and s.step <= 40,
     )
 
@@ -101,7 +101,7 @@ def test_skipped_and_cut_rows_are_named_and_few_rows_are_not_trusted(pairs, tiny
     rows = [*pairs[:2], ("", "空"), ("很长。" * 17_000, "长"), *pairs[2:30]]
     model = zhaiyao.train(rows, valid=pairs[:5], steps=2, settings=tiny)
     assert "empty source or target: row 3." in caplog.text
-    assert "most telling 1024 tokens (setting max_source): row 4." in caplog.text
+    assert "most relevant 1024 tokens (setting max_source): row 4." in caplog.text
     cautions = " ".join(model.training.validation.cautions)
     assert "too few to trust" in cautions
     assert "5 of these 5 rows" in cautions

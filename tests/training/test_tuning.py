@@ -5,7 +5,7 @@ import pytest
 
 import zhaiyao
 from zhaiyao.config.settings import DecodingSettings
-from zhaiyao.training.tuning import tuned
+from zhaiyao.training.tuning import tune_decoding
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ def test_mbr_or_a_length_penalty_is_chosen_only_for_a_clear_gain_not_from_clippi
         style = Mock(length=5 if score == 60 else 10)
         return Mock(scores=Mock(values={"rougeL": score}, styles=defaultdict(lambda: style)))
 
-    assert tuned(plain, judge)[0] == plain.changed(**chosen)
+    assert tune_decoding(plain, judge)[0] == plain.changed(**chosen)
 
 
 @pytest.mark.slow

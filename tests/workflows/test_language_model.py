@@ -128,9 +128,9 @@ def test_from_a_text_file_or_a_column_by_command(run, save_csv, pairs):
 
 
 def test_what_does_not_apply_is_refused(language_model, model):
-    with pytest.raises(InputError, match="no language model"):
+    with pytest.raises(InputError, match="not a language model"):
         model.generate("车")
-    with pytest.raises(InputError, match="no trained model"):
+    with pytest.raises(InputError, match="not a trained model"):
         zhaiyao.generate("lead")
     with pytest.raises(InputError, match="not both"):
         zhaiyao.generate(language_model, beam=2, top_k=3)

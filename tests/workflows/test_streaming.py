@@ -20,14 +20,14 @@ from zhaiyao.tables.writing import write_table
 @pytest.fixture
 def small_chunks(monkeypatch):
     def small_chunks(rows=16):
-        monkeypatch.setattr("zhaiyao.io.files.SMALL", 1000)
-        monkeypatch.setattr("zhaiyao.io.text_files.SMALL", 1000)
-        monkeypatch.setattr("zhaiyao.io.disk_arrays.SMALL", 1000)
-        monkeypatch.setattr("zhaiyao.io.files._CHUNK", 20_000)
-        monkeypatch.setattr("zhaiyao.tables.table._HEAD", 50)
+        monkeypatch.setattr("zhaiyao.io.files.MAX_IN_MEMORY", 1000)
+        monkeypatch.setattr("zhaiyao.io.text_files.MAX_IN_MEMORY", 1000)
+        monkeypatch.setattr("zhaiyao.io.disk_arrays.MAX_IN_MEMORY", 1000)
+        monkeypatch.setattr("zhaiyao.io.files._READ_BYTES", 20_000)
+        monkeypatch.setattr("zhaiyao.tables.table._HEAD_ROWS", 50)
         monkeypatch.setattr("zhaiyao.inference.journal._SECONDS_BETWEEN_WRITES", 0)
-        monkeypatch.setattr("zhaiyao.workflows.predict.ROWS_AT_ONCE", rows)
-        monkeypatch.setattr("zhaiyao.evaluation.evaluator.ROWS_AT_ONCE", rows)
+        monkeypatch.setattr("zhaiyao.workflows.predict.DECODE_CHUNK_ROWS", rows)
+        monkeypatch.setattr("zhaiyao.evaluation.evaluator.DECODE_CHUNK_ROWS", rows)
 
     return small_chunks
 
@@ -84,10 +84,10 @@ def test_an_interrupted_table_resumes_in_the_middle(new_pairs, small_chunks):
     worked, name = [], save("a.csv", new_pairs)
 
     class Counted(Lead):
-        def write(self, jobs, n, settings):
+        def decode_batches(self, jobs, n, settings):
             for i, job in reversed(list(enumerate(jobs))):
                 worked.append(job.number)
-                yield {i: next(super().write([job], n, settings))[0]}
+                yield {i: next(super().decode_batches([job], n, settings))[0]}
 
     def interrupt(event):
         if isinstance(event, RowProgress) and event.done in (40, 100):

@@ -10,9 +10,9 @@ from cyclopts import App, CycloptsError, Parameter
 
 import zhaiyao
 from zhaiyao.cli.terminal import logging_to_stderr, say, silenced
-from zhaiyao.distributed.launch import place
+from zhaiyao.distributed.launch import rank_and_world_size
 from zhaiyao.errors import InputError
-from zhaiyao.interrupts import Terminated, endings_interrupt, saved_note
+from zhaiyao.interrupts import Terminated, raising_on_termination, saved_note
 from zhaiyao.text.lines import as_command
 
 # Each is `cli/commands/NAME.py`. It is imported only when it is run, so `--help` is quick.
@@ -45,9 +45,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     _configure_output_encoding()
     arguments = sys.argv[1:] if arguments is None else arguments
-    quiet = place()[0] > 0  # under torchrun, only rank 0 prints
+    quiet = rank_and_world_size()[0] > 0  # under torchrun, only rank 0 prints
     try:
-        with endings_interrupt(), logging_to_stderr(), silenced(quiet):
+        with raising_on_termination(), logging_to_stderr(), silenced(quiet):
             _check_supports_torchrun(arguments)
             _app()(arguments)
         sys.stdout.flush()
@@ -72,7 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _check_supports_torchrun(arguments: Sequence[str]) -> None:
-    if place()[1] > 1 and not set(arguments[:1]) & {"train", "predict", "fill"}:
+    if rank_and_world_size()[1] > 1 and not set(arguments[:1]) & {"train", "predict", "fill"}:
         raise InputError(
             "Only train, predict and fill can run in several processes. Leave out torchrun."
         )
@@ -83,7 +83,7 @@ def _offer_to_resume(error: BaseException, arguments: Sequence[str]) -> None:
         words = ["zhaiyao", *arguments]
         if words[1] != "predict" and "--resume" not in words:  # predict resumes by itself
             words.append("--resume")
-        torchrun = ", by itself or after torchrun ... -m" if place()[1] > 1 else ""
+        torchrun = ", by itself or after torchrun ... -m" if rank_and_world_size()[1] > 1 else ""
         say(f"{note} To resume{torchrun}:")
         say(as_command(words), "bold")
 

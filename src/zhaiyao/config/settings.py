@@ -37,7 +37,7 @@ _TERM = re.compile(r"(?:(?<![A-Za-z\d.])\d{1,3}(?:,\d{3})+(?!\d)|\\.|[^;；、�
 def _parse_duration(value: object) -> object:
     if not isinstance(value, str):
         return value
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(|s|m|min|h)", value.strip().lower())
+    match = re.fullmatch(r"(\d+(?:\.\d+)?(?:e-?\d+)?) ?(|s|m|min|h)", value.strip().lower())
     if not match:
         raise ValueError("write a duration such as 90s, 5m or 1.5h")
     return float(match[1]) * _SECONDS[match[2]]

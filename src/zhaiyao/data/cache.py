@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 import zhaiyao
 from zhaiyao.errors import InputError
-from zhaiyao.io.atomic import atomic_write, check_writable, writing
+from zhaiyao.io.atomic import atomic_write, check_writable, explain_write_errors
 from zhaiyao.io.disk_arrays import ArrayStore
 from zhaiyao.results import Cache
 
@@ -126,7 +126,7 @@ def _open(folder: Path) -> Entry | None:
 
 def _build(folder: Path, build: Callable[[ArrayStore], object]) -> Entry:
     _remove(folder)
-    with writing(folder):
+    with explain_write_errors(folder):
         folder.mkdir(0o700)
     store = ArrayStore(folder, temporary=False)
     metadata = build(store)
@@ -178,7 +178,7 @@ def _locked(folder: Path, wait: bool) -> Iterator[None]:
     import filelock
 
     lock = filelock.FileLock(folder.with_suffix(".lock"), blocking=wait, mode=0o600)
-    with writing(folder):
+    with explain_write_errors(folder):
         folder.parent.mkdir(0o700, parents=True, exist_ok=True)
         lock.acquire()
     try:

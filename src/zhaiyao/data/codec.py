@@ -8,13 +8,19 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from zhaiyao.config.settings import Settings
-from zhaiyao.contract import BOS, EOS, PIECE_SHIFT, RESERVED, Ids
+from zhaiyao.contract import BOS, ENCODER_ID_SHIFT, EOS, RESERVED, Ids
 from zhaiyao.limits import MAX_TOKENS
-from zhaiyao.text.passages import Selector, select
+from zhaiyao.text.passages import PassageSelector, select_passages
+from zhaiyao.text.tokenization.base import Tokenizer
 from zhaiyao.text.tokenization.cleaning import Cleaner
 from zhaiyao.text.tokenization.pretrained import Pretrained
-from zhaiyao.text.tokenization.pretrained_tokens import PLACEHOLDER, OwnTokens, Piece, Slices
-from zhaiyao.text.tokenization.tokenizers import Tokenizer, load_tokenizer
+from zhaiyao.text.tokenization.pretrained_tokens import (
+    PLACEHOLDER,
+    EncoderToken,
+    HFEncoderTokenizer,
+    HFSeq2SeqTokenizer,
+)
+from zhaiyao.text.tokenization.tokenizers import load_tokenizer
 from zhaiyao.text.tokenization.vocabulary import Vocabulary
 
 Tokens = Sequence[str]
@@ -29,7 +35,7 @@ class Source(NamedTuple):
     ids: Ids  # [S], ending in EOS
     extension: list[str]  # its out-of-vocabulary (OOV) tokens, whose ids follow the vocabulary's
     prompt: Ids = np.array([BOS], np.int64)  # the decoder's first inputs
-    begun: Tokens = ()  # a language model's whole prompt, which its output starts with
+    prompt_tokens: Tokens = ()  # a language model's whole prompt, which its output starts with
 
 
 @dataclass(frozen=True)
@@ -42,14 +48,18 @@ class TextTokenizer:
     @property
     def pretrained(self) -> Pretrained | None:
         """The pretrained model whose tokens these are, if any."""
-        return self.tokenizer.pretrained if isinstance(self.tokenizer, OwnTokens | Slices) else None
+        return (
+            self.tokenizer.pretrained
+            if isinstance(self.tokenizer, HFSeq2SeqTokenizer | HFEncoderTokenizer)
+            else None
+        )
 
     @property
     def max_positions(self) -> int:
         """The longest sequence that a network with this tokenizer can read or generate."""
         return (
-            self.tokenizer.pretrained.positions
-            if isinstance(self.tokenizer, OwnTokens)
+            self.tokenizer.pretrained.max_positions
+            if isinstance(self.tokenizer, HFSeq2SeqTokenizer)
             else MAX_TOKENS
         )
 
@@ -76,12 +86,12 @@ class Codec:
         short_source: a text of at most this many characters is returned as its own summary.
     """
 
-    splitter: TextTokenizer
+    text_tokenizer: TextTokenizer
     source_vocabulary: Vocabulary
     vocabulary: Vocabulary
     settings: Settings
-    usual_codes: Sequence[str] = ()
-    selector: Selector | None = None
+    allowed_codes: Sequence[str] = ()
+    selector: PassageSelector | None = None
     short_source: int = SHORT_SOURCE
 
     @cached_property
@@ -93,26 +103,29 @@ class Codec:
         return [i for i, token in tokens if PLACEHOLDER.fullmatch(token)]
 
     @property
-    def sizes(self) -> tuple[int, int, int]:
+    def vocab_sizes(self) -> tuple[int, int, int]:
         """The sizes of the source vocabulary, the target vocabulary and the output layer."""
-        return len(self.source_vocabulary), len(self.vocabulary), self.vocabulary.writable
+        return len(self.source_vocabulary), len(self.vocabulary), self.vocabulary.output_size
 
     def source(self, tokens: Tokens) -> Source:
         """Encode a source. It always ends in EOS, so there is always something to attend to."""
-        kept = kept_of_source(tokens, self.settings, self.selector)
+        kept = truncate_source(tokens, self.settings, self.selector)
         if not self.settings.task.is_seq2seq:
             # EOS starts a language model's line, as the end of the line before.
             start = np.array([EOS] if self.settings.text.marks else [], np.int64)
             prompt = np.concatenate([start, self.vocabulary.encode(kept, [])])
-            return Source(NO_SOURCE, extension=[], prompt=prompt, begun=tokens)
-        extension = self.vocabulary.extension(kept) if self.settings.model.copying else []
+            return Source(NO_SOURCE, extension=[], prompt=prompt, prompt_tokens=tokens)
+        extension = self.vocabulary.oov_tokens(kept) if self.settings.model.copying else []
         return Source(np.append(self.source_ids(kept, extension), EOS), extension)
 
     def source_ids(self, tokens: Tokens, extension: Tokens = ()) -> Ids:
         """Return the ids of source tokens, with a pretrained encoder's own ids in the high bits."""
         ids = self.source_vocabulary.encode(tokens, extension)
         if self.settings.model.family.has_encoder_ids:
-            ids |= np.array([cast(Piece, token).id for token in tokens], np.int64) << PIECE_SHIFT
+            ids |= (
+                np.array([cast(EncoderToken, token).id for token in tokens], np.int64)
+                << ENCODER_ID_SHIFT
+            )
         return ids
 
     def target(self, tokens: Tokens, source: Source) -> Ids:
@@ -123,44 +136,45 @@ class Codec:
 
     def text(self, ids: Sequence[int], source: Source) -> str:
         """Return the text of the ids that a model generated for a source."""
-        tokens = [*source.begun, *self.vocabulary.decode(ids, source.extension)]
-        return self.splitter.tokenizer.join(tokens).strip()
+        tokens = [*source.prompt_tokens, *self.vocabulary.decode(ids, source.extension)]
+        return self.text_tokenizer.tokenizer.join(tokens).strip()
 
 
-def kept_of_source(tokens: Tokens, settings: Settings, selector: Selector | None) -> Tokens:
+def truncate_source(tokens: Tokens, settings: Settings, selector: PassageSelector | None) -> Tokens:
     """Truncate a source to `max_source` tokens, in the way that the setting `cut` says."""
     limit = settings.text.max_source or len(tokens)
     if settings.text.cut == "passages":
-        return select(tokens, limit, selector)
+        return select_passages(tokens, limit, selector)
     return tokens[-limit:] if settings.text.cut == "front" else tokens[:limit]
 
 
-def describe_codec(codec: Codec) -> dict[str, Any]:
-    """Return the contents of tokenizer.json, from which `load_codec` rebuilds the codec."""
+def codec_to_json(codec: Codec) -> dict[str, Any]:
+    """Return the contents of tokenizer.json, from which `codec_from_json` rebuilds the codec."""
     is_shared = codec.source_vocabulary is codec.vocabulary
-    return codec.splitter.to_json() | {
+    return codec.text_tokenizer.to_json() | {
         "tokens": codec.vocabulary.tokens,
-        "writable": codec.vocabulary.writable,
+        "writable": codec.vocabulary.output_size,
         **({} if is_shared else {"source_tokens": codec.source_vocabulary.tokens}),
-        "usual_codes": codec.usual_codes,
+        "usual_codes": codec.allowed_codes,
         "selector": codec.selector,
         "short_source": codec.short_source,
     }
 
 
-def load_codec(
+def codec_from_json(
     saved: dict[str, Any], settings: Settings, tokenizer: TextTokenizer | None = None
 ) -> Codec:
-    """Undo `describe_codec`. A `tokenizer` that is passed in is not built again."""
+    """Undo `codec_to_json`. A `tokenizer` that is passed in is not built again."""
     source = target = Vocabulary(saved["tokens"], saved["writable"])
     if "source_tokens" in saved:
         source = Vocabulary(saved["source_tokens"], RESERVED)
     return Codec(
-        splitter=tokenizer or TextTokenizer(Cleaner(**saved["cleaning"]), load_tokenizer(saved)),
+        text_tokenizer=tokenizer
+        or TextTokenizer(Cleaner(**saved["cleaning"]), load_tokenizer(saved)),
         source_vocabulary=source,
         vocabulary=target,
         settings=settings,
-        usual_codes=saved["usual_codes"],
-        selector=Selector(*saved["selector"]) if saved["selector"] else None,
+        allowed_codes=saved["usual_codes"],
+        selector=PassageSelector(*saved["selector"]) if saved["selector"] else None,
         short_source=saved["short_source"],
     )

@@ -18,7 +18,7 @@ from zhaiyao.io.disk_arrays import ArrayStore, Ragged, RaggedDiskArray
 
 def encode(corpus: Tokenized, codec: Codec, store: ArrayStore) -> ArrayStore:
     """Write the ids of a corpus to a store, and return the store."""
-    source_array, target_array = _shelves(store, codec)
+    source_array, target_array = _id_arrays(store, codec)
     settings, text = codec.settings, codec.settings.text
     # Each of these is indexed by the corpus's own token ids.
     to_source_id = codec.source_ids(corpus.tokens)
@@ -26,35 +26,37 @@ def encode(corpus: Tokenized, codec: Codec, store: ArrayStore) -> ArrayStore:
     is_copied_oov = (to_target_id == UNK) & settings.model.copying
     line_end = [EOS] if text.marks else []
     if not settings.task.is_seq2seq:
-        target_array.append(Ragged.of([np.array(line_end)]))  # before the first line
-    for sources, targets in corpus.parts("Encoding"):
+        target_array.append(Ragged.from_rows([np.array(line_end)]))  # before the first line
+    for sources, targets in corpus.chunks("Encoding"):
         mapped = replace(targets, values=to_target_id[targets.values])
         if not settings.task.is_seq2seq:
-            target_array.append(mapped.wrapped([], line_end))
+            target_array.append(mapped.with_affixes([], line_end))
             continue
-        source_ids = list(replace(sources, values=to_source_id[sources.values]).wrapped([], [EOS]))
-        target_ids = list(mapped.wrapped([BOS], [EOS]))
+        source_ids = list(
+            replace(sources, values=to_source_id[sources.values]).with_affixes([], [EOS])
+        )
+        target_ids = list(mapped.with_affixes([BOS], [EOS]))
         needs_codec = (sources.lengths > text.max_source) | (targets.lengths > text.max_target)
-        needs_codec[sources.owners[is_copied_oov[sources.values]]] = True
+        needs_codec[sources.row_ids[is_copied_oov[sources.values]]] = True
         for row in np.flatnonzero(needs_codec).tolist():
             source = codec.source(corpus.decode(sources[row]))
             source_ids[row] = source.ids
             target_ids[row] = codec.target(corpus.decode(targets[row]), source)
-        source_array.append(Ragged.of(source_ids))
-        target_array.append(Ragged.of(target_ids))
+        source_array.append(Ragged.from_rows(source_ids))
+        target_array.append(Ragged.from_rows(target_ids))
     return store
 
 
 def open_dataset(store: ArrayStore, codec: Codec) -> Dataset:
     """Return the dataset of the ids that `encode` has written to a store."""
-    sources, targets = (array.mapped() for array in _shelves(store, codec))
+    sources, targets = (array.mapped() for array in _id_arrays(store, codec))
     if not codec.settings.task.is_seq2seq:
         return lm_dataset(targets, codec.settings)
     return BucketedDataset(sources, targets, codec.settings.training)
 
 
-def _shelves(store: ArrayStore, codec: Codec) -> tuple[RaggedDiskArray, RaggedDiskArray]:
+def _id_arrays(store: ArrayStore, codec: Codec) -> tuple[RaggedDiskArray, RaggedDiskArray]:
     """Open the source and target arrays, in the smallest type that fits even OOV tokens' ids."""
-    dtype = np.min_scalar_type(max(codec.sizes) + (codec.settings.text.max_source or 0))
+    dtype = np.min_scalar_type(max(codec.vocab_sizes) + (codec.settings.text.max_source or 0))
     source_dtype = np.int64 if codec.settings.model.family.has_encoder_ids else dtype
     return store.rows("sources", source_dtype), store.rows("targets", dtype)

@@ -10,7 +10,7 @@ from zhaiyao.errors import count_of
 from zhaiyao.io.disk_arrays import Array
 from zhaiyao.results import Finding
 from zhaiyao.text.garbling import is_garbled
-from zhaiyao.text.overlap import share_found, unrelated
+from zhaiyao.text.overlap import copied_fraction, unrelated
 from zhaiyao.text.units import choose_unit
 
 SAMPLE = 1000  # this many rows are enough to estimate a share or a score
@@ -74,7 +74,7 @@ def _features(pairs: Pairs) -> Array:
             len(first) > 1.5 * len(pair.source),
         )
 
-    chunks = pairs.parts("Checking")
+    chunks = pairs.chunks("Checking")
     return np.concatenate([np.fromiter(map(of_row, chunk), _ROW_FEATURES) for chunk in chunks])
 
 
@@ -168,7 +168,7 @@ def _unrelated(sample: Sequence[Pair]) -> Iterator[Finding]:
             "See whether one column was sorted or shifted by itself, or is the wrong one. For "
             "two languages, give --task translate.",
         )
-    elif (share := share_found(targets, sources, unit)) < _LOW_OVERLAP:
+    elif (share := copied_fraction(targets, sources, unit)) < _LOW_OVERLAP:
         yield Finding(
             "little to copy",
             f"Only {share:.0%} of the targets can be copied from their sources.",

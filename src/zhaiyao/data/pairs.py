@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from zhaiyao.contract import Ids
 from zhaiyao.io.disk_arrays import Array, ArrayStore, Ragged
-from zhaiyao.io.streams import PART_ROWS
+from zhaiyao.io.streams import CHUNK_ROWS
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
@@ -69,7 +69,7 @@ class Pairs:
             for _, source, targets in pairs
         ]
         data = np.frombuffer(b"".join(rows), np.uint8)
-        self._texts.append(Ragged.packed(data, list(map(len, rows))))
+        self._texts.append(Ragged.from_lengths(data, list(map(len, rows))))
         self._numbers.append([pair.number for pair in pairs])
         self._fingerprints.append(_hash("".join(pair.source.casefold().split()) for pair in pairs))
         self._groups.append(np.where(list(map(bool, groups)), _hash(groups), np.uint64(0)))
@@ -78,7 +78,7 @@ class Pairs:
         return len(self._texts) if self._mask is None else int(self._mask.sum())
 
     def __iter__(self) -> Iterator[Pair]:
-        return chain.from_iterable(self.parts())
+        return chain.from_iterable(self.chunks())
 
     @property
     def numbers(self) -> Ids:
@@ -104,13 +104,13 @@ class Pairs:
     def digest(self) -> str:
         """A hash of the stored texts in order, including any that `without` has left out."""
         digest = hashlib.sha256()
-        for span in self._texts.spans("Checking"):
+        for span in self._texts.chunk_ranges("Checking"):
             digest.update(self._texts.read(span).values.data)
         return digest.hexdigest()
 
-    def parts(self, stage: str = "Reading", max_rows: int = PART_ROWS) -> Iterator[list[Pair]]:
+    def chunks(self, stage: str = "Reading", max_rows: int = CHUNK_ROWS) -> Iterator[list[Pair]]:
         """Yield the pairs in chunks that fit in memory, and report the progress of a `stage`."""
-        for span in self._texts.spans(stage, max_rows):
+        for span in self._texts.chunk_ranges(stage, max_rows):
             numbers = self._numbers.read(span.start, span.stop).tolist()
             pairs: Iterable[Pair] = _parse(numbers, self._texts.read(span).values)
             if self._mask is not None:
@@ -140,7 +140,7 @@ class Pairs:
     def count_among(self, seen: Hashes) -> int:
         """Count the pairs whose source is among some fingerprints."""
         seen = np.sort(seen)
-        spans = self._texts.spans("Checking") if len(seen) else ()
+        spans = self._texts.chunk_ranges("Checking") if len(seen) else ()
         chunks = (self._fingerprints.read(span.start, span.stop) for span in spans)
         return sum(int(isin_sorted(chunk, seen).sum()) for chunk in chunks)
 

@@ -9,9 +9,9 @@ from zhaiyao.config.resolving import Layer, apply_layers
 from zhaiyao.config.settings import Settings
 from zhaiyao.data.batches import Dataset
 from zhaiyao.data.cache import cached, derive_key
-from zhaiyao.data.codec import Codec, describe_codec, load_codec
+from zhaiyao.data.codec import Codec, codec_from_json, codec_to_json
+from zhaiyao.data.codec_building import build_codec, train_tokenizer, training_sample, with_limits
 from zhaiyao.data.encoding import encode, open_dataset
-from zhaiyao.data.fitting import build_codec, train_tokenizer, training_sample, with_limits
 from zhaiyao.data.pairs import Pairs
 from zhaiyao.data.tokenized import Tokenized
 from zhaiyao.data.training_rows import TrainingRows
@@ -23,22 +23,22 @@ from zhaiyao.results import Finding
 log = logging.getLogger(__name__)
 
 
-class Prepared(NamedTuple):
+class PreparedData(NamedTuple):
     """The data as a `Run` takes it."""
 
     codec: Codec  # its settings have every blank filled in
     train: Dataset
     vectors: list[WordVectors]  # for the source and the target embedding, or none
-    cuts: list[Finding]  # warnings about truncated texts
+    truncations: list[Finding]  # warnings about truncated texts
 
 
-def prepare(rows: TrainingRows, settings: Settings, earlier: Codec | None = None) -> Prepared:
+def prepare(rows: TrainingRows, settings: Settings, earlier: Codec | None = None) -> PreparedData:
     """Build a codec from the training rows alone, and encode those.
 
     For fine-tuning, the `earlier` model's tokenizer is kept and its vocabulary is extended.
     """
     sample = training_sample(rows.train)
-    tokenizer = earlier.splitter if earlier else train_tokenizer(sample, settings)
+    tokenizer = earlier.text_tokenizer if earlier else train_tokenizer(sample, settings)
     corpus = None  # the rows are not tokenized if the cache has all that is made from the tokens
 
     def build(store: ArrayStore) -> dict[str, Any]:
@@ -48,17 +48,17 @@ def prepare(rows: TrainingRows, settings: Settings, earlier: Codec | None = None
         # Held-out rows come from the same table, so their truncation is reported with the others'.
         held_out = [Tokenized(rows.valid, tokenizer, settings)] if rows.held_out else []
         return {
-            "codec": describe_codec(codec),
+            "codec": codec_to_json(codec),
             "filled": codec.settings.model_dump(include={"text", "decoding"}),
             "cuts": list(map(vars, _find_truncations([corpus, *held_out], codec.settings))),
         }
 
-    origin = describe_codec(earlier) if earlier else tokenizer.to_json()
+    origin = codec_to_json(earlier) if earlier else tokenizer.to_json()
     key = derive_key(
         rows.key, settings.task, settings.text, settings.decoding, settings.model.copying, origin
     )
     built = cached("tokens", key, build).metadata
-    codec = load_codec(
+    codec = codec_from_json(
         built["codec"], apply_layers(settings, Layer("data", built["filled"])), tokenizer
     )
     _log_codec(codec)
@@ -69,18 +69,20 @@ def prepare(rows: TrainingRows, settings: Settings, earlier: Codec | None = None
         codec = replace(codec, settings=apply_layers(codec.settings, width))
         check_combination(codec.settings)
     truncations = [Finding(**finding) for finding in built["cuts"]]
-    return Prepared(codec, dataset_of(rows.train, codec, rows.key, corpus), vectors, truncations)
+    return PreparedData(
+        codec, build_dataset(rows.train, codec, rows.key, corpus), vectors, truncations
+    )
 
 
-def prepare_again(
+def prepare_resumed(
     rows: TrainingRows, codec: Codec, settings: Settings, truncations: list[Finding]
-) -> Prepared:
+) -> PreparedData:
     """Encode the training rows with a resumed run's codec. `truncations` are that run's too."""
     codec = replace(codec, settings=settings)
-    return Prepared(codec, dataset_of(rows.train, codec, rows.key), [], truncations)
+    return PreparedData(codec, build_dataset(rows.train, codec, rows.key), [], truncations)
 
 
-def dataset_of(
+def build_dataset(
     pairs: Pairs, codec: Codec, key: str | None = None, corpus: Tokenized | None = None
 ) -> Dataset:
     """Encode some pairs as a dataset.
@@ -92,16 +94,18 @@ def dataset_of(
     settings = codec.settings
 
     def build(store: ArrayStore) -> None:
-        encode(corpus or Tokenized(pairs, codec.splitter, settings, store.folder), codec, store)
+        encode(
+            corpus or Tokenized(pairs, codec.text_tokenizer, settings, store.folder), codec, store
+        )
 
     if key:
         key = derive_key(
-            key, describe_codec(codec), settings.task, settings.text, settings.model.copying
+            key, codec_to_json(codec), settings.task, settings.text, settings.model.copying
         )
     return open_dataset(cached("ids", key, build).store, codec)
 
 
-def foreseen_cuts(pairs: Pairs, settings: Settings) -> list[Finding]:
+def preview_truncations(pairs: Pairs, settings: Settings) -> list[Finding]:
     """Return what training on all of these rows would truncate."""
     tokenizer = train_tokenizer(training_sample(pairs), settings)
     corpus = Tokenized(pairs, tokenizer, settings)
@@ -124,7 +128,10 @@ def _find_truncations(corpora: list[Tokenized], settings: Settings) -> list[Find
 def _log_codec(codec: Codec) -> None:
     text = codec.settings.text
     if not codec.settings.model.family.has_fixed_vocabulary:
-        source, target = len(codec.source_vocabulary.learnt), len(codec.vocabulary.learnt)
+        source, target = (
+            len(codec.source_vocabulary.learned_tokens),
+            len(codec.vocabulary.learned_tokens),
+        )
         both = f"{source:,} for sources and {target:,} for targets"
         log.info("Tokens: %s (%s).", f"{target:,}" if text.shared_vocabulary else both, text.tokens)
     if codec.settings.task.is_seq2seq:

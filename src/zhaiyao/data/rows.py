@@ -10,8 +10,8 @@ from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.limits import check_lengths
 from zhaiyao.results import Finding
-from zhaiyao.tables.cells import SHEET_ERRORS, filled, references_in, stripped
-from zhaiyao.tables.columns import choose_columns, find_column, remember
+from zhaiyao.tables.cells import SHEET_ERRORS, nonblank_texts, references_in, strip_column
+from zhaiyao.tables.columns import choose_columns, column_labels, find_column
 from zhaiyao.tables.options import Columns, ReadOptions
 from zhaiyao.tables.table import Table
 from zhaiyao.text.tidying import has_html, is_tidy, tidy
@@ -64,14 +64,14 @@ def read_rows(
         tidy_texts: remove HTML and hard line wraps, if the task is seq2seq.
     """
     pairs = Pairs() if training_pairs is None else training_pairs
-    if not task.is_seq2seq and (options.given.target or options.target_file):
+    if not task.is_seq2seq and (options.explicit.target or options.target_file):
         raise InputError("A language model has no targets. Name its column with --source.")
     source, target = choose_columns(table, options, with_target=task.is_seq2seq)
     if training_pairs is not None and len(target) > 1:
         raise InputError("Training takes one target a row. Give --target once.")
     group_columns = [] if group is None else [find_column(table, group)]
     rows_by_kind: dict[str, list[int]] = {kind: [] for kind in _MESSAGES}
-    for chunk in table.parts():
+    for chunk in table.chunks():
         sources, references = chunk.texts(source), targets_of(chunk, target)
         needs_tidying = task.is_seq2seq and tidy_texts and not is_tidy(chain(sources, *references))
         usable = []
@@ -87,7 +87,7 @@ def read_rows(
                 targets = targets[:1]
             if text and (targets or not task.is_seq2seq):
                 usable.append(Pair(number, text, targets))
-            elif task.is_seq2seq and filled(row):
+            elif task.is_seq2seq and nonblank_texts(row):
                 rows_by_kind["header" if table.is_header(row) else "empty"].append(number)
         groups = chunk.texts(group_columns) if group_columns else []
         pairs.add(usable, [groups[p.number - chunk.first_row] for p in usable] if groups else ())
@@ -106,14 +106,14 @@ def read_rows(
         for kind, (message, remedy) in _MESSAGES.items()
         if rows_by_kind[kind]
     ]
-    return Rows(pairs, remember(table, source, target), [*table.findings, *findings])
+    return Rows(pairs, column_labels(table, source, target), [*table.findings, *findings])
 
 
 def targets_of(table: Table, columns: Sequence[int]) -> list[list[str]]:
     """Return each row's targets, without spreadsheet errors such as a failed lookup's #N/A."""
     rows: list[list[str]] = [[] for _ in table.rows]
     for cells in map(table.cells, columns):
-        if texts := stripped(cells):  # the fast path, for a column of plain texts
+        if texts := strip_column(cells):  # the fast path, for a column of plain texts
             references = [[text] if text else [] for text in texts]
         else:
             references = list(map(references_in, cells))

@@ -54,7 +54,7 @@ class Tokenized:
         self._ids = defaultdict[Any, int](count().__next__)
         # A pretrained encoder may have several ids for the same text, so its keys are (token, id).
         self._has_pieces = settings.model.family.has_encoder_ids
-        for chunk in pairs.parts("Tokenizing", _CHUNK_ROWS):
+        for chunk in pairs.chunks("Tokenizing", _CHUNK_ROWS):
             sources, targets = tokenize_pairs(chunk, tokenizer, settings.task)
             self.sources.append(self._encode(sources))
             self.targets.append(self._encode(targets))
@@ -68,10 +68,13 @@ class Tokenized:
         """Return the tokens of some rows of `sources` or `targets`, up to `MAX_TOKENS` of each."""
         return [self.decode(side.at([index]).values[:MAX_TOKENS]) for index in indices]
 
-    def parts(self, stage: str) -> Iterator[tuple[Ragged, Ragged]]:
+    def chunks(self, stage: str) -> Iterator[tuple[Ragged, Ragged]]:
         """Yield the sources and targets in chunks that fit in memory, and report on a `stage`."""
         longer = max(self.sources, self.targets, key=lambda side: side.size)
-        return ((self.sources.read(rows), self.targets.read(rows)) for rows in longer.spans(stage))
+        return (
+            (self.sources.read(rows), self.targets.read(rows))
+            for rows in longer.chunk_ranges(stage)
+        )
 
     def truncate(self, rows: Ragged, limit: int | None, keep: Callable[[Tokens], Tokens]) -> Ragged:
         """Return the rows, with `keep` applied to those that have more than `limit` tokens."""
@@ -80,7 +83,7 @@ class Tokenized:
             return rows
         shortened = self._encode([keep(self.decode(rows[i])) for i in too_long])
         replacements = dict(zip(too_long, shortened, strict=True))
-        return Ragged.of([replacements.get(i, row) for i, row in enumerate(rows)])
+        return Ragged.from_rows([replacements.get(i, row) for i, row in enumerate(rows)])
 
     def counts(self, chunks: Iterable[tuple[Ragged | None, Ragged | None]]) -> TokenCounts:
         """Count the tokens in chunks of sources and targets. A side that is None is left out."""
@@ -92,7 +95,7 @@ class Tokenized:
         for sources, targets in chunks:
             sides = [side for side in (sources, targets) if side is not None]
             # Each token as `row * size + type`, so that its repeats within a row sort together.
-            keys = np.sort(np.concatenate([s.owners * size + type_of_id[s.values] for s in sides]))
+            keys = np.sort(np.concatenate([s.row_ids * size + type_of_id[s.values] for s in sides]))
             token_types = keys % size
             frequency += np.bincount(token_types, minlength=size)
             row_frequency += np.bincount(token_types[np.diff(keys, prepend=-1) > 0], minlength=size)
@@ -114,7 +117,7 @@ class Tokenized:
             np.minimum.at(table, code_points, np.arange(len(code_points)))
             distinct = code_points[np.sort(table[table < len(code_points)])]
             table[distinct] = [self._ids[chr(code_point)] for code_point in distinct.tolist()]
-            return Ragged.packed(table[code_points], lengths)
+            return Ragged.from_lengths(table[code_points], lengths)
         tokens: Iterable[Any] = chain.from_iterable(rows)
         keys = ((piece, piece.id) for piece in tokens) if self._has_pieces else tokens
-        return Ragged.packed(np.fromiter(map(self._ids.__getitem__, keys), np.int32), lengths)
+        return Ragged.from_lengths(np.fromiter(map(self._ids.__getitem__, keys), np.int32), lengths)

@@ -9,7 +9,7 @@ import numpy as np
 
 from zhaiyao.config.settings import Settings
 from zhaiyao.data.cache import cached, derive_key
-from zhaiyao.data.inputs import Inputs
+from zhaiyao.data.options import DataOptions
 from zhaiyao.data.pairs import Hashes, Pairs, SeenSources, evenly_spaced, isin_sorted
 from zhaiyao.data.splitting import hold_out, hold_out_end
 from zhaiyao.io.disk_arrays import ArrayStore
@@ -53,7 +53,7 @@ class TrainingRows:
     held_out: bool
     columns: Columns
     findings: list[Finding]
-    known: SeenSources
+    seen_before: SeenSources
     selection: RowSelection
     checksum: str
     key: str | None
@@ -61,12 +61,12 @@ class TrainingRows:
     @cached_property
     def trained_on(self) -> Hashes:
         """The sorted fingerprints of the sources that this run or an earlier one trains on."""
-        return np.sort(np.concatenate([self.known.trained_on, self.train.fingerprints]))
+        return np.sort(np.concatenate([self.seen_before.trained_on, self.train.fingerprints]))
 
     @cached_property
     def seen_after(self) -> SeenSources:
         """The sources that the model will have seen after this run."""
-        held = self.known.held_out
+        held = self.seen_before.held_out
         if self.held_out:
             held = np.concatenate([held, self.valid.fingerprints])
         seen = np.sort(np.concatenate([self.trained_on, held]))  # np.unique would hash them first
@@ -82,7 +82,7 @@ class TrainingRows:
 
 
 def choose_rows(
-    inputs: Inputs, settings: Settings, seen_before: SeenSources, selection: RowSelection
+    inputs: DataOptions, settings: Settings, seen_before: SeenSources, selection: RowSelection
 ) -> TrainingRows:
     """Read the rows and warn of serious findings. Without a validation table, hold some out."""
     rows, valid_table, digest, key = replace(inputs, tidy=selection.tidy).read(settings.task)
@@ -121,7 +121,7 @@ def choose_rows(
         held_out=not valid_table,
         columns=rows.columns,
         findings=rows.findings,
-        known=seen_before,
+        seen_before=seen_before,
         selection=selection,
         checksum=hashlib.sha256(f"{digest} {held_out} {valid.digest}".encode()).hexdigest(),
         key=key,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zhaiyao.contract import Ids, Scores
+from zhaiyao.contract import Floats, Ids
 from zhaiyao.data.codec import Codec
 from zhaiyao.data.pairs import Pair
 from zhaiyao.data.tokenized import tokenize_pairs
@@ -25,14 +25,14 @@ class WordVectors(NamedTuple):
     """The tokens of a vocabulary that have a vector."""
 
     ids: Ids  # [N]
-    vectors: Scores  # [N, E]
+    vectors: Floats  # [N, E]
 
 
 def load_word_vectors(sample: list[Pair], codec: Codec) -> list[WordVectors]:
     """Return the vectors for the source and the target vocabulary, and log how much they cover."""
     settings, origin = codec.settings, str(codec.settings.model.vectors)
-    sources, targets = tokenize_pairs(sample, codec.splitter, settings.task)
-    tokens = {*codec.source_vocabulary.learnt, *codec.vocabulary.learnt}
+    sources, targets = tokenize_pairs(sample, codec.text_tokenizer, settings.task)
+    tokens = {*codec.source_vocabulary.learned_tokens, *codec.vocabulary.learned_tokens}
     if origin == "word2vec":
         vectors = train_vectors(sources + targets, settings.model.embedding, settings.training.seed)
     else:
@@ -59,7 +59,7 @@ def load_word_vectors(sample: list[Pair], codec: Codec) -> list[WordVectors]:
         log.info("The embedding is set to their size, %s.", width)
 
     def select(vocabulary: Vocabulary) -> WordVectors:
-        present = [token for token in vocabulary.learnt if token in vectors]
+        present = [token for token in vocabulary.learned_tokens if token in vectors]
         matrix = np.array([vectors[token] for token in present], np.float32).reshape(-1, width)
         return WordVectors(vocabulary.encode(present, []), matrix)
 

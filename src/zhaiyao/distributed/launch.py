@@ -8,7 +8,7 @@ from pathlib import Path
 from zhaiyao.distributed.process_group import ProcessGroup
 
 
-def place() -> tuple[int, int]:
+def rank_and_world_size() -> tuple[int, int]:
     """Return this process's rank and the world size, without importing torch."""
     if not {"RANK", "WORLD_SIZE", "MASTER_ADDR"} <= os.environ.keys():
         return 0, 1
@@ -17,13 +17,13 @@ def place() -> tuple[int, int]:
 
 def local_rank() -> int:
     """Return this process's rank on its own machine."""
-    return int(os.environ.get("LOCAL_RANK", 0)) if place()[1] > 1 else 0
+    return int(os.environ.get("LOCAL_RANK", 0)) if rank_and_world_size()[1] > 1 else 0
 
 
 @cache
-def join() -> ProcessGroup:
+def get_process_group() -> ProcessGroup:
     """Return the process group. The first call waits until all ranks have joined it."""
-    if place()[1] == 1:
+    if rank_and_world_size()[1] == 1:
         return ProcessGroup()
     from zhaiyao.distributed.torch_group import TorchProcessGroup  # imports torch
 

@@ -22,7 +22,7 @@ class ProcessGroup:
     """
 
     rank: int = 0
-    size: int = 1
+    world_size: int = 1
 
     @property
     def is_main(self) -> bool:

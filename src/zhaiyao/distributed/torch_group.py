@@ -40,7 +40,7 @@ _FAILURES = {
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _explaining_failures() -> Iterator[None]:
     """Turn the failures that a user can fix into `InputError`, and leave the others as they are."""
     try:
         yield
@@ -55,7 +55,7 @@ def _explained() -> Iterator[None]:
 class TorchProcessGroup(ProcessGroup):
     """The processes that torchrun has started. See `ProcessGroup` for what each method does."""
 
-    @_explained()
+    @_explaining_failures()
     def __init__(self) -> None:
         if not dist.is_initialized():
             store, rank, world_size = next(rendezvous("env://"))
@@ -63,39 +63,39 @@ class TorchProcessGroup(ProcessGroup):
             dist.init_process_group("gloo", store=store, rank=rank, world_size=world_size)
             atexit.register(dist.destroy_process_group)
         self._gloo = dist.new_group(backend="gloo")
-        self.rank, self.size = dist.get_rank(), dist.get_world_size()
+        self.rank, self.world_size = dist.get_rank(), dist.get_world_size()
         self._now = 0.0
         self._local_signals: list[int] = []  # received by this rank, and held back
         self._shared_signal = 0  # the highest that any rank had at the last `sync_clock`
 
     def broadcast(self, work: Callable[[], Item]) -> Item:
         objects = [work() if self.is_main else None]
-        with _explained():
+        with _explaining_failures():
             dist.broadcast_object_list(objects, src=0, group=self._gloo)
         return cast(Item, objects[0])
 
-    @_explained()
+    @_explaining_failures()
     def scatter(self, items: Sequence[Item] | None) -> Item:
         received = [None]
         dist.scatter_object_list(received, list(items) if items else None, src=0, group=self._gloo)
         return cast(Item, received[0])
 
-    @_explained()
+    @_explaining_failures()
     def all_gather(self, value: Item) -> list[Item]:
-        values = [value] * self.size
+        values = [value] * self.world_size
         dist.all_gather_object(values, value, group=self._gloo)
         return values
 
     def all_reduce(self, tensor: Tensor) -> Tensor:
         total = tensor if tensor.is_cuda else tensor.cpu()
-        with _explained(), torch.cuda.device_of(total):
+        with _explaining_failures(), torch.cuda.device_of(total):
             dist.all_reduce(total, group=self._nccl if total.is_cuda else self._gloo)
         return total.to(tensor.device)
 
     def clock(self) -> float:
         return self._now
 
-    @_explained()
+    @_explaining_failures()
     def sync_clock(self) -> None:
         now = time.perf_counter() if self.is_main else 0
         message = torch.tensor([now, max(self._local_signals, default=0)], dtype=torch.float64)

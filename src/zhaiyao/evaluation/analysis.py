@@ -11,8 +11,8 @@ from zhaiyao.data.pairs import Pair, evenly_spaced
 from zhaiyao.evaluation.evaluator import SystemScores
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
+from zhaiyao.metrics.statistics import Floats, SufficientStatistics
 from zhaiyao.metrics.style import style_of
-from zhaiyao.metrics.tally import Floats, SufficientStatistics
 from zhaiyao.results import Band, Comparison, Evaluation, Example, Scores
 from zhaiyao.text.units import choose_unit
 
@@ -21,7 +21,7 @@ _MAX_BANDS, _MIN_BAND_ROWS = 5, 10
 _UNITS = {"characters": "character", "subwords": "subword"}  # all other tokens are words
 
 
-def assess(
+def build_evaluation(
     model: Predictor,
     system: SystemScores,
     pairs: Sequence[Pair],
@@ -74,7 +74,7 @@ def assess(
         against={
             name: Comparison(
                 **vars(other.statistics.scores(intervals=True)),
-                differences=system.statistics.against(other.statistics),
+                differences=system.statistics.compare(other.statistics),
             )
             for name, other in others.items()
         },
@@ -109,7 +109,7 @@ def _samples(scores: Floats) -> dict[str, Ids]:
     return {"best": order[:count], "worst": order[::-1][:count], "random": others[:_NUM_SAMPLES]}
 
 
-def assess_language_model(
+def build_lm_evaluation(
     model: Model, lines: Dataset, rows: int, seen: int, measure: LossTotals
 ) -> Evaluation:
     """Return a language model's perplexity, next-token accuracy and count of OOV tokens.
@@ -126,7 +126,7 @@ def assess_language_model(
         tokens=tokens,
         signature=(
             f"perplexity|unit:{_UNITS.get(text.tokens, 'word')}"
-            f"|vocabulary:{len(model.codec.vocabulary.writable_tokens) + text.marks}"
+            f"|vocabulary:{len(model.codec.vocabulary.output_tokens) + text.marks}"
             f"|line-ends:{'yes' if text.marks else 'no'}|state:{'carried' if carried else 'line'}"
         ),
         name=model.name,

@@ -9,10 +9,10 @@ from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.pairs import Pair, Pairs, evenly_spaced
 from zhaiyao.inference.extractive import Extractive, Lead, TextRank
-from zhaiyao.inference.jobs import ROWS_AT_ONCE, Job
+from zhaiyao.inference.jobs import DECODE_CHUNK_ROWS, DecodeJob
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.metrics.scoring import Scorer
-from zhaiyao.metrics.tally import Tally, Totals
+from zhaiyao.metrics.statistics import CorpusStatistics, StatisticsAccumulator
 from zhaiyao.results import Scores
 
 _SAMPLE = 4000  # rows
@@ -24,8 +24,8 @@ class SystemScores(NamedTuple):
     `outputs` are kept for the sample alone.
     """
 
-    statistics: Tally
-    sample_statistics: Tally
+    statistics: CorpusStatistics
+    sample_statistics: CorpusStatistics
     outputs: Sequence[str]
 
 
@@ -43,28 +43,28 @@ class Evaluator:
 
     def length_matched(self, kind: type[Extractive]) -> Extractive:
         """Return an extractive baseline whose outputs are as long as the median reference."""
-        return kind.like(self._references)
+        return kind.with_median_length(self._references)
 
     def score(self, outputs: Iterable[Sequence[str]]) -> SystemScores:
         """Score a system, given a list of its outputs for each chunk of the rows."""
-        accumulator, kept, start = Totals(len(self.pairs)), list[str](), 0
+        accumulator, kept, start = StatisticsAccumulator(len(self.pairs)), list[str](), 0
         sample_indices = np.array(evenly_spaced(len(self.pairs), _SAMPLE))
         for chunk, texts in zip(self._chunks(), outputs, strict=True):
-            statistics = self._scorer.tally(texts, [pair.targets for pair in chunk])
+            statistics = self._scorer.statistics(texts, [pair.targets for pair in chunk])
             accumulator.add(statistics)
             end = start + len(chunk)
             kept += [texts[i - start] for i in sample_indices[len(kept) :] if i < end]
             start = end
         if min(len(statistics), len(kept)) < len(self.pairs):  # else the one chunk is the sample
-            statistics = self._scorer.tally(kept, [pair.targets for pair in self.sample])
-        return SystemScores(accumulator.tally(like=statistics), statistics, kept)
+            statistics = self._scorer.statistics(kept, [pair.targets for pair in self.sample])
+        return SystemScores(accumulator.statistics(like=statistics), statistics, kept)
 
     def evaluate(
         self, model: Predictor, settings: DecodingSettings, warn: bool = True
     ) -> SystemScores:
         """Generate the model's best output for every row, and score the outputs."""
-        jobs = ([Job(pair.number, pair.source) for pair in chunk] for chunk in self._chunks())
-        n_best_lists = model.in_parts(jobs, len(self.pairs), 1, settings, warn=warn)
+        jobs = ([DecodeJob(pair.number, pair.source) for pair in chunk] for chunk in self._chunks())
+        n_best_lists = model.decode_chunks(jobs, len(self.pairs), 1, settings, warn=warn)
         return self.score([best for (best,) in chunk] for chunk in n_best_lists)
 
     def baselines(self, task: Task) -> dict[str, Scores]:
@@ -80,4 +80,4 @@ class Evaluator:
         }
 
     def _chunks(self) -> Iterator[list[Pair]]:
-        return self.pairs.parts("Scoring", ROWS_AT_ONCE)
+        return self.pairs.chunks("Scoring", DECODE_CHUNK_ROWS)

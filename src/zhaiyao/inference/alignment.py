@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from zhaiyao.data.codec import Tokens, kept_of_source
+from zhaiyao.data.codec import Tokens, truncate_source
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.results import Link, Part
@@ -26,7 +26,7 @@ class _Span(str):
     end: int
 
 
-def trace(model: Predictor, source: str, output: str) -> list[Part]:
+def align(model: Predictor, source: str, output: str) -> list[Part]:
     """Split an output into its tokens and the gaps between them, with links into the source.
 
     The links are a network's attention weights, or string matches if the model has no attention.
@@ -56,10 +56,10 @@ def _align_by_attention(
     network without one, if the source contains it.
     """
     codec, backend = model.codec, model.backend
-    (source_tokens,) = codec.splitter.sources([text])
-    (output_tokens,) = codec.splitter.targets([output])
+    (source_tokens,) = codec.text_tokenizer.sources([text])
+    (output_tokens,) = codec.text_tokenizer.targets([output])
     source = codec.source(source_tokens)
-    spans: Sequence[_Span] = kept_of_source(
+    spans: Sequence[_Span] = truncate_source(
         _locate(source_tokens, text), codec.settings, codec.selector
     )  # type: ignore[assignment]
     output_ids = codec.vocabulary.encode(output_tokens, source.extension)

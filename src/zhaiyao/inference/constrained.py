@@ -3,14 +3,14 @@
 from functools import lru_cache
 
 from zhaiyao.contract import UNK
-from zhaiyao.data.codec import Codec, Source, Tokens, kept_of_source
-from zhaiyao.search.constrained import Guide, TokenIds
+from zhaiyao.data.codec import Codec, Source, Tokens, truncate_source
+from zhaiyao.search.constrained import TokenConstraints, TokenIds
 from zhaiyao.text.constraints import Constraints
 
 
 def encode_constraints(
     codec: Codec, tokens: Tokens, constraints: Constraints
-) -> tuple[Source, Guide | None]:
+) -> tuple[Source, TokenConstraints | None]:
     """Return the encoded source and the constraints on ids that `grid_beam_search` takes.
 
     `tokens` is the tokenized source. A model that copies can generate any token of its source, so
@@ -18,10 +18,10 @@ def encode_constraints(
     None if some required term cannot be generated.
     """
     settings = codec.settings
-    terms = codec.splitter.targets(constraints.keep)
+    terms = codec.text_tokenizer.targets(constraints.keep)
     if settings.model.copying:
-        truncated = kept_of_source(tokens, settings, codec.selector)
-        available = {*truncated, *codec.vocabulary.writable_tokens}
+        truncated = truncate_source(tokens, settings, codec.selector)
+        available = {*truncated, *codec.vocabulary.output_tokens}
         prefix = [token for term in terms if set(term) - available for token in term]
         tokens = [*prefix, *truncated][: settings.text.max_source]
     source = codec.source(tokens)
@@ -30,17 +30,21 @@ def encode_constraints(
         for term, term_tokens in zip(constraints.keep, terms, strict=True)
     }
     if not all(
-        ids and UNK not in ids and (settings.model.copying or max(ids) < codec.vocabulary.writable)
+        ids
+        and UNK not in ids
+        and (settings.model.copying or max(ids) < codec.vocabulary.output_size)
         for ids in term_ids.values()
     ):
         return source, None
 
     @lru_cache(4096)
     def text(ids: TokenIds) -> str:
-        return codec.text(ids, source._replace(begun=()))
+        return codec.text(ids, source._replace(prompt_tokens=()))
 
     @lru_cache(4096)
     def missing(ids: TokenIds) -> list[TokenIds]:
         return [term_ids[term] for term in constraints.missing(text(ids))]
 
-    return source, Guide(missing, lambda ids, finished: constraints.allow(text(ids), finished))
+    return source, TokenConstraints(
+        missing, lambda ids, finished: constraints.allows(text(ids), finished)
+    )

@@ -14,12 +14,12 @@ import numpy as np
 
 from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.errors import InputError, count_of
-from zhaiyao.inference.jobs import DecodeResult, Job
+from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.limits import MAX_TOKENS
 from zhaiyao.results import Prediction
-from zhaiyao.text.constraints import Constraints, find_term, holds_term
-from zhaiyao.text.quantities import quantities_in, unsupported, whole_before
+from zhaiyao.text.constraints import Constraints, contains_term, find_term
+from zhaiyao.text.quantities import quantities_in, safe_cut_index, unsupported
 from zhaiyao.text.sentences import first_sentence, join_sentences, split_sentences
 from zhaiyao.text.textrank import centrality
 from zhaiyao.text.units import Unit, choose_unit, count_units, split_units, unit_pattern
@@ -48,17 +48,17 @@ class Extractive(Predictor):
         )
 
     @classmethod
-    def like(cls, references: Sequence[str]) -> Self:
+    def with_median_length(cls, references: Sequence[str]) -> Self:
         """Return a model whose outputs are as long as the median reference."""
         unit = choose_unit(references)
         length = median_high(count_units(text, unit) for text in references)
         return cls(min(max(length, 1), MAX_TOKENS), unit)
 
-    def settings_for(self, n_best: int, overrides: dict[str, Any]) -> DecodingSettings:
+    def resolve_decoding(self, n_best: int, overrides: dict[str, Any]) -> DecodingSettings:
         for key in DecodingSettings.model_fields:
             if key not in _SUPPORTED_OPTIONS and overrides.get(key) is not None:
                 raise InputError(f"{key} does not apply to {self.kind}, which only extracts text.")
-        return super().settings_for(n_best, overrides)
+        return super().resolve_decoding(n_best, overrides)
 
     @abstractmethod
     def _select(
@@ -66,13 +66,13 @@ class Extractive(Predictor):
     ) -> str:
         """Return enough of a text for the length settings. The caller cuts it to `max_length`."""
 
-    def write(
-        self, jobs: Sequence[Job], n: int, settings: DecodingSettings
+    def decode_batches(
+        self, jobs: Sequence[DecodeJob], n: int, settings: DecodingSettings
     ) -> Iterator[dict[int, DecodeResult]]:
         if jobs:
             yield {i: DecodeResult([self._extract(job, settings)]) for i, job in enumerate(jobs)}
 
-    def _extract(self, job: Job, settings: DecodingSettings) -> Prediction:
+    def _extract(self, job: DecodeJob, settings: DecodingSettings) -> Prediction:
         """Return a job's output: banned terms are removed, and missing kept terms are appended.
 
         Appending a term shortens the selected text, which may lose another term: hence the loop.
@@ -128,7 +128,7 @@ class TextRank(Extractive):
             [pairwise(sentence) if unit == "char" else sentence for sentence in units]
         )
         for term in constraints.keep:  # the best sentence that contains it goes to the top
-            matches = [i for i, sentence in enumerate(sentences) if holds_term(sentence, term)]
+            matches = [i for i, sentence in enumerate(sentences) if contains_term(sentence, term)]
             scores[sorted(matches, key=lambda i: -scores[i])[:1]] += len(scores)
 
         ranking = np.argsort(-scores.round(9), kind="stable").tolist()
@@ -143,7 +143,7 @@ class TextRank(Extractive):
 
 def first_units(text: str, count: int, unit: Unit) -> str:
     """Return a text's first `count` characters or words, without any quantity that they split."""
-    return text[: whole_before(text, _end_of_units(text, count, unit))].rstrip()
+    return text[: safe_cut_index(text, _end_of_units(text, count, unit))].rstrip()
 
 
 def _end_of_units(text: str, count: int, unit: Unit) -> int:

@@ -4,7 +4,7 @@ from zhaiyao.config.resolving import Layer, apply_layers
 from zhaiyao.config.settings import Settings
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.codec import Codec, TextTokenizer
-from zhaiyao.data.fitting import own_vocabulary
+from zhaiyao.data.codec_building import pretrained_vocabulary
 from zhaiyao.errors import InputError
 from zhaiyao.inference.neural import Model
 from zhaiyao.models.backend import TorchBackend
@@ -13,7 +13,7 @@ from zhaiyao.models.devices import choose_device
 from zhaiyao.store.model_folder import ModelRecord
 from zhaiyao.text.tokenization.cleaning import Cleaner
 from zhaiyao.text.tokenization.pretrained import Pretrained
-from zhaiyao.text.tokenization.pretrained_tokens import OwnTokens
+from zhaiyao.text.tokenization.pretrained_tokens import HFSeq2SeqTokenizer
 
 _MAX_SUMMARY_TOKENS = 200  # a translation may have twice as many
 
@@ -26,13 +26,13 @@ def load_from_hub(source: str, device_name: str) -> Model:
         raise InputError(f"{source} has only an encoder. Train a decoder on it with --pretrained.")
     task = Task.TRANSLATE if pretrained.config["model_type"] == "marian" else Task.SUMMARIZE
     max_length = min(
-        pretrained.positions, _MAX_SUMMARY_TOKENS if task.condenses else 2 * _MAX_SUMMARY_TOKENS
+        pretrained.max_positions, _MAX_SUMMARY_TOKENS if task.condenses else 2 * _MAX_SUMMARY_TOKENS
     )
     values = {
         "task": task,
         "text": {
             "tokens": "pretrained",
-            "max_source": pretrained.positions,
+            "max_source": pretrained.max_positions,
             "max_target": max_length,
             "cut": "passages" if task.condenses else "end",
         },
@@ -45,8 +45,10 @@ def load_from_hub(source: str, device_name: str) -> Model:
         },
     }
     settings = apply_layers(Settings(), Layer("pretrained model", values))
-    vocabulary = own_vocabulary(pretrained)
-    codec = Codec(TextTokenizer(Cleaner(), OwnTokens(pretrained)), vocabulary, vocabulary, settings)
+    vocabulary = pretrained_vocabulary(pretrained)
+    codec = Codec(
+        TextTokenizer(Cleaner(), HFSeq2SeqTokenizer(pretrained)), vocabulary, vocabulary, settings
+    )
     network = build_network(codec, fetch=True).to(device).eval()
     return Model(
         f"hf:{source}", TorchBackend(network, device), ModelRecord(codec), identity=f"hf:{source}"

@@ -7,10 +7,12 @@ from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.results import Prediction
 from zhaiyao.text.constraints import Constraints
 
-ROWS_AT_ONCE = 4096  # rows that are tokenized together, and sorted into batches of similar length
+DECODE_CHUNK_ROWS = (
+    4096  # rows that are tokenized together, and sorted into batches of similar length
+)
 
 
-class Job(NamedTuple):
+class DecodeJob(NamedTuple):
     """One row to decode: its number in the user's file, its source text and its constraints."""
 
     number: int
@@ -37,6 +39,6 @@ Outputs: TypeAlias = list[list[Prediction]]
 """The n best outputs of each row, in the order of the rows."""
 
 DecodeFunction: TypeAlias = Callable[
-    [Sequence[Job], int, DecodingSettings], Iterator[dict[int, DecodeResult]]
+    [Sequence[DecodeJob], int, DecodingSettings], Iterator[dict[int, DecodeResult]]
 ]
 """A function with the signature of `Predictor.decode_batches`."""

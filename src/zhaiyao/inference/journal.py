@@ -12,8 +12,8 @@ from pathlib import Path
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.inference.jobs import DecodeResult
 from zhaiyao.interrupts import note_saved
-from zhaiyao.io.atomic import writing
-from zhaiyao.io.permissions import create
+from zhaiyao.io.atomic import explain_write_errors
+from zhaiyao.io.permissions import create_file
 from zhaiyao.results import Prediction
 
 log = logging.getLogger(__name__)
@@ -69,9 +69,9 @@ class Journal:
                 (i, [(output, output.confidence, output.truncated) for output in outputs], tokens)
                 for i, (outputs, tokens) in self._unwritten.items()
             ]
-            with writing(self._path):
+            with explain_write_errors(self._path):
                 self._path.parent.mkdir(parents=True, exist_ok=True)
-                create(self._path)
+                create_file(self._path)
                 with self._path.open("a", encoding="ascii") as file:
                     file.write("\n" + json.dumps(rows))
         self._unwritten, self._written_at = {}, time.monotonic()

@@ -20,7 +20,7 @@ from zhaiyao.data.codec import Codec, Source, Tokens
 from zhaiyao.data.truncation import TruncationCounter
 from zhaiyao.errors import InputError
 from zhaiyao.inference.constrained import encode_constraints
-from zhaiyao.inference.jobs import ROWS_AT_ONCE, DecodeResult, Job
+from zhaiyao.inference.jobs import DECODE_CHUNK_ROWS, DecodeJob, DecodeResult
 from zhaiyao.inference.predictor import Predictor, first_distinct
 from zhaiyao.inference.row_warnings import RowWarnings
 from zhaiyao.memory import halve_on_out_of_memory
@@ -34,7 +34,7 @@ from zhaiyao.search.sampling import sample
 from zhaiyao.store.model_folder import ModelRecord
 from zhaiyao.tables.cells import joined_text
 from zhaiyao.text.constraints import Constraints
-from zhaiyao.text.quantities import keys_in
+from zhaiyao.text.quantities import quantity_keys
 
 if TYPE_CHECKING:
     from torch import nn
@@ -67,7 +67,7 @@ class Model(Predictor):
         self.name, self.backend, self.task = name, backend, record.codec.settings.task
         self.columns, self.seen = record.columns, record.seen
         self.identity = identity or uuid.uuid4().hex  # random until the model is saved
-        self.use(record.codec)
+        self.set_codec(record.codec)
 
     @property
     def record(self) -> ModelRecord:
@@ -85,7 +85,7 @@ class Model(Predictor):
         """Show the training run in a notebook."""
         return self.training._repr_html_() if self.training else None
 
-    def use(self, codec: Codec) -> None:
+    def set_codec(self, codec: Codec) -> None:
         """Replace the codec, and the settings with the codec's."""
         self.codec, self.settings, self.decoding = codec, codec.settings, codec.settings.decoding
 
@@ -95,14 +95,14 @@ class Model(Predictor):
             raise InputError(
                 f"{self.name} is not a language model. Use predict, or train --task lm."
             )
-        settings = self.settings_for(n, decoding)
-        job = Job(1, joined_text(prompt), Constraints(settings.keep, settings.ban))
-        (batch,) = self.write([job], n, settings)
+        settings = self.resolve_decoding(n, decoding)
+        job = DecodeJob(1, joined_text(prompt), Constraints(settings.keep, settings.ban))
+        (batch,) = self.decode_batches([job], n, settings)
         self.row_warnings(settings).add([job], [batch[0]]).warn()
         return first_distinct(batch[0].outputs, n)
 
-    def write(
-        self, jobs: Sequence[Job], n: int, settings: DecodingSettings
+    def decode_batches(
+        self, jobs: Sequence[DecodeJob], n: int, settings: DecodingSettings
     ) -> Iterator[dict[int, DecodeResult]]:
         unchanged = {i for i, job in enumerate(jobs) if self._is_own_summary(job, settings)}
         if unchanged:
@@ -110,24 +110,24 @@ class Model(Predictor):
         longest_first = sorted(
             (i for i in range(len(jobs)) if i not in unchanged), key=lambda i: -len(jobs[i].text)
         )
-        for start in range(0, len(longest_first), ROWS_AT_ONCE):
-            indices = longest_first[start : start + ROWS_AT_ONCE]
+        for start in range(0, len(longest_first), DECODE_CHUNK_ROWS):
+            indices = longest_first[start : start + DECODE_CHUNK_ROWS]
             for batch in self._run_network([jobs[i] for i in indices], n, settings):
                 yield {indices[i]: result for i, result in batch.items()}
 
-    def own_part(self, prompt: str, output: str) -> str:
+    def strip_prompt(self, prompt: str, output: str) -> str:
         if self.task.is_seq2seq:
             return output
         # The output starts with the detokenized prompt, whose spacing may differ from the original.
-        (tokens,) = self.codec.splitter.sources([prompt])
+        (tokens,) = self.codec.text_tokenizer.sources([prompt])
         return output[len(self.codec.text([], self.codec.source(tokens))) :]
 
     def row_warnings(self, settings: DecodingSettings) -> RowWarnings:
         return RowWarnings(
-            self.task, settings, self.own_part, TruncationCounter(self.settings.text, "source")
+            self.task, settings, self.strip_prompt, TruncationCounter(self.settings.text, "source")
         )
 
-    def _is_own_summary(self, job: Job, settings: DecodingSettings) -> bool:
+    def _is_own_summary(self, job: DecodeJob, settings: DecodingSettings) -> bool:
         """Whether a source is so short that it is returned unchanged.
 
         A network hallucinates on a text that is shorter than any it was trained on. The classic
@@ -142,10 +142,10 @@ class Model(Predictor):
         )
 
     def _run_network(
-        self, jobs: Sequence[Job], n: int, settings: DecodingSettings
+        self, jobs: Sequence[DecodeJob], n: int, settings: DecodingSettings
     ) -> Iterator[dict[int, DecodeResult]]:
         """Tokenize and batch the jobs, and yield each batch's results by index in `jobs`."""
-        tokens = self.codec.splitter.sources([job.text for job in jobs])
+        tokens = self.codec.text_tokenizer.sources([job.text for job in jobs])
         sources = list(map(self.codec.source, tokens))
         if not all(len(source.prompt) for source in sources):
             raise InputError("This model was trained with marks=false, so it needs a prompt.")
@@ -166,10 +166,10 @@ class Model(Predictor):
         rows_per_worker = max(
             math.ceil(len(sources) / self.backend.workers), self.backend.min_rows_per_worker
         )
-        max_rows = min(rows_per_worker, self._most_rows(settings, rules))
+        max_rows = min(rows_per_worker, self._max_batch_rows(settings, rules))
         return self.backend.map(decode_batch, list(_batches(sources, max_rows, settings.beam)))
 
-    def _most_rows(self, settings: DecodingSettings, rules: Rules) -> int:
+    def _max_batch_rows(self, settings: DecodingSettings, rules: Rules) -> int:
         max_hypotheses = min(
             _MAX_HYPOTHESES,
             _MAX_TOKENS_IN_BEAMS // rules.max_length,
@@ -206,7 +206,7 @@ class Model(Predictor):
 
     def _enforce_constraints(
         self,
-        job: Job,
+        job: DecodeJob,
         tokens: Tokens,
         source: Source,
         hypotheses: list[Hypothesis],
@@ -220,13 +220,13 @@ class Model(Predictor):
         """
         settings, constraints = rules.settings, job.constraints
         if settings.whole_codes:
-            allowed = set(self.codec.usual_codes).union(*map(keys_in, constraints.keep))
-            constraints = constraints._replace(source=job.text, also=allowed)
+            allowed = set(self.codec.allowed_codes).union(*map(quantity_keys, constraints.keep))
+            constraints = constraints._replace(source=job.text, extra_quantities=allowed)
         outputs = self._detokenize(hypotheses, source, rules)
         # The constraints do not apply to a language model's prompt.
         generated = (
-            self._detokenize(hypotheses, source._replace(begun=()), rules)
-            if source.begun
+            self._detokenize(hypotheses, source._replace(prompt_tokens=()), rules)
+            if source.prompt_tokens
             else outputs
         )
         valid = [
@@ -256,7 +256,7 @@ class Model(Predictor):
         if valid or job.constraints == Constraints():
             return valid or outputs
         return self._enforce_constraints(
-            Job(job.number, job.text), tokens, source, hypotheses, n, rules
+            DecodeJob(job.number, job.text), tokens, source, hypotheses, n, rules
         )
 
     def _detokenize(
@@ -277,15 +277,15 @@ class Model(Predictor):
         blank_ids = [
             i
             for i in vocabulary.blank_ids
-            if self.settings.model.copying or i < vocabulary.writable
+            if self.settings.model.copying or i < vocabulary.output_size
         ]
         max_length = settings.max_length or self.settings.text.max_target or 1
         return Rules(
             settings,
-            max_length=min(max_length, self.codec.splitter.max_positions),
+            max_length=min(max_length, self.codec.text_tokenizer.max_positions),
             # A language model's continuation may begin with a space.
             blank_ids=blank_ids if self.task.is_seq2seq else [],
-            ends=self.settings.text.marks,
+            allow_eos=self.settings.text.marks,
             placeholder_ids=self.codec.placeholder_ids,
         )
 
@@ -307,5 +307,5 @@ def _batches(sources: Sequence[Source], max_rows: int, beam: int) -> Iterator[Id
 
 def _row_seed(source: Source) -> int:
     """Return a hash of a source. It seeds the row's sampling, which its batch must not affect."""
-    text = repr((source.ids.tolist(), source.extension, list(source.begun)))
+    text = repr((source.ids.tolist(), source.extension, list(source.prompt_tokens)))
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())

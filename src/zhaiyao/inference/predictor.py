@@ -8,7 +8,7 @@ from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.pairs import SeenSources
 from zhaiyao.errors import InputError
-from zhaiyao.inference.jobs import DecodeFunction, DecodeResult, Job, Outputs
+from zhaiyao.inference.jobs import DecodeFunction, DecodeJob, DecodeResult, Outputs
 from zhaiyao.inference.journal import Journal
 from zhaiyao.inference.row_warnings import RowWarnings
 from zhaiyao.limits import MAX_BEAM, check_lengths
@@ -53,12 +53,12 @@ class Predictor(ABC):
         """Return `n` outputs for each text, best first, padded with blanks if there are fewer."""
         if isinstance(texts, str | Mapping) or hasattr(texts, "columns"):
             raise InputError("Give a list of texts, or pass a table to zhaiyao.predict.")
-        jobs = [Job(i, source_text(text, self.task)) for i, text in enumerate(texts, 1)]
+        jobs = [DecodeJob(i, source_text(text, self.task)) for i, text in enumerate(texts, 1)]
         check_lengths("the list", [job.text for job in jobs], range(1, len(jobs) + 1))
-        (outputs,) = self.in_parts([jobs], len(jobs), n, self.settings_for(n, decoding))
+        (outputs,) = self.decode_chunks([jobs], len(jobs), n, self.resolve_decoding(n, decoding))
         return outputs
 
-    def settings_for(self, n_best: int, overrides: dict[str, Any]) -> DecodingSettings:
+    def resolve_decoding(self, n_best: int, overrides: dict[str, Any]) -> DecodingSettings:
         """Return the model's decoding settings with one call's overrides. None is no override.
 
         Defaults that conflict with an override give way: asking for a beam turns off the model's
@@ -92,19 +92,23 @@ class Predictor(ABC):
         if n_best > settings.beam:
             raise InputError(f"A beam of {settings.beam} cannot give the {n_best} best.")
         for term in settings.keep:
-            if not Constraints(ban=settings.ban).allow(term):
+            if not Constraints(ban=settings.ban).allows(term):
                 raise InputError(f"{term} cannot be kept, since it contains a banned term.")
         return settings
 
-    def decode(self, jobs: Sequence[Job], n: int, settings: DecodingSettings) -> list[DecodeResult]:
+    def decode(
+        self, jobs: Sequence[DecodeJob], n: int, settings: DecodingSettings
+    ) -> list[DecodeResult]:
         """Return `n` outputs for each job, in order. The caller collects any `row_warnings`."""
-        results = _decode_chunk(self.write, jobs, n, settings, finished={}, on_batch=lambda _: None)
+        results = _decode_chunk(
+            self.decode_batches, jobs, n, settings, finished={}, on_batch=lambda _: None
+        )
         self._flag_unsupported(jobs, results)
         return results
 
-    def in_parts(
+    def decode_chunks(
         self,
-        chunks: Iterable[Sequence[Job]],
+        chunks: Iterable[Sequence[DecodeJob]],
         total: int,
         n: int,
         settings: DecodingSettings,
@@ -133,7 +137,9 @@ class Predictor(ABC):
         for jobs in chunks:
             finished = journal.take(offset, offset + len(jobs))
             done += len(finished)
-            results = _decode_chunk(decoder or self.write, jobs, n, settings, finished, on_batch)
+            results = _decode_chunk(
+                decoder or self.decode_batches, jobs, n, settings, finished, on_batch
+            )
             if warn:
                 self._flag_unsupported(jobs, results)
                 row_warnings.add(jobs, results)
@@ -141,24 +147,24 @@ class Predictor(ABC):
             offset += len(jobs)
         row_warnings.warn()
 
-    def own_part(self, prompt: str, output: str) -> str:
+    def strip_prompt(self, prompt: str, output: str) -> str:
         """Return a language model's output without its prompt, and any other output unchanged."""
         return output
 
     def row_warnings(self, settings: DecodingSettings) -> RowWarnings:
         """Return an empty collector of the warnings about rows decoded with these settings."""
-        return RowWarnings(self.task, settings, self.own_part)
+        return RowWarnings(self.task, settings, self.strip_prompt)
 
     @abstractmethod
-    def write(
-        self, jobs: Sequence[Job], n: int, settings: DecodingSettings
+    def decode_batches(
+        self, jobs: Sequence[DecodeJob], n: int, settings: DecodingSettings
     ) -> Iterator[dict[int, DecodeResult]]:
         """Yield `{index in jobs: result}` for each batch, in any order, until all jobs are done.
 
         A result has `n` distinct outputs where possible. The caller trims or pads it to `n`.
         """
 
-    def _flag_unsupported(self, jobs: Sequence[Job], results: Sequence[DecodeResult]) -> None:
+    def _flag_unsupported(self, jobs: Sequence[DecodeJob], results: Sequence[DecodeResult]) -> None:
         """Set each output's `not_in_source`: the quantities and codes that its source lacks."""
         for job, result in zip(jobs, results, strict=True):
             for output in filter(None, result.outputs):
@@ -171,7 +177,7 @@ def first_distinct(outputs: Iterable[Prediction], n: int) -> list[Prediction]:
 
 def _decode_chunk(
     decoder: DecodeFunction,
-    jobs: Sequence[Job],
+    jobs: Sequence[DecodeJob],
     n: int,
     settings: DecodingSettings,
     finished: dict[int, DecodeResult],

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.truncation import TruncationCounter
-from zhaiyao.inference.jobs import DecodeResult, Job
+from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.results import Finding
 from zhaiyao.text.garbling import is_garbled
 
@@ -27,14 +27,14 @@ class RowWarnings:
         self,
         task: Task,
         decoding: DecodingSettings,
-        own_part: Callable[[str, str], str],
+        strip_prompt: Callable[[str, str], str],
         truncation: TruncationCounter | None = None,
     ) -> None:
         self._task, self._decoding = task, decoding
-        self._strip_prompt, self._truncation = own_part, truncation
+        self._strip_prompt, self._truncation = strip_prompt, truncation
         self._rows = defaultdict[str, "array[int]"](lambda: array("q"))
 
-    def add(self, jobs: Sequence[Job], results: Sequence[DecodeResult]) -> "RowWarnings":
+    def add(self, jobs: Sequence[DecodeJob], results: Sequence[DecodeResult]) -> "RowWarnings":
         """Check the best output of each job that is not blank, and return `self`."""
         decoded = [(job, result) for job, result in zip(jobs, results, strict=True) if job.text]
         if self._truncation and decoded:

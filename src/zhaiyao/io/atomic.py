@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from zhaiyao.errors import InputError
-from zhaiyao.io.permissions import create
+from zhaiyao.io.permissions import create_file
 
 TEMPORARY_PATTERN = ".zhaiyao-*.new"
 _LOCK_FILE = ".zhaiyao.lock"
@@ -16,7 +16,7 @@ _LOCK_FILE = ".zhaiyao.lock"
 
 def check_output_file(path: Path, overwrite: bool, inputs: Collection[Path] = ()) -> None:
     """Raise InputError, before any work is done, if `path` must not or cannot be written."""
-    with writing(path):
+    with explain_write_errors(path):
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name a file to write.")
         if path.exists():
@@ -45,10 +45,10 @@ def atomic_write(path: Path) -> Iterator[Path]:
     If `path` is a symbolic link, the link is replaced and its target is left alone.
     """
     temporary = temporary_path(path)
-    with writing(path):
+    with explain_write_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            create(temporary, replaces=path)
+            create_file(temporary, replaces=path)
             yield temporary
             flush(temporary)
             rename_into_place(temporary, path)
@@ -88,7 +88,7 @@ def locked_folder(path: Path) -> Iterator[None]:
     import filelock
 
     with ExitStack() as cleanup:
-        with writing(path):
+        with explain_write_errors(path):
             for folder in reversed([path, *path.parents]):
                 if not folder.exists():
                     folder.mkdir(exist_ok=True)
@@ -103,7 +103,7 @@ def locked_folder(path: Path) -> Iterator[None]:
         yield
 
 
-def holds_more_than(folder: Path, *patterns: str) -> bool:
+def has_other_files(folder: Path, *patterns: str) -> bool:
     """Return whether a folder contains more than temporary files, the lock and `patterns`."""
     return not all(
         any(map(file.match, (TEMPORARY_PATTERN, _LOCK_FILE, *patterns)))
@@ -112,7 +112,7 @@ def holds_more_than(folder: Path, *patterns: str) -> bool:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def explain_write_errors(path: Path) -> Iterator[None]:
     """Within a block, turn an OSError into an InputError that names the file being written."""
     try:
         yield

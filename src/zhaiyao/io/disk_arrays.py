@@ -13,9 +13,9 @@ from typing import IO, Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from zhaiyao.io.atomic import writing
-from zhaiyao.io.files import SMALL
-from zhaiyao.io.streams import PART_BYTES, PART_ROWS
+from zhaiyao.io.atomic import explain_write_errors
+from zhaiyao.io.files import MAX_IN_MEMORY
+from zhaiyao.io.streams import CHUNK_BYTES, CHUNK_ROWS
 from zhaiyao.progress import report_stage
 
 Array: TypeAlias = NDArray[Any]
@@ -33,14 +33,14 @@ class Ragged:
     lengths: Array  # (rows,)
 
     @classmethod
-    def packed(cls, values: Array, lengths: ArrayLike) -> Self:
+    def from_lengths(cls, values: Array, lengths: ArrayLike) -> Self:
         """Split `values` into consecutive rows of the given lengths."""
         sizes = np.asarray(lengths, np.int64)
         return cls(values, sizes.cumsum() - sizes, sizes)
 
     @classmethod
-    def of(cls, rows: Sequence[Array]) -> Self:
-        return cls.packed(np.concatenate(rows), list(map(len, rows)))
+    def from_rows(cls, rows: Sequence[Array]) -> Self:
+        return cls.from_lengths(np.concatenate(rows), list(map(len, rows)))
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -52,16 +52,16 @@ class Ragged:
         ends = self.starts + self.lengths
         return map(self.values.__getitem__, map(slice, self.starts.tolist(), ends.tolist()))
 
-    def wrapped(self, prefix: Sequence[int], suffix: Sequence[int]) -> Self:
+    def with_affixes(self, prefix: Sequence[int], suffix: Sequence[int]) -> Self:
         """Return a copy with a prefix and a suffix, such as BOS and EOS, on each packed row."""
         affixes = np.tile(np.array([*prefix, *suffix], np.int64), len(self))
         bounds = np.stack([self.starts, self.starts + self.lengths], axis=1)  # (rows, 2)
         positions = bounds.repeat([len(prefix), len(suffix)], axis=1).ravel()
         values = np.insert(self.values, positions, affixes)
-        return self.packed(values, self.lengths + len(prefix) + len(suffix))
+        return self.from_lengths(values, self.lengths + len(prefix) + len(suffix))
 
     @property
-    def owners(self) -> Array:
+    def row_ids(self) -> Array:
         """The row index of each value, of shape (values,). The rows must be packed."""
         return np.arange(len(self)).repeat(self.lengths)
 
@@ -76,7 +76,7 @@ class DiskArray:
         return self._file.seek(0, os.SEEK_END) // self._dtype.itemsize
 
     def append(self, values: ArrayLike) -> None:
-        with writing(self._store.folder):
+        with explain_write_errors(self._store.folder):
             self._file.seek(0, os.SEEK_END)
             self._file.write(np.ascontiguousarray(values, self._dtype).data)
             self._file.flush()
@@ -92,7 +92,7 @@ class DiskArray:
 
     def mapped(self) -> Array:
         """Return the whole array, read-only. A large one is memory-mapped, and not loaded."""
-        if len(self) * self._dtype.itemsize <= SMALL:
+        if len(self) * self._dtype.itemsize <= MAX_IN_MEMORY:
             return self.read()
         return np.frombuffer(
             mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ), self._dtype
@@ -125,22 +125,24 @@ class RaggedDiskArray:
 
     def read(self, rows: range) -> Ragged:
         offsets = self._offsets.read(rows.start, rows.stop + 1)
-        return Ragged.packed(self._values.read(int(offsets[0]), int(offsets[-1])), np.diff(offsets))
+        return Ragged.from_lengths(
+            self._values.read(int(offsets[0]), int(offsets[-1])), np.diff(offsets)
+        )
 
     def at(self, rows: Iterable[int]) -> Ragged:
         offsets = (self._offsets.read(row, row + 2).tolist() for row in rows)
-        return Ragged.of([self._values.read(start, stop) for start, stop in offsets])
+        return Ragged.from_rows([self._values.read(start, stop) for start, stop in offsets])
 
     def mapped(self) -> Ragged:
         offsets = self._offsets.mapped()
         return Ragged(self._values.mapped(), offsets[:-1], np.diff(offsets))
 
-    def spans(self, stage: str, max_rows: int = PART_ROWS) -> Iterator[range]:
+    def chunk_ranges(self, stage: str, max_rows: int = CHUNK_ROWS) -> Iterator[range]:
         """Yield ranges of rows that fit in memory, and report progress under the name `stage`."""
         start, total = 0, len(self)
         while start < total:
             offsets = self._offsets.read(start, start + max_rows + 1)
-            count = max(int(np.sum(offsets[1:] - offsets[0] <= PART_BYTES // 2)), 1)
+            count = max(int(np.sum(offsets[1:] - offsets[0] <= CHUNK_BYTES // 2)), 1)
             yield range(start, start + count)
             start += count
             report_stage(stage, start, total)
@@ -168,9 +170,9 @@ class ArrayStore:
     def open(self, name: str) -> IO[bytes]:
         """Return the file of this name, which stays open as long as the store exists."""
         if name not in self.files:
-            with writing(self.folder):
+            with explain_write_errors(self.folder):
                 self.files[name] = (
-                    tempfile.SpooledTemporaryFile(SMALL, dir=str(self.folder))  # noqa: SIM115
+                    tempfile.SpooledTemporaryFile(MAX_IN_MEMORY, dir=str(self.folder))  # noqa: SIM115
                     if self._temporary
                     else (self.folder / name).open("a+b")
                 )

@@ -16,15 +16,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 from zhaiyao.errors import InputError
-from zhaiyao.limits import MAX_FILE, MAX_WHOLE, check_size
+from zhaiyao.limits import MAX_FILE, MAX_UNSTREAMED, check_size
 
 STDIN = Path("-")
-SMALL = 2**22  # bytes. Files and arrays up to this size are kept in memory
+MAX_IN_MEMORY = 2**22  # bytes. Files and arrays up to this size are kept in memory
 
-_CHUNK = 2**20
+_READ_BYTES = 2**20
 
 
-class Content:
+class InputFile:
     """The bytes of the file `name`, of standard input if that is `-`, or of an upload's `data`.
 
     Gzip is decompressed. Large input from a pipe is copied to a temporary file that only its owner
@@ -60,14 +60,14 @@ class Content:
             compressed = file.read(2) == b"\x1f\x8b"
             file.seek(0)
             stream = gzip.open(file) if compressed else file  # noqa: SIM115
-            while chunk := stream.read(_CHUNK):
+            while chunk := stream.read(_READ_BYTES):
                 if compressed:
-                    check_size(self.name, stream.tell(), MAX_WHOLE if self.small else MAX_FILE)
+                    check_size(self.name, stream.tell(), MAX_UNSTREAMED if self.small else MAX_FILE)
                 self._check_unchanged()
                 yield chunk
             self._check_unchanged()
 
-    def whole(self) -> bytes:
+    def read_all(self) -> bytes:
         """Return all the bytes. They are counted first, so that too many are never in memory."""
         for size in accumulate(map(len, self.chunks())):
             check_size(self.name, size, verb="contains")
@@ -79,7 +79,7 @@ class Content:
             self._buffer(sys.stdin.buffer)
         elif self.name.is_dir():
             raise InputError(f"{self.name} is a folder. Name a file.")
-        elif self.name.is_file() and self.name.stat().st_size > SMALL:
+        elif self.name.is_file() and self.name.stat().st_size > MAX_IN_MEMORY:
             check_size(self.name, self.name.stat().st_size, MAX_FILE, "contains")
         else:
             with self.name.open("rb") as file:
@@ -87,7 +87,7 @@ class Content:
 
     def _buffer(self, stream: BinaryIO) -> None:
         """Keep a stream's bytes in memory if they are few, or else in a temporary file."""
-        if len(data := stream.read(SMALL + 1)) <= SMALL:
+        if len(data := stream.read(MAX_IN_MEMORY + 1)) <= MAX_IN_MEMORY:
             self._data = data
             return
         with tempfile.NamedTemporaryFile(prefix="zhaiyao-", delete=False) as copy:
@@ -96,7 +96,7 @@ class Content:
             while data:
                 copy.write(data)
                 check_size(self.name, copy.tell(), MAX_FILE, "contains")
-                data = stream.read(_CHUNK)
+                data = stream.read(_READ_BYTES)
 
     def _open(self) -> io.BufferedReader | io.BytesIO:
         return self._path.open("rb") if self._data is None else io.BytesIO(self._data)
@@ -120,10 +120,10 @@ class Content:
             raise InputError(f"Cannot read {self.name}: {error.strerror}.") from None
 
 
-def content_of(file: str | os.PathLike[str] | Content) -> Content:
-    return file if isinstance(file, Content) else Content(Path(file))
+def as_input_file(file: str | os.PathLike[str] | InputFile) -> InputFile:
+    return file if isinstance(file, InputFile) else InputFile(Path(file))
 
 
-def format_of(path: Path) -> str:
+def suffix_of(path: Path) -> str:
     """Return a file's extension in lowercase: .csv for a.CSV and for a.csv.gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix

@@ -29,7 +29,7 @@ def as_private_as(paths: Iterable[Path]) -> Iterator[None]:
         _input_stats.reset(token)
 
 
-def create(path: Path, replaces: Path | None = None) -> None:
+def create_file(path: Path, replaces: Path | None = None) -> None:
     """Create an empty file, unless it exists, with the mode that `as_private_as` allows.
 
     It starts from the mode of the file that it `replaces`, if that exists. The mode is set at

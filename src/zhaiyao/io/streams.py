@@ -7,7 +7,7 @@ from typing import Any, Generic
 from zhaiyao.progress import Item
 
 # The size of a chunk of rows. Larger chunks would spend more time in garbage collection.
-PART_ROWS, PART_BYTES = 1024, 2**23
+CHUNK_ROWS, CHUNK_BYTES = 1024, 2**23
 
 
 @dataclass(frozen=True)

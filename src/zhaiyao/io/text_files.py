@@ -10,7 +10,7 @@ from itertools import chain, filterfalse, islice
 import chardet
 
 from zhaiyao.errors import InputError
-from zhaiyao.io.files import SMALL, Content
+from zhaiyao.io.files import MAX_IN_MEMORY, InputFile
 from zhaiyao.io.streams import Stream
 from zhaiyao.limits import MAX_LINE, check_shape
 from zhaiyao.progress import Item
@@ -30,13 +30,13 @@ _EURO_HANDLER = "zhaiyao.euro"
 _START_CHARACTERS = 500_000
 
 
-class Text:
+class TextFile:
     """A file decoded as text. Without an `encoding`, one is detected, and logged unless it is UTF.
 
     `has_flag` says whether --encoding applies to this file, so that messages may suggest it.
     """
 
-    def __init__(self, file: Content, encoding: str | None, has_flag: bool = True) -> None:
+    def __init__(self, file: InputFile, encoding: str | None, has_flag: bool = True) -> None:
         self._file, self.name = file, file.name
         self._remedy = (
             "Save it as UTF-8, or name its encoding with --encoding."
@@ -51,7 +51,7 @@ class Text:
             size += len(chunk)
             if not sampled or (len(sampled) < _SAMPLE_CHUNKS and not chunk.isascii()):
                 sampled.append(chunk)
-        self._line_ends, self._is_small = max(line_feeds, carriage_returns), size <= SMALL
+        self._line_ends, self._is_small = max(line_feeds, carriage_returns), size <= MAX_IN_MEMORY
         check_shape(self.name, self._line_ends, 1)
 
         sample = b"".join(sampled)
@@ -70,8 +70,8 @@ class Text:
         """The start of the text, which is enough to detect the format."""
         return "".join(islice(self.blocks(), 2))[:_START_CHARACTERS]
 
-    def whole(self) -> str:
-        return "".join(self._decode([self._file.whole()])).removeprefix("\ufeff")
+    def read_all(self) -> str:
+        return "".join(self._decode([self._file.read_all()])).removeprefix("\ufeff")
 
     def rows(self, generate: Callable[[], Iterator[Item]]) -> Collection[Item]:
         """Return the items from `generate`: a list, or for a large file a stream.
@@ -129,7 +129,7 @@ class Text:
             ) from None
 
 
-def count_aligned(texts: Sequence[Text]) -> int:
+def count_aligned(texts: Sequence[TextFile]) -> int:
     """Return the number of lines in each file. Raise InputError unless they all have the same."""
     counts = [sum(1 for _ in text.lines()) for text in texts]
     for text, count in zip(texts, counts, strict=True):

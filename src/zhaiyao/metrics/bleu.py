@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from zhaiyao.metrics.inputs import Corpus, MetricOptions
-from zhaiyao.metrics.tally import SufficientStatistics, Tally, mean_of
+from zhaiyao.metrics.statistics import CorpusStatistics, SufficientStatistics, mean_of
 from zhaiyao.text.tokenization.segmenters import split_words
 from zhaiyao.text.units import UNSPACED, split_units
 
 _NOT_HAN = re.compile("[\u0e00-\u30ff\uff66-\uff9f]")  # kana, Thai and the like
 
 
-def bleu_statistics(corpus: Corpus, options: MetricOptions) -> Tally:
+def bleu_statistics(corpus: Corpus, options: MetricOptions) -> CorpusStatistics:
     """Corpus-level BLEU (Papineni et al. 2002)."""
     from sacrebleu.metrics.bleu import BLEU  # slow to import
 
@@ -26,18 +26,20 @@ def bleu_statistics(corpus: Corpus, options: MetricOptions) -> Tally:
     statistics = sacrebleu_statistics(metric, corpus)
     # The last column counts 4-grams. With none, plain BLEU is 0 even for perfect outputs.
     metric.effective_order = not statistics.rows[:, -1].any()
-    return Tally({"bleu": statistics}, f"bleu|{metric.get_signature()}")
+    return CorpusStatistics({"bleu": statistics}, f"bleu|{metric.get_signature()}")
 
 
-def chrf_statistics(corpus: Corpus, options: MetricOptions) -> Tally:
+def chrf_statistics(corpus: Corpus, options: MetricOptions) -> CorpusStatistics:
     """Corpus-level chrF (Popović 2015)."""
     from sacrebleu.metrics.chrf import CHRF
 
     metric = CHRF()
-    return Tally({"chrf": sacrebleu_statistics(metric, corpus)}, f"chrf|{metric.get_signature()}")
+    return CorpusStatistics(
+        {"chrf": sacrebleu_statistics(metric, corpus)}, f"chrf|{metric.get_signature()}"
+    )
 
 
-def bleu_k_statistics(corpus: Corpus, options: MetricOptions) -> Tally:
+def bleu_k_statistics(corpus: Corpus, options: MetricOptions) -> CorpusStatistics:
     """The mean of each row's BLEU-k, against the reference that gives it the highest score."""
     unit, k = options.unit, options.k or 2
     tokenize = split_words if unit == "word" else partial(split_units, unit="char")
@@ -47,7 +49,7 @@ def bleu_k_statistics(corpus: Corpus, options: MetricOptions) -> Tally:
             map(tokenize, corpus.outputs), corpus.clean_references, strict=True
         )
     ]
-    return Tally({"bleu_k": mean_of(scores)}, f"bleu-k|k:{k}|unit:{unit}")
+    return CorpusStatistics({"bleu_k": mean_of(scores)}, f"bleu-k|k:{k}|unit:{unit}")
 
 
 def sacrebleu_statistics(metric: Any, corpus: Corpus) -> SufficientStatistics:

@@ -9,8 +9,8 @@ from zhaiyao.errors import InputError
 from zhaiyao.limits import MAX_COMPARED
 from zhaiyao.metrics.inputs import Breaks, Corpus, MetricOptions, References, RougeUnit, aligned
 from zhaiyao.metrics.lcs import lcs_lengths, lcs_tokens, union_lcs_hits
+from zhaiyao.metrics.statistics import CorpusStatistics, mean_of
 from zhaiyao.metrics.stemming import stem_word
-from zhaiyao.metrics.tally import Tally, mean_of
 from zhaiyao.metrics.token_arrays import Ints, Sentences, to_arrays
 from zhaiyao.results import Scores
 from zhaiyao.text.folding import composed
@@ -18,11 +18,9 @@ from zhaiyao.text.sentences import split_sentences
 from zhaiyao.text.tokenization.segmenters import Jieba
 from zhaiyao.text.units import choose_unit, split_units
 
-__all__ = ["Breaks", "RougeUnit", "rouge", "rouge_statistics"]
-
 _KEYS = "rouge1", "rouge2", "rougeL", "rougeLsum"
 _JIEBA = Jieba([])
-_MIN_ROW_WORK, _MOST_WORK = 10**5, 2 * 10**8  # in pairs of characters, of a row and of a chunk
+_MIN_ROW_WORK, _MAX_CHUNK_WORK = 10**5, 2 * 10**8  # in pairs of characters, of a row and of a chunk
 
 
 def rouge(
@@ -48,7 +46,7 @@ def rouge(
     return rouge_statistics(Corpus(*aligned(hypotheses, references)), options).scores()
 
 
-def rouge_statistics(corpus: Corpus, options: MetricOptions) -> Tally:
+def rouge_statistics(corpus: Corpus, options: MetricOptions) -> CorpusStatistics:
     """The mean of each row's F1, for each ROUGE. The counts of a row's references are pooled."""
     outputs, references = corpus.outputs, corpus.references
     unit = options.unit or choose_unit(list(chain.from_iterable(references)))
@@ -77,7 +75,7 @@ def rouge_statistics(corpus: Corpus, options: MetricOptions) -> Tally:
     )
     hits, hypothesis_size, reference_size = counts.transpose(2, 1, 0)
     f1 = 200 * hits / np.maximum(hypothesis_size + reference_size, 1)  # [keys, rows]
-    return Tally(dict(zip(keys, map(mean_of, f1), strict=True)), signature)
+    return CorpusStatistics(dict(zip(keys, map(mean_of, f1), strict=True)), signature)
 
 
 def _chunks(corpus: Corpus) -> Iterator[range]:
@@ -93,7 +91,7 @@ def _chunks(corpus: Corpus) -> Iterator[range]:
             "Score them in parts."
         )
     work = np.maximum(np.maximum(hyp_lengths, ref_lengths) ** 2, _MIN_ROW_WORK).cumsum()
-    starts = np.unique(work // _MOST_WORK, return_index=True)[1].tolist()
+    starts = np.unique(work // _MAX_CHUNK_WORK, return_index=True)[1].tolist()
     return starmap(range, pairwise([*starts, len(corpus.outputs)]))
 
 

@@ -1,7 +1,7 @@
 """The table of metrics, and the scorer that runs any of them by name.
 
 To add a metric, write a function from a `Corpus` and the `MetricOptions` to a
-`Tally`, and list it in `METRICS`. The `--metric` flag, `Scores`, intervals, significance
+`CorpusStatistics`, and list it in `METRICS`. The `--metric` flag, `Scores`, intervals, significance
 tests and reports follow. All of them take a score to run from 0 to 100, with higher being better.
 """
 
@@ -20,14 +20,14 @@ from zhaiyao.metrics.bleu import (
 )
 from zhaiyao.metrics.inputs import Corpus, MetricOptions, References, aligned
 from zhaiyao.metrics.rouge import rouge_statistics
-from zhaiyao.metrics.tally import Tally
+from zhaiyao.metrics.statistics import CorpusStatistics
 from zhaiyao.results import Scores
 from zhaiyao.text.folding import composed
 from zhaiyao.text.units import Unit, choose_unit
 
 MetricNames: TypeAlias = str | Sequence[str] | None
 
-METRICS: dict[str, Callable[[Corpus, MetricOptions], Tally]] = {
+METRICS: dict[str, Callable[[Corpus, MetricOptions], CorpusStatistics]] = {
     "rouge": rouge_statistics,
     "bleu": bleu_statistics,
     "chrf": chrf_statistics,
@@ -77,7 +77,9 @@ class Scorer(MetricOptions):
         tokenizer = "13a" if unit == "word" else unspaced_tokenizer(references)
         return replace(self, unit=unit, tokenizer=tokenizer)
 
-    def tally(self, outputs: Sequence[str], references: Sequence[Sequence[str]]) -> Tally:
+    def statistics(
+        self, outputs: Sequence[str], references: Sequence[Sequence[str]]
+    ) -> CorpusStatistics:
         """Return every metric's sufficient statistics. A row may have many references."""
         if self.lowercase:
             outputs = [text.lower() for text in outputs]
@@ -88,7 +90,9 @@ class Scorer(MetricOptions):
         signature = " ".join(result.signature for result in results)
         if self.lowercase:
             signature = f"lowercased {signature.replace('case:mixed', 'case:lc')}"
-        return Tally({key: s for result in results for key, s in result.by_key.items()}, signature)
+        return CorpusStatistics(
+            {key: s for result in results for key, s in result.by_key.items()}, signature
+        )
 
 
 def bleu(
@@ -101,4 +105,4 @@ def bleu(
 ) -> Scores:
     """Return BLEU, chrF and BLEU-k, from 0 to 100. The texts are given as for `rouge`."""
     scorer = Scorer.of(None, Task.TRANSLATE, unit=unit, lowercase=lowercase, k=k)
-    return scorer.tally(*aligned(hypotheses, references)).scores()
+    return scorer.statistics(*aligned(hypotheses, references)).scores()

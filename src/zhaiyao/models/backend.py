@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from zhaiyao.contract import (
     MAX_WORKERS,
     Batch,
+    Floats,
     Ids,
     Item,
     Loss,
@@ -19,7 +20,6 @@ from zhaiyao.contract import (
     Memory,
     Network,
     Result,
-    Scores,
     State,
     Step,
     all_token_ids,
@@ -47,7 +47,7 @@ class TorchBackend:
         self.workers = min(torch.get_num_threads(), MAX_WORKERS) if is_small else 1
 
     @torch.inference_mode()
-    def measure(self, batches: Iterable[Batch]) -> LossTotals:
+    def total_loss(self, batches: Iterable[Batch]) -> LossTotals:
         total, tokens, correct, state = 0.0, 0, 0, None
         for batch in batches:
             work = partial(self._losses, batch, state)
@@ -84,13 +84,13 @@ class TorchBackend:
     @torch.inference_mode()
     def candidates(
         self, memory: Memory, state: State, tokens: Ids, banned: Ids, count: int | None
-    ) -> tuple[Scores, Ids, State]:
+    ) -> tuple[Floats, Ids, State]:
         step = self.network.step(memory, state, self._tensor(tokens))
         allowed = step.probs.scatter_(-1, self._tensor(banned), 0)
         if count is None:
             log_probs = allowed.log_().cpu().numpy()
             return log_probs, all_token_ids(log_probs), step.state
-        probs, ids = _best(allowed, min(count, allowed.shape[-1]))
+        probs, ids = _topk(allowed, min(count, allowed.shape[-1]))
         return probs.log_().cpu().numpy(), ids.cpu().numpy(), step.state
 
     def select_rows(self, memory: Memory, rows: Ids) -> Memory:
@@ -113,7 +113,7 @@ def _set_num_threads(count: int) -> None:
     torch.set_num_threads(count)
 
 
-def _best(probs: Tensor, count: int) -> tuple[Tensor, Tensor]:
+def _topk(probs: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """As `probs.topk(count)`, which is slow on a CPU, so large inputs [..., V] take two stages.
 
     The last axis is viewed as a grid. The top `count` values must lie in the `count` columns with

@@ -17,30 +17,34 @@ AnyNetwork: TypeAlias = Seq2Seq | PretrainedSeq2Seq
 _MAX_UNCHECKED_WEIGHTS = 10**8  # a network whose generous estimate is below this is not counted
 
 
-def build_network(codec: Codec, fetch: bool = False, most: int | None = None) -> AnyNetwork:
+def build_network(codec: Codec, fetch: bool = False, max_weights: int | None = None) -> AnyNetwork:
     """Return the network for a codec's settings and vocabularies.
 
     Its weights are random, except that `fetch` loads those of any pretrained model. A large network
     is counted before any memory is allocated, and raises `InputError` if it has more than
     `max_weights`. That defaults to `MAX_WEIGHTS`, or to no limit with a pretrained model.
     """
-    settings, model, pretrained = codec.settings, codec.settings.model, codec.splitter.pretrained
+    settings, model, pretrained = (
+        codec.settings,
+        codec.settings.model,
+        codec.text_tokenizer.pretrained,
+    )
 
     def build(fetch: bool) -> AnyNetwork:
         if pretrained and model.family.has_fixed_vocabulary:
             return PretrainedSeq2Seq(settings, pretrained, fetch)
-        network = Seq2Seq(settings, *codec.sizes, pretrained)
+        network = Seq2Seq(settings, *codec.vocab_sizes, pretrained)
         if fetch and network.reader:
             network.reader.fetch(str(model.pretrained))
         return network
 
     width = max(model.embedding, model.encoded_size, model.decoded_size, model.feedforward // 4)
     layers = model.encoder_layers + model.decoder_layers + 1
-    may_be_large = width * (16 * width * layers + sum(codec.sizes)) > _MAX_UNCHECKED_WEIGHTS
-    if (pretrained and most) or (not pretrained and may_be_large):
+    may_be_large = width * (16 * width * layers + sum(codec.vocab_sizes)) > _MAX_UNCHECKED_WEIGHTS
+    if (pretrained and max_weights) or (not pretrained and may_be_large):
         with torch.device("meta"):  # shapes only. Its first use takes a second
             count = sum(weight.numel() for weight in build(fetch=False).parameters())
-        limit = most or MAX_WEIGHTS
+        limit = max_weights or MAX_WEIGHTS
         if count > limit:
             raise InputError(
                 f"These settings make a network of {count:,} weights, and the limit is {limit:,}. "

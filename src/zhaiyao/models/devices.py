@@ -14,7 +14,7 @@ from zhaiyao.errors import InputError
 
 Module = TypeVar("Module", bound=nn.Module)
 
-_HOST = ("cpu",)  # tests empty it, to run a GPU's code paths on a CPU
+_HOST_DEVICE_TYPES = ("cpu",)  # tests empty it, to run a GPU's code paths on a CPU
 
 
 def choose_device(name: str) -> torch.device:
@@ -39,7 +39,7 @@ def choose_device(name: str) -> torch.device:
 
 def on_host(tensor: Tensor) -> bool:
     """Return whether reading its values is free. On a GPU it would wait for all queued work."""
-    return tensor.device.type in _HOST
+    return tensor.device.type in _HOST_DEVICE_TYPES
 
 
 def to_device(ids: Ids, device: torch.device) -> Tensor:
@@ -64,7 +64,7 @@ def unique_with_inverse(keys: Tensor) -> tuple[Tensor, Tensor]:
     return torch.zeros_like(ordered).scatter_(0, ranks, ordered), inverse
 
 
-def copy_of(network: Module, shared: dict[int, Any] | None = None) -> Module:
+def copy_network(network: Module, shared: dict[int, Any] | None = None) -> Module:
     """Deep-copy a network, and flatten each recurrent layer's weights as cuDNN needs them.
 
     `shared` is the memo of `copy.deepcopy`: what it maps by id is used in place of a copy.

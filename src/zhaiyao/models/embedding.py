@@ -69,7 +69,7 @@ class Embedding(nn.Module):
         return self.dropout.forward(table)
 
     @torch.no_grad()
-    def start_from(self, ids: Tensor, vectors: Tensor) -> None:
+    def load_vectors(self, ids: Tensor, vectors: Tensor) -> None:
         """Set the ids [N] to word vectors [N, E]. If tied, they are scaled to suit the output."""
         if self._tied:
             vectors = vectors * _TIED_STD / vectors.square().mean().sqrt()

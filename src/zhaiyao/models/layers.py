@@ -56,7 +56,7 @@ def step(
     return LayerState(o.sigmoid() * cell.tanh(), cell)
 
 
-def advance(layer: nn.RNNBase, inputs: Tensor, state: LayerState) -> tuple[Tensor, LayerState]:
+def run_sequence(layer: nn.RNNBase, inputs: Tensor, state: LayerState) -> tuple[Tensor, LayerState]:
     """Run inputs [N, T, E] from a state [N, H]. Return outputs [N, T, H] and the final state."""
     dtype = next(layer.parameters()).dtype  # torch's RNN kernels are not trusted with bfloat16
     first = map_arrays(lambda tensor: tensor[None].to(dtype).contiguous(), state)

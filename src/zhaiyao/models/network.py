@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from zhaiyao.config.settings import Settings
-from zhaiyao.contract import PAD, PIECE_SHIFT, UNK, Batch, Loss, Step, map_arrays
+from zhaiyao.contract import ENCODER_ID_SHIFT, PAD, UNK, Batch, Loss, Step, map_arrays
 from zhaiyao.models.copying import mixture_log_prob, mixture_probs
 from zhaiyao.models.decoder import Decoder, DecoderMemory, DecoderOutput, DecoderState
 from zhaiyao.models.devices import to_device
@@ -73,7 +73,10 @@ class Seq2Seq(nn.Module):
             empty = self.embedding.tokens.new_zeros(sources.size(0), 0, 0)
             return self.decoder.start(sources, Encoded(empty, empty))
         if self.reader:
-            encoder_ids, sources = sources >> PIECE_SHIFT, sources & ((1 << PIECE_SHIFT) - 1)
+            encoder_ids, sources = (
+                sources >> ENCODER_ID_SHIFT,
+                sources & ((1 << ENCODER_ID_SHIFT) - 1),
+            )
         tags = repeat_tags(sources) if self._settings.match_cues else None
         mask = sources != PAD
         embedded = self.embeddings[0](sources, tags)

@@ -12,7 +12,7 @@ from zhaiyao.models.embedding import Embedded
 from zhaiyao.models.encoded import Encoded, additive_mask
 from zhaiyao.models.kernels.dropout import Dropout
 from zhaiyao.models.kernels.products import Shared
-from zhaiyao.models.layers import LayerState, advance, new_layer, run_padded, step
+from zhaiyao.models.layers import LayerState, new_layer, run_padded, run_sequence, step
 from zhaiyao.models.precision import in_bf16
 
 StackState: TypeAlias = tuple[LayerState, ...]
@@ -112,7 +112,7 @@ class RecurrentStack(nn.Module):
                 states[i] = step(layer, outputs, states[i], memory[i] if memory else ())
                 outputs = states[i].hidden
             else:
-                outputs, states[i] = advance(layer, outputs, states[i])
+                outputs, states[i] = run_sequence(layer, outputs, states[i])
         state = map_arrays(lambda tensor: tensor.view(*shape[:2], -1), tuple(states))
         return self.dropout(self.norm(outputs)).view(*shape, -1), state
 

@@ -14,7 +14,7 @@ _NEGATABLE = "header", *DecodingSettings.model_fields  # these have a --no- form
 _DEFAULTS = {"device": "cpu", "sentences": "punctuation"}
 
 
-def command_of(name: str, arguments: Mapping[str, Any], *positional: str) -> str:
+def format_command(name: str, arguments: Mapping[str, Any], *positional: str) -> str:
     """Return `zhaiyao NAME ...` for a workflow's arguments, of which some are `positional`.
 
     Data that did not come from a file is shown as DATA.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from zhaiyao.inference.alignment import trace
+from zhaiyao.inference.alignment import align
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.report.command import setting_text
@@ -85,7 +85,7 @@ def report_html(
 
 
 def _align_example(model: Predictor, example: Example) -> _AlignedExample:
-    parts = trace(model, example.source, example.prediction[:_MAX_CHARACTERS])
+    parts = align(model, example.source, example.prediction[:_MAX_CHARACTERS])
     links = (max(p.links, key=lambda link: link.weight) for p in parts if p.copied and p.links)
     source = _shorten(example.source)
     runs, position = [], 0

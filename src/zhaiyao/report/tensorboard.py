@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from zhaiyao.io.atomic import writing
-from zhaiyao.io.permissions import create
+from zhaiyao.io.atomic import explain_write_errors
+from zhaiyao.io.permissions import create_file
 from zhaiyao.progress import also_reporting
 from zhaiyao.results import Event, TrainingProgress, Validation
 from zhaiyao.store.files import LOGS
@@ -15,7 +15,7 @@ _LOG_EVERY_STEPS = 10
 
 
 @contextmanager
-def live_log(
+def tensorboard_log(
     folder: Path, run: str, step: int, keep_on_failure: Callable[[], bool]
 ) -> Iterator[None]:
     """Log the progress events of a block to a new event file in `folder`.
@@ -30,8 +30,8 @@ def live_log(
     from tensorboardX.record_writer import RecordWriter
 
     path = folder.resolve() / LOGS.replace("*", f"{time.time_ns()}.{run}")
-    with writing(path):
-        create(path)
+    with explain_write_errors(path):
+        create_file(path)
         writer = RecordWriter(str(path))
 
     def write(**fields: object) -> None:

@@ -84,7 +84,7 @@ class Scores(Displayed):
         return next(key for key in (*_MAIN_SCORES, *self.values) if key in self.values)
 
     @property
-    def merit(self) -> float:
+    def signed_score(self) -> float:
         """The main score, signed so that higher is better."""
         return -self.values[self.main] if self.main == "perplexity" else self.values[self.main]
 
@@ -155,7 +155,10 @@ class Evaluation(Scores):
     @property
     def beaten_by(self) -> str | None:
         """The name of a baseline that is at least as good."""
-        return next((name for name, b in self.baselines.items() if b.merit >= self.merit), None)
+        return next(
+            (name for name, b in self.baselines.items() if b.signed_score >= self.signed_score),
+            None,
+        )
 
     @property
     def cautions(self) -> list[str]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from zhaiyao.config.settings import DecodingSettings
-from zhaiyao.contract import EOS, Backend, Ids, Scores
+from zhaiyao.contract import EOS, Backend, Floats, Ids
 from zhaiyao.search.hypotheses import Hypothesis, prefill
 from zhaiyao.search.rules import Rules
 
@@ -63,7 +63,7 @@ def beam_search(
     return [sorted(row, key=lambda hypothesis: -hypothesis.score) for row in finished]
 
 
-def _sort_candidates(totals: Scores, tokens: Ids) -> tuple[Scores, Ids, Ids]:
+def _sort_candidates(totals: Floats, tokens: Ids) -> tuple[Floats, Ids, Ids]:
     """Sort each row's candidates [B, K, C] by total log-probability, best first.
 
     Returns their totals, the beams that they extend, and their tokens: each [B, K * C].

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from zhaiyao.config.settings import DecodingSettings
-from zhaiyao.contract import EOS, PAD, Backend, Ids, Scores
+from zhaiyao.contract import EOS, PAD, Backend, Floats, Ids
 from zhaiyao.search.hypotheses import Hypothesis, prefill
 from zhaiyao.search.rules import Rules
 from zhaiyao.search.sampling import sampling_weights
@@ -26,7 +26,7 @@ _MAX_CANDIDATES = 48  # tokens that are checked against the constraints, per hyp
 _MIN_LOG_PROB = -30.0  # a floor, so that a required token is never impossible
 
 
-class Guide(NamedTuple):
+class TokenConstraints(NamedTuple):
     """Constraints on a text (`text.constraints.Constraints`), as functions of its token ids."""
 
     missing: Callable[[TokenIds], list[TokenIds]]  # the required terms that the ids still lack
@@ -51,7 +51,7 @@ def grid_beam_search(
     prompt: Ids,
     rules: Rules,
     settings: DecodingSettings,
-    constraints: Guide,
+    constraints: TokenConstraints,
     key: int,
 ) -> list[Hypothesis]:
     """Return hypotheses for one source [S] and prompt [P] that meet the constraints, best first.
@@ -96,7 +96,7 @@ def grid_beam_search(
 
 
 def _next_tokens(
-    ids: TokenIds, scores: Scores, banned: Ids, constraints: Guide, count: int
+    ids: TokenIds, scores: Floats, banned: Ids, constraints: TokenConstraints, count: int
 ) -> Iterator[int]:
     """Yield the tokens that may extend `ids`, given the scores [V] of all tokens.
 
@@ -117,7 +117,7 @@ def _next_tokens(
     yield from islice((t for t in others if constraints.allows((*ids, t), False)), count)
 
 
-def _unmet_suffixes(ids: TokenIds, constraints: Guide) -> Sequence[TokenIds]:
+def _unmet_suffixes(ids: TokenIds, constraints: TokenConstraints) -> Sequence[TokenIds]:
     """Return each missing term, without the longest prefix of it that `ids` already ends in."""
 
     def matched(term: TokenIds) -> int:
@@ -127,8 +127,8 @@ def _unmet_suffixes(ids: TokenIds, constraints: Guide) -> Sequence[TokenIds]:
 
 
 def _gumbel_noise(
-    log_probs: Scores, settings: DecodingSettings, rng: np.random.Generator
-) -> Scores:
+    log_probs: Floats, settings: DecodingSettings, rng: np.random.Generator
+) -> Floats:
     """Return noise [V] that makes the argmax of `log_probs + noise` a sample: the Gumbel-max trick.
 
     The noise has its mean subtracted, and a penalty added outside the top k or the top p. It is

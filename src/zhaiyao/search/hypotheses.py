@@ -12,7 +12,7 @@ class Hypothesis(NamedTuple):
 
     ids: list[int]  # without EOS
     score: float  # its log-probability divided by length ** length_penalty
-    mean: float  # its log-probability per token
+    mean_log_prob: float  # its log-probability per token
 
 
 def prefill(backend: Backend, sources: Ids, prompts: Ids) -> tuple[Memory, State, Ids]:

@@ -20,14 +20,14 @@ class Rules:
     settings: DecodingSettings
     max_length: int  # that of the settings, capped at what the model can generate
     blank_ids: Sequence[int] = ()  # tokens that are only white space
-    ends: bool = True  # False for a model trained without EOS, which runs to `max_length`
+    allow_eos: bool = True  # False for a model trained without EOS, which runs to `max_length`
     placeholder_ids: Sequence[int] = ()  # such as T5's sentinels, which stand for no text
 
     def banned(self, generated: Ids) -> Ids:
         """Return the tokens [B, K, any] that may not follow the tokens generated [B, K, T]."""
         rows, beams, length = generated.shape
         for_all = [PAD, UNK, BOS, *self.placeholder_ids]
-        if length < max(self.settings.min_length, 1) or not self.ends:
+        if length < max(self.settings.min_length, 1) or not self.allow_eos:
             for_all.append(EOS)
         if length in (0, self.settings.min_length - 1, self.max_length - 1):
             # Outputs are stripped, so a blank at either end would not count toward the length.

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from zhaiyao.config.settings import DecodingSettings
-from zhaiyao.contract import EOS, Backend, Ids, Scores
+from zhaiyao.contract import EOS, Backend, Floats, Ids
 from zhaiyao.search.hypotheses import Hypothesis, prefill
 from zhaiyao.search.rules import Rules
 
@@ -67,13 +67,13 @@ def sample(
     ]
 
 
-def sampling_weights(log_probs: Scores, settings: DecodingSettings) -> Scores:
+def sampling_weights(log_probs: Floats, settings: DecodingSettings) -> Floats:
     """Return unnormalized probabilities [..., C] at the temperature, and 0 outside the nucleus.
 
     The nucleus is the smallest set of the likeliest candidates whose probability reaches `top_p`.
     """
     shifted = log_probs - log_probs.max(-1, keepdims=True)
-    weights: Scores = np.exp(shifted / max(settings.temperature, 1e-6))
+    weights: Floats = np.exp(shifted / max(settings.temperature, 1e-6))
     if settings.top_p < 1:
         descending = np.sort(weights)[..., ::-1]
         cdf = descending.cumsum(-1)

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from fastapi import HTTPException, Request
 
 from zhaiyao.config.settings import DecodingSettings
-from zhaiyao.inference.jobs import DecodeResult, Job
+from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.server.schemas import MAX_QUEUED, MAX_TEXTS
 
@@ -32,7 +32,7 @@ _ORDINARY_CHARACTERS = 4000  # a longer text costs more, in proportion
 class _Chunk:
     """Some of a request's rows. `future` gets what `postprocess` makes of their results."""
 
-    jobs: Sequence[Job]
+    jobs: Sequence[DecodeJob]
     n: int
     settings: DecodingSettings
     cost: float
@@ -61,7 +61,7 @@ class Batcher:
     async def decode(
         self,
         request: Request | None,
-        jobs: Sequence[Job],
+        jobs: Sequence[DecodeJob],
         n: int,
         settings: DecodingSettings,
         postprocess: Callable[[list[DecodeResult]], Result],
@@ -102,7 +102,7 @@ class Batcher:
         """Serve both queues until cancelled."""
         await asyncio.gather(self._small.run(), self._large.run())
 
-    def _row_cost(self, jobs: Sequence[Job], settings: DecodingSettings) -> float:
+    def _row_cost(self, jobs: Sequence[DecodeJob], settings: DecodingSettings) -> float:
         """Estimate the cost of each of a request's rows, by the longest. It is at least 1."""
 
         def steps(options: DecodingSettings) -> float:

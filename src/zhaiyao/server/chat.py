@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from zhaiyao.errors import InputError
 from zhaiyao.inference.extractive import first_units
-from zhaiyao.inference.jobs import DecodeResult, Job
+from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.results import Prediction
 from zhaiyao.server.batching import Batcher
@@ -86,7 +86,7 @@ def add_chat_routes(app: FastAPI, model: Predictor, name: str, batcher: Batcher)
     @app.post("/v1/chat/completions", response_model=None)
     async def complete(request: ChatRequest, http: Request) -> dict[str, Any] | Response:
         """Summarize, translate or continue the last user message."""
-        job, n = Job(1, source_text(request.text, model.task)), request.n or 1
+        job, n = DecodeJob(1, source_text(request.text, model.task)), request.n or 1
         # Chat tools send a temperature by default, and sampling makes a summary worse.
         overrides = (
             {}
@@ -96,7 +96,7 @@ def add_chat_routes(app: FastAPI, model: Predictor, name: str, batcher: Batcher)
         max_tokens = request.max_completion_tokens or request.max_tokens
         if max_tokens and max_tokens < (model.decoding.max_length or 0):
             overrides["max_length"] = max_tokens
-        settings = model.settings_for(n, overrides)
+        settings = model.resolve_decoding(n, overrides)
 
         def respond(results: list[DecodeResult]) -> dict[str, Any]:
             findings = model.row_warnings(settings).add([job], results).findings()
@@ -105,7 +105,7 @@ def add_chat_routes(app: FastAPI, model: Predictor, name: str, batcher: Batcher)
             choices = [
                 _choice(
                     i,
-                    model.own_part(job.text, output),
+                    model.strip_prompt(job.text, output),
                     output.truncated,
                     max_tokens,
                     request.stop,

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from zhaiyao.errors import InputError, import_extra
 from zhaiyao.inference.loading import ModelLike
-from zhaiyao.interrupts import endings_interrupt
+from zhaiyao.interrupts import raising_on_termination
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def serve(
         level = library_log.level
         library_log.setLevel(logging.ERROR)
         try:
-            with endings_interrupt():
+            with raising_on_termination():
                 uvicorn.Server(config).run([listener])
         finally:
             library_log.setLevel(level)

@@ -16,10 +16,10 @@ from fastapi.responses import StreamingResponse
 
 from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.errors import InputError
-from zhaiyao.inference.jobs import DecodeResult, Job
+from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.inference.predictor import Predictor
-from zhaiyao.io.files import Content
-from zhaiyao.limits import at_most
+from zhaiyao.io.files import InputFile
+from zhaiyao.limits import lowered_limits
 from zhaiyao.server.batching import Batcher, too_many_requests
 from zhaiyao.server.monitoring import INTERNAL_ERROR, log_failure
 from zhaiyao.server.schemas import (
@@ -63,7 +63,7 @@ def add_table_routes(app: FastAPI, model: Predictor, batcher: Batcher) -> None:
     @app.post("/v1/tables/predict", openapi_extra=_FILE_BODY)
     async def predict(request: Request, query: Annotated[TableQuery, Query()]) -> StreamingResponse:
         """Stream JSON lines: `done` and `total` rows, and last a `name` and a `file` in base64."""
-        settings = model.settings_for(1, query.decoding)
+        settings = model.resolve_decoding(1, query.decoding)
         data = await request.body()
         async with parsing["large" if len(data) > MAX_BODY else "small"]:
             table, jobs = await asyncio.to_thread(_read_jobs, model, data, query)
@@ -103,8 +103,8 @@ def _read(model: Predictor, data: bytes, query: TableQuery) -> tuple[Table, Read
     read_options = ReadOptions.from_arguments(dict(query) | {"source": source}).for_model(
         model.task, model.columns
     )
-    with at_most(MAX_UNPACKED, _MAX_CELLS):
-        table = read_table(Content(Path(PureWindowsPath(query.name).name), data), read_options)
+    with lowered_limits(MAX_UNPACKED, _MAX_CELLS):
+        table = read_table(InputFile(Path(PureWindowsPath(query.name).name), data), read_options)
     if len(table.rows) > MAX_TABLE_ROWS:
         raise InputError(f"A table may have {MAX_TABLE_ROWS:,} rows here. Use zhaiyao predict.")
     return table.in_memory(), read_options
@@ -134,7 +134,7 @@ def _preview(model: Predictor, data: bytes, query: TableQuery) -> TablePreview:
     )
 
 
-def _read_jobs(model: Predictor, data: bytes, query: TableQuery) -> tuple[Table, list[Job]]:
+def _read_jobs(model: Predictor, data: bytes, query: TableQuery) -> tuple[Table, list[DecodeJob]]:
     table, read_options = _read(model, data, query)
     columns = choose_columns(table, read_options, with_target=False)[0]
     check_has_text(table, columns)
@@ -153,13 +153,13 @@ def _output_name(query: TableQuery) -> str:
 def _write_output(
     model: Predictor,
     table: Table,
-    jobs: list[Job],
+    jobs: list[DecodeJob],
     results: list[DecodeResult],
     settings: DecodingSettings,
     query: TableQuery,
 ) -> dict[str, object]:
     """Return the new file's name, the file in base64, and any warnings."""
-    with tempfile.TemporaryDirectory() as folder, at_most(MAX_UNPACKED, _MAX_CELLS):
+    with tempfile.TemporaryDirectory() as folder, lowered_limits(MAX_UNPACKED, _MAX_CELLS):
         path = Path(folder, f"table.{_output_name(query).rpartition('.')[2]}")
         write_warnings = write_predictions(
             table, [result.outputs for result in results], path, query.confidence

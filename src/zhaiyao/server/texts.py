@@ -3,8 +3,8 @@
 from fastapi import FastAPI, Request
 
 from zhaiyao.errors import InputError
-from zhaiyao.inference.alignment import trace
-from zhaiyao.inference.jobs import DecodeResult, Job
+from zhaiyao.inference.alignment import align
+from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.server.batching import Batcher
 from zhaiyao.server.schemas import (
@@ -24,16 +24,18 @@ def add_text_routes(app: FastAPI, model: Predictor, batcher: Batcher) -> None:
         """Return an output for each text, in order. A blank text gets a blank output."""
         if request.trace and len(request.texts) > MAX_TRACED:
             raise InputError(f"At most {MAX_TRACED} texts can be traced at once.")
-        settings = model.settings_for(request.n_best, request.decoding)
-        jobs = [Job(i, source_text(text, model.task)) for i, text in enumerate(request.texts, 1)]
+        settings = model.resolve_decoding(request.n_best, request.decoding)
+        jobs = [
+            DecodeJob(i, source_text(text, model.task)) for i, text in enumerate(request.texts, 1)
+        ]
 
-        def details(job: Job, result: DecodeResult) -> Details:
+        def details(job: DecodeJob, result: DecodeResult) -> Details:
             outputs = [
                 Output(
                     text=output,
                     confidence=output.confidence,
                     not_in_source=output.not_in_source,
-                    parts=trace(model, job.text, output) if request.trace else None,
+                    parts=align(model, job.text, output) if request.trace else None,
                 )
                 for output in result.outputs
                 if output

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from zhaiyao.config.settings import Settings
-from zhaiyao.data.codec import describe_codec, load_codec
+from zhaiyao.data.codec import codec_from_json, codec_to_json
 from zhaiyao.data.pairs import SeenSources
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.io.atomic import atomic_write
@@ -42,7 +42,7 @@ class Checkpoint:
     def __init__(self, values: Mapping[str, Any]) -> None:
         self.values = values = migrate_checkpoint(values)
         self.initial_settings = Settings.checked(values["asked"])
-        self.codec = load_codec(migrate_tokenizer(values["tokenizer"]), load_settings(values))
+        self.codec = codec_from_json(migrate_tokenizer(values["tokenizer"]), load_settings(values))
         self.columns = Columns.of(**values["columns"])
         self.seen_before = SeenSources(
             sources=values["known"].numpy().astype(np.uint64),
@@ -59,13 +59,13 @@ def describe_run(
     """Return the values of a `Checkpoint` that stay the same throughout a run."""
     return config_of(record) | {
         "asked": initial_settings.model_dump(),
-        "tokenizer": describe_codec(record.codec),
+        "tokenizer": codec_to_json(record.codec),
         "rows": rows.checksum,
         "rows_version": next(
             version for version, selection in ROW_SELECTIONS.items() if selection == rows.selection
         ),
-        "known": torch.from_numpy(rows.known.sources.astype(np.int64)),
-        "known_held_out": torch.from_numpy(rows.known.held_out.astype(np.int64)),
+        "known": torch.from_numpy(rows.seen_before.sources.astype(np.int64)),
+        "known_held_out": torch.from_numpy(rows.seen_before.held_out.astype(np.int64)),
         "cuts": list(map(vars, cuts)),
     }
 

@@ -15,13 +15,13 @@ from typing import Any
 from zhaiyao.interrupts import uninterrupted
 from zhaiyao.io.atomic import (
     atomic_write,
+    explain_write_errors,
     flush,
     rename_into_place,
     temporary_files_of,
     temporary_path,
-    writing,
 )
-from zhaiyao.io.permissions import create
+from zhaiyao.io.permissions import create_file
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
@@ -32,14 +32,16 @@ LOGS = "events.out.tfevents.*.zhaiyao"
 CHECKPOINT = "checkpoint.safetensors"
 
 
-def write_parts(path: Path, config: dict[str, Any], files: Mapping[str, bytes]) -> dict[str, Any]:
+def write_model_files(
+    path: Path, config: dict[str, Any], files: Mapping[str, bytes]
+) -> dict[str, Any]:
     """Replace a folder's config and `files` (contents by name). Return the config as written."""
     config = config | {"sha256": {name: checksum(data) for name, data in files.items()}}
     temporaries = {name: temporary_path(path / name) for name in files}
-    with uninterrupted(), writing(path):
+    with uninterrupted(), explain_write_errors(path):
         try:
             for name, temporary in temporaries.items():
-                create(temporary, replaces=path / name)
+                create_file(temporary, replaces=path / name)
                 temporary.write_bytes(files[name])
                 flush(temporary)
             with atomic_write(path / CONFIG) as temporary:
@@ -64,7 +66,7 @@ def read_config(path: Path) -> dict[str, Any]:
     return config
 
 
-def read_part(path: Path, name: str, config: dict[str, Any]) -> bytes:
+def read_verified(path: Path, name: str, config: dict[str, Any]) -> bytes:
     """Return the contents of a file that match its checksum in `config`, or raise ValueError."""
     expected = config["sha256"][name]
     for temporary in temporary_files_of(path / name):

@@ -105,7 +105,7 @@ def migrate_checkpoint(values: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def began_with(values: Mapping[str, Any], rows: TrainingRows) -> bool:
+def has_same_rows(values: Mapping[str, Any], rows: TrainingRows) -> bool:
     """Whether a checkpoint's run began with these rows. Older ones have another checksum."""
     if "rows" in values:
         return bool(values["rows"] == rows.checksum)

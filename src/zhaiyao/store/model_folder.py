@@ -13,11 +13,11 @@ import safetensors.numpy
 from zhaiyao.config.combinations import check_combination
 from zhaiyao.config.settings import Settings
 from zhaiyao.contract import Backend
-from zhaiyao.data.codec import Codec, describe_codec, load_codec
+from zhaiyao.data.codec import Codec, codec_from_json, codec_to_json
 from zhaiyao.data.pairs import SeenSources
 from zhaiyao.errors import InputError, MissingExtra
 from zhaiyao.io.atomic import temporary_files_of
-from zhaiyao.models.onnx.backend import START, STEP, OnnxBackend
+from zhaiyao.models.onnx.backend import START_GRAPH, STEP_GRAPH, OnnxBackend
 from zhaiyao.results import Validation
 from zhaiyao.store import migrations
 from zhaiyao.store.files import (
@@ -29,9 +29,9 @@ from zhaiyao.store.files import (
     checksum,
     read_config,
     read_inside,
-    read_part,
+    read_verified,
     to_json,
-    write_parts,
+    write_model_files,
 )
 from zhaiyao.tables.options import Columns
 
@@ -56,10 +56,10 @@ def save_model(
     """
     files = {
         **network,
-        TOKENIZER: to_json(describe_codec(record.codec)),
+        TOKENIZER: to_json(codec_to_json(record.codec)),
         SEEN: safetensors.numpy.save(record.seen._asdict()),
     }
-    return checksum(to_json(write_parts(path, config_of(record) | extra, files)))
+    return checksum(to_json(write_model_files(path, config_of(record) | extra, files)))
 
 
 def load_model(path: Path, device: str) -> tuple[ModelRecord, Backend, str]:
@@ -67,7 +67,7 @@ def load_model(path: Path, device: str) -> tuple[ModelRecord, Backend, str]:
 
     Nothing in the folder is unpickled or run, and nothing outside it is read.
     """
-    make_loader = _onnx_loader if EXPORTED in config_in(path) else _torch_loader
+    make_loader = _onnx_loader if EXPORTED in read_config_or_empty(path) else _torch_loader
     load_network = make_loader(path, device)  # first, so that a bad device is not called damage
     with explain_load_errors(
         f"the model in {path}", "Copy the folder again, or train a new model."
@@ -84,7 +84,7 @@ def load_model(path: Path, device: str) -> tuple[ModelRecord, Backend, str]:
                     raise
 
 
-def history_in(path: Path) -> list[Validation]:
+def read_history(path: Path) -> list[Validation]:
     """Return the validations of a folder's run, or none if they are missing or damaged."""
     with suppress(OSError, ValueError, TypeError):
         lines = map(json.loads, read_inside(path / HISTORY).splitlines())
@@ -95,7 +95,7 @@ def history_in(path: Path) -> list[Validation]:
     return []
 
 
-def config_in(path: Path) -> dict[str, Any]:
+def read_config_or_empty(path: Path) -> dict[str, Any]:
     """Return a folder's config, or an empty dict if it contains no model."""
     with suppress(OSError, ValueError):
         return read_config(path)
@@ -135,15 +135,15 @@ def load_settings(config: Mapping[str, Any]) -> Settings:
 
 def _load_record(path: Path, config: dict[str, Any]) -> ModelRecord:
     settings = load_settings(config)
-    tokenizer = migrations.migrate_tokenizer(json.loads(read_part(path, TOKENIZER, config)))
+    tokenizer = migrations.migrate_tokenizer(json.loads(read_verified(path, TOKENIZER, config)))
     seen = SeenSources()
     if (path / SEEN).exists() or temporary_files_of(path / SEEN):  # the user may delete it
         seen = SeenSources(
             **safetensors.numpy.load(
-                read_part(path, SEEN, migrations.migrate_checksums(config, path))
+                read_verified(path, SEEN, migrations.migrate_checksums(config, path))
             )
         )
-    return ModelRecord(load_codec(tokenizer, settings), Columns.of(**config["columns"]), seen)
+    return ModelRecord(codec_from_json(tokenizer, settings), Columns.of(**config["columns"]), seen)
 
 
 def _torch_loader(path: Path, device_name: str) -> Callable[[dict[str, Any], Codec], Backend]:
@@ -152,11 +152,13 @@ def _torch_loader(path: Path, device_name: str) -> Callable[[dict[str, Any], Cod
 
     device = choose_device(device_name)
     return lambda config, codec: load_weights(
-        read_part(path, WEIGHTS, config), config, codec, device
+        read_verified(path, WEIGHTS, config), config, codec, device
     )
 
 
 def _onnx_loader(path: Path, device: str) -> Callable[[dict[str, Any], Codec], Backend]:
     if device.lower() not in ("auto", "cpu"):
         raise InputError(f"{path} is exported, and runs on the CPU. Leave out --device.")
-    return lambda config, _: OnnxBackend(*(read_part(path, name, config) for name in (START, STEP)))
+    return lambda config, _: OnnxBackend(
+        *(read_verified(path, name, config) for name in (START_GRAPH, STEP_GRAPH))
+    )

@@ -13,15 +13,15 @@ from torch import Tensor
 
 from zhaiyao.distributed.launch import launch_id
 from zhaiyao.errors import InputError
-from zhaiyao.io.atomic import atomic_write, holds_more_than, locked_folder
+from zhaiyao.io.atomic import atomic_write, has_other_files, locked_folder
 from zhaiyao.results import Validation
 from zhaiyao.store.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from zhaiyao.store.files import CHECKPOINT, HISTORY, LOGS, to_json
 from zhaiyao.store.migrations import migrate_checkpoint
 from zhaiyao.store.model_folder import (
     ModelRecord,
-    config_in,
     explain_load_errors,
+    read_config_or_empty,
     save_model,
 )
 from zhaiyao.store.weights import serialize_weights
@@ -39,7 +39,7 @@ class RunFolder:
     """
 
     def __init__(self, path: Path, overwrite: bool, resume: bool) -> None:
-        self.path, self._config = path, config_in(path)
+        self.path, self._config = path, read_config_or_empty(path)
         self.checkpoint: Checkpoint | None = None
         if (path / CHECKPOINT).exists() and resume:
             self.checkpoint = self._read_checkpoint()
@@ -63,7 +63,7 @@ class RunFolder:
             yield cls(path, overwrite, resume or (restarted and _is_from_this_launch(path)))
 
     @property
-    def holds_other_model(self) -> bool:
+    def has_other_model(self) -> bool:
         """Whether the folder still has the model of an earlier run."""
         return bool(self._config) and self._config.get("run") != self.run_id
 
@@ -101,7 +101,7 @@ class RunFolder:
                     f"{path} already contains a model. Choose another name, or add --overwrite to "
                     f"replace it{', or --resume to resume its run' if has_checkpoint else ''}."
                 )
-        elif holds_more_than(path, LOGS):
+        elif has_other_files(path, LOGS):
             raise _not_a_model_folder(path)
         elif resume:
             log.info("The run in %s saved nothing, so it starts again.", path)

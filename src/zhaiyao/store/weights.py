@@ -27,7 +27,7 @@ def load_weights(
     if not all_finite(weights.values()):
         raise ValueError(f"{WEIGHTS} contains numbers that are not finite")
     try:
-        network = build_network(codec, most=sum(w.numel() for w in weights.values()))
+        network = build_network(codec, max_weights=sum(w.numel() for w in weights.values()))
         network.load_state_dict(migrate_weights(weights, config))
     except (InputError, RuntimeError):
         raise ValueError(f"the settings in {CONFIG} do not fit the weights") from None

@@ -89,7 +89,7 @@ def plain_number(value: Cell) -> Cell:
     return value
 
 
-def parsed(cell: Cell) -> Cell:
+def parse_nested(cell: Cell) -> Cell:
     """Parse a list or dict in JSON or Python syntax (as pandas saves it). Else return the cell."""
     if not (isinstance(cell, str) and _NESTED.match(cell)):
         return cell
@@ -110,10 +110,10 @@ def plain_text(cell: Cell) -> str:
 
 def joined_text(cell: Cell) -> str:
     """Return a source as one text. A list, such as a dialogue's turns, is joined by spaces."""
-    if isinstance(turns := parsed(cell), list | tuple):
+    if isinstance(turns := parse_nested(cell), list | tuple):
         return " ".join(filter(None, map(joined_text, turns)))
     if isinstance(cell, Mapping):
-        return _format_turn(*speech_of(cell))
+        return _format_turn(*split_turn(cell))
     return plain_text(cell)
 
 
@@ -127,12 +127,12 @@ def source_text(cell: Cell, task: Task) -> str:
 
 def references_in(cell: Cell) -> list[str]:
     """Return the references in a target cell: a list's items, or its text split at any |||."""
-    if isinstance(items := parsed(cell), list | tuple):
-        return filled([speech_of(item)[1] for item in items])
-    return filled(cell_text(cell).split(_REFERENCE_SEPARATOR))
+    if isinstance(items := parse_nested(cell), list | tuple):
+        return nonblank_texts([split_turn(item)[1] for item in items])
+    return nonblank_texts(cell_text(cell).split(_REFERENCE_SEPARATOR))
 
 
-def speech_of(turn: Cell) -> tuple[str, str]:
+def split_turn(turn: Cell) -> tuple[str, str]:
     """Return the speaker and the text of a dialogue turn. The speaker may be empty.
 
     If an object has none of the usual keys for the text, all its fields are joined into one.
@@ -147,7 +147,7 @@ def speech_of(turn: Cell) -> tuple[str, str]:
     return plain_text(fields.get(speaker_key)), joined_text(fields[text_key])
 
 
-def stripped(cells: Sequence[Any]) -> list[str] | None:
+def strip_column(cells: Sequence[Any]) -> list[str] | None:
     """The fast path for a column: return its texts, or None if any needs more than stripping."""
     try:
         joined = "".join(cells)
@@ -160,7 +160,7 @@ def stripped(cells: Sequence[Any]) -> list[str] | None:
     return list(map(str.strip, cells))
 
 
-def filled(row: Sequence[Cell]) -> list[str]:
+def nonblank_texts(row: Sequence[Cell]) -> list[str]:
     """Return the texts of a row's cells that are not blank."""
     return [text for cell in row if (text := plain_text(cell))]
 

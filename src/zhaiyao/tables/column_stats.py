@@ -9,7 +9,7 @@ from zhaiyao.tables.cells import Grid, joined_text
 from zhaiyao.tables.headers import is_number
 from zhaiyao.tables.names import OUTPUT_NAME, name_key
 from zhaiyao.tables.table import Table
-from zhaiyao.text.overlap import own_overlap
+from zhaiyao.text.overlap import overlap_above_chance
 
 _ROWS_FOR_LENGTH, _ROWS_FOR_OVERLAP = 1000, 60
 _MAX_CANDIDATES = 8  # columns
@@ -91,7 +91,7 @@ class ColumnStats:
         pairs = list(islice(filter(all, all_pairs), _ROWS_FOR_OVERLAP))
         # Places and departments appear in the source too, but they repeat from row to row.
         distinct_share = len({text for text, _ in pairs}) / max(len(pairs), 1)
-        return distinct_share * own_overlap(pairs)
+        return distinct_share * overlap_above_chance(pairs)
 
 
 def _clear_winner(overlaps: dict[int, float]) -> list[int]:

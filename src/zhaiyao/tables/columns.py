@@ -28,8 +28,8 @@ def choose_columns(
     In order of precedence, they are those that the user named, that the model was trained on, that
     a known data set schema suggests, and that are detected. Raise InputError if that is ambiguous.
     """
-    source = [find_column(table, name) for name in options.given.source]
-    target = [find_column(table, name) for name in options.given.target]
+    source = [find_column(table, name) for name in options.explicit.source]
+    target = [find_column(table, name) for name in options.explicit.target]
     is_automatic = not source or (with_target and not target)
     stats = ColumnStats(table)
     for known in options.remembered, table.suggested:
@@ -74,14 +74,14 @@ def find_column(table: Table, name: str | int) -> int:
     )
 
 
-def remember(table: Table, source: Sequence[int], target: Sequence[int]) -> Columns:
+def column_labels(table: Table, source: Sequence[int], target: Sequence[int]) -> Columns:
     """Return labels from which `find_column` finds these columns again, to save with a model."""
     return Columns.of([_label(table, i) for i in source], [_label(table, i) for i in target])
 
 
 def check_has_text(table: Table, columns: Sequence[int]) -> None:
     """Raise InputError if these columns are blank in every row."""
-    if not any(any(chunk.texts(columns)) for chunk in table.parts(256)):
+    if not any(any(chunk.texts(columns)) for chunk in table.chunks(256)):
         names = " + ".join(_label(table, i) for i in columns)
         raise InputError(
             f"Column {names} of {table.name} is empty in every row. Name the one that contains "
@@ -134,7 +134,7 @@ def _detect_columns(
     targets = named_targets or [i for i in free if i not in source]
     if with_target and not target:
         # Without such evidence, the one remaining column may be anything, such as an author's name.
-        has_evidence = named_targets or table.header is None or options.given != Columns()
+        has_evidence = named_targets or table.header is None or options.explicit != Columns()
         if len(targets) == 1 and has_evidence and targets != source:
             target = targets
         elif source and not named_targets and not options.translation:

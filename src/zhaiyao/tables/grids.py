@@ -9,7 +9,7 @@ from zhaiyao.io.streams import stream_or_list
 from zhaiyao.limits import check_shape
 from zhaiyao.progress import track
 from zhaiyao.results import Finding
-from zhaiyao.tables.cells import Cell, Uncomputed, cell_text, filled, plain_text
+from zhaiyao.tables.cells import Cell, Uncomputed, cell_text, nonblank_texts, plain_text
 from zhaiyao.tables.headers import find_header, top_rows
 from zhaiyao.tables.options import ReadOptions
 from zhaiyao.tables.table import Table
@@ -19,15 +19,15 @@ def grid_table(grid: Collection[list[Cell]], path: Path, options: ReadOptions) -
     """Split the header and any title from the data, pad the rows, and drop trailing blank rows."""
     top = top_rows(grid, options)
     header = find_header(top, options)
-    if header and not any(map(filled, top[header.row : header.row + 1])):
+    if header and not any(map(nonblank_texts, top[header.row : header.row + 1])):
         raise InputError(f"Row {header.row + 1} of {path} is empty, so it cannot be the header.")
     start = end = header.row + 1 if header else 0
     header_rows = (
         top[header.row if header.upper is None else header.upper : start] if header else []
     )
-    width = max(map(len, header_rows)) if header else len(next(filter(filled, top), []))
+    width = max(map(len, header_rows)) if header else len(next(filter(nonblank_texts, top), []))
     for number, row in enumerate(islice(track(grid, "Scanning"), start, None), start + 1):
-        if len(row) > width and filled(row[width:]):
+        if len(row) > width and nonblank_texts(row[width:]):
             raise InputError(
                 f"{path}, row {number}: {len(row)} fields, where the table has {width}. Put quotes "
                 "around text that contains the separator, or name it with --separator."

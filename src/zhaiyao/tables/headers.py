@@ -11,7 +11,7 @@ from itertools import zip_longest
 from statistics import median, mode
 from typing import NamedTuple
 
-from zhaiyao.tables.cells import Cell, Grid, filled, joined_text
+from zhaiyao.tables.cells import Cell, Grid, joined_text, nonblank_texts
 from zhaiyao.tables.names import COMMON_NAMES, is_label, name_key, role_key
 from zhaiyao.tables.options import ReadOptions
 from zhaiyao.text.units import UNSPACED
@@ -50,7 +50,7 @@ def find_header(grid: Grid, options: ReadOptions) -> Header | None:
     rows = {
         i: list(map(joined_text, row))
         for i, row in enumerate(top_rows(grid, options))
-        if filled(row)
+        if nonblank_texts(row)
     }
     if options.header_row:
         return _with_upper_row(options.header_row - 1, rows)
@@ -80,7 +80,7 @@ def top_rows(rows: Iterable[list[Cell]], options: ReadOptions) -> Grid:
     nonblank = 0
     for row in rows:
         top.append(row)
-        nonblank += any(filled(row))
+        nonblank += any(nonblank_texts(row))
         if nonblank >= _TOP_ROWS and len(top) > (options.header_row or 0):
             break
     return top
@@ -88,7 +88,7 @@ def top_rows(rows: Iterable[list[Cell]], options: ReadOptions) -> Grid:
 
 def count_known_names(row: Sequence[Cell], options: ReadOptions) -> int:
     """Count a row's common column names. Those that the user or the model gave count twice."""
-    texts, expected = set(filled(row)), _expected_names(options)
+    texts, expected = set(nonblank_texts(row)), _expected_names(options)
     named = {text for text in texts if len(text) <= 200 and name_key(text) in expected}
     return 2 * len(named) + len(set(map(role_key, texts - named)) & COMMON_NAMES)
 
@@ -102,7 +102,7 @@ def _expected_names(options: ReadOptions) -> set[str]:
     """Return the keys of the column names that the user or the model gave."""
     return {
         name_key(name)
-        for columns in (options.given, options.remembered)
+        for columns in (options.explicit, options.remembered)
         for name in columns.source + columns.target
         if not name.lstrip("#").isdecimal()
     }
@@ -115,7 +115,7 @@ def _score_candidates(
 
     A row is full if it has over half the typical number of non-blank cells, as a title has not.
     """
-    widths = {i: len(filled(row)) for i, row in rows.items()}
+    widths = {i: len(nonblank_texts(row)) for i, row in rows.items()}
     typical_width = mode(reversed(widths.values()))
     scores, full = dict[int, _RowScore](), list[int]()
     for i, row in rows.items():
@@ -184,7 +184,7 @@ def _has_cjk(texts: list[str]) -> bool:
 
 def _is_form_line(row: list[str]) -> bool:
     """Return whether a row is of form fields like 填报单位：后勤组, each in one cell or two."""
-    texts = filled(row)
+    texts = nonblank_texts(row)
     labels = [text for text in texts if _FORM_FIELD.fullmatch(text)]
     value_cells = sum(text.endswith((":", "：")) for text in labels)
     return bool(labels) and 2 * (len(labels) + value_cells) > len(texts)
@@ -193,13 +193,13 @@ def _is_form_line(row: list[str]) -> bool:
 def _is_upper_row(upper: list[str], lower: list[str]) -> bool:
     """Return whether a row groups the names under it, or gives them in another language."""
     pairs = list(zip_longest(upper, lower, fillvalue=""))
-    groups = filled(upper)
+    groups = nonblank_texts(upper)
     spans_across = any(name and not group for group, name in pairs) or len(set(groups)) < len(
         groups
     )
     spans_down = any(group and name in ("", group) for group, name in pairs)
     translates = _has_cjk(upper) != _has_cjk(lower) and all(
-        role_key(text) in COMMON_NAMES or is_label(text) for text in filled(lower)
+        role_key(text) in COMMON_NAMES or is_label(text) for text in nonblank_texts(lower)
     )
     return (
         len(groups) > 1 and not _is_form_line(upper) and (spans_across or spans_down or translates)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from zhaiyao.tables.cells import ABSENT, Cell, parsed, speech_of
+from zhaiyao.tables.cells import ABSENT, Cell, parse_nested, split_turn
 from zhaiyao.tables.names import ABSTRACT_NAMES, TARGET_NAMES, name_key, role_key
 from zhaiyao.tables.options import Columns
 from zhaiyao.tables.table import Field, Table
@@ -36,7 +36,7 @@ def with_nested_fields(table: Table) -> Table:
     has_target = bool(set(map(role_key, table.header)) & (TARGET_NAMES | ABSTRACT_NAMES))
     fields: list[Field] = []
     for column, name in enumerate(table.header):
-        cells = [parsed(row[column]) for row in rows]
+        cells = [parse_nested(row[column]) for row in rows]
         paths = dict.fromkeys(path for cell in cells for path in _key_paths(cell))
         fields += [
             Field(".".join([name, *path]), column, partial(_value_at, path))
@@ -64,19 +64,19 @@ def _key_paths(cell: Cell, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ..
 
 
 def _value_at(path: tuple[str, ...], cell: Cell) -> Cell:
-    cell = parsed(cell)
+    cell = parse_nested(cell)
     for key in path:
         cell = cell.get(key, ABSENT) if isinstance(cell, Mapping) else ABSENT
     return cell
 
 
 def _role(turn: Cell) -> str:
-    return speech_of(turn)[0].casefold()
+    return split_turn(turn)[0].casefold()
 
 
 def _split_chat(cell: Cell) -> tuple[list[Cell], Cell]:
     """Return a chat's history, without system turns, and the assistant's final reply or ""."""
-    chat = parsed(cell)
+    chat = parse_nested(cell)
     turns = [turn for turn in chat if _role(turn) != "system"] if isinstance(chat, list) else []
     is_answered = turns and _role(turns[-1]) in _ASSISTANT_ROLES
     return (turns[:-1], turns[-1]) if is_answered else (turns, "")
@@ -84,8 +84,8 @@ def _split_chat(cell: Cell) -> tuple[list[Cell], Cell]:
 
 def _prompt(cell: Cell) -> Cell:
     history, _ = _split_chat(cell)
-    return speech_of(history[0])[1] if len(history) == 1 else history
+    return split_turn(history[0])[1] if len(history) == 1 else history
 
 
 def _reply(cell: Cell) -> Cell:
-    return speech_of(_split_chat(cell)[1])[1]
+    return split_turn(_split_chat(cell)[1])[1]

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias
 
 from zhaiyao.config.tasks import Task
 from zhaiyao.errors import InputError
-from zhaiyao.io.files import Content
+from zhaiyao.io.files import InputFile
 
 ColumnNames: TypeAlias = str | int | Sequence[str | int] | None
 """One column or several, each a header name or a number from 1."""
@@ -30,14 +30,14 @@ class Columns:
 class ReadOptions:
     """How to read a table. Whatever is left unset is detected."""
 
-    given: Columns = field(default_factory=Columns)  # from --source and --target
+    explicit: Columns = field(default_factory=Columns)  # from --source and --target
     remembered: Columns = field(default_factory=Columns)  # those that the model was trained on
     sheet: str | None = None
     encoding: str | None = None
     header: bool | None = None
     header_row: int | None = None  # from 1
     separator: str | None = None
-    target_file: str | Path | Content | None = None
+    target_file: str | Path | InputFile | None = None
     translation: bool = False  # if so, columns are not chosen by length or overlap
 
     def __post_init__(self) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from zhaiyao.errors import InputError
-from zhaiyao.io.files import Content, content_of, format_of
-from zhaiyao.io.text_files import Text, count_aligned
+from zhaiyao.io.files import InputFile, as_input_file, suffix_of
+from zhaiyao.io.text_files import TextFile, count_aligned
 from zhaiyao.limits import check_lengths
 from zhaiyao.tables.cells import plain_text
 from zhaiyao.tables.formats.records import frame_table, records_table
@@ -21,12 +21,12 @@ Data: TypeAlias = str | os.PathLike[str] | Iterable[Any] | Table
 """A file, a data frame, or a list of (source, target) pairs, dictionaries or texts."""
 
 
-def read_table(data: Data | Content, options: ReadOptions) -> Table:
+def read_table(data: Data | InputFile, options: ReadOptions) -> Table:
     """Return a file or a Python object as a table. Raise InputError if it has no rows."""
     if isinstance(data, Table):
         return data
-    if isinstance(data, str | os.PathLike | Content):
-        table = _read_file(content_of(data), options)
+    if isinstance(data, str | os.PathLike | InputFile):
+        table = _read_file(as_input_file(data), options)
     elif hasattr(data, "columns"):
         table = frame_table(data)
     else:
@@ -46,32 +46,32 @@ def read_documents(data: Data, encoding: str | None) -> tuple[list[Path], list[s
     names: Any = [data] if isinstance(data, str | os.PathLike) else data
     paths: list[Path] = []
     for path in map(Path, names):
-        inside = (file for file in path.glob("*") if format_of(file) in (".txt", ".md"))
+        inside = (file for file in path.glob("*") if suffix_of(file) in (".txt", ".md"))
         paths += sorted(inside) if path.is_dir() else [path]
     if not paths:
         raise InputError("There is no .txt or .md file to read.")
-    return paths, [_read_document(Content(path), encoding) for path in paths]
+    return paths, [_read_document(InputFile(path), encoding) for path in paths]
 
 
-def files_of(data: Data, options: ReadOptions) -> list[Path]:
+def input_files(data: Data, options: ReadOptions) -> list[Path]:
     """Return the files that `read_table` reads."""
     return [Path(f) for f in (data, options.target_file) if isinstance(f, str | os.PathLike)]
 
 
-def _read_document(file: Content, encoding: str | None) -> str:
+def _read_document(file: InputFile, encoding: str | None) -> str:
     if is_workbook(file.start) or file.start.startswith(b"%PDF"):
         raise InputError(f"{file.name} is not a text file. Save it as .txt.")
-    text = plain_text(Text(file, encoding).whole())
+    text = plain_text(TextFile(file, encoding).read_all())
     check_lengths(file.name, [text], [1])
     return text
 
 
-def _read_file(file: Content, options: ReadOptions) -> Table:
+def _read_file(file: InputFile, options: ReadOptions) -> Table:
     """Read a file in the first format that recognizes it, or else as one text per line."""
     if options.target_file:
-        return _read_aligned([file, content_of(options.target_file)], options.encoding)
+        return _read_aligned([file, as_input_file(options.target_file)], options.encoding)
     binary = [reader for reader in READERS if reader.magic and reader.magic(file.start)]
-    source: Any = file if binary else Text(file, options.encoding)
+    source: Any = file if binary else TextFile(file, options.encoding)
     for reader in binary or [reader for reader in READERS if not reader.magic]:
         if options.sheet is not None and not reader.has_sheets:
             raise InputError(f"{file.name} is not a workbook, so it has no sheet {options.sheet}.")
@@ -80,9 +80,9 @@ def _read_file(file: Content, options: ReadOptions) -> Table:
     return records_table(source.rows(source.lines), str(file.name))
 
 
-def _read_aligned(files: list[Content], encoding: str | None) -> Table:
+def _read_aligned(files: list[InputFile], encoding: str | None) -> Table:
     """Pair each line of a file of sources with the same line of a file of targets."""
-    sources, targets = (Text(file, encoding) for file in files)
+    sources, targets = (TextFile(file, encoding) for file in files)
     count_aligned([sources, targets])
     pairs = sources.rows(lambda: zip(sources.lines(), targets.lines(), strict=True))
     return records_table(pairs, str(sources.name))

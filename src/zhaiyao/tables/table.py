@@ -8,14 +8,14 @@ from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 from zhaiyao.errors import InputError
-from zhaiyao.io.streams import PART_BYTES, PART_ROWS, Stream, stream_or_list
+from zhaiyao.io.streams import CHUNK_BYTES, CHUNK_ROWS, Stream, stream_or_list
 from zhaiyao.limits import check_lengths
 from zhaiyao.progress import track
 from zhaiyao.results import Finding
-from zhaiyao.tables.cells import Cell, Grid, Uncomputed, cell_text, joined_text, stripped
+from zhaiyao.tables.cells import Cell, Grid, Uncomputed, cell_text, joined_text, strip_column
 from zhaiyao.tables.options import Columns
 
-_HEAD = 10_000  # rows
+_HEAD_ROWS = 10_000  # rows
 
 
 @dataclass
@@ -111,7 +111,7 @@ class Table:
     @property
     def head(self) -> Collection[list[Cell]]:
         """The rows to detect columns from: all of them, or the first of a stream."""
-        return list(islice(self.rows, _HEAD)) if isinstance(self.rows, Stream) else self.rows
+        return list(islice(self.rows, _HEAD_ROWS)) if isinstance(self.rows, Stream) else self.rows
 
     @property
     def keys(self) -> list[str]:
@@ -152,7 +152,8 @@ class Table:
     def texts(self, columns: Sequence[int]) -> list[str]:
         """Return each row's text in these columns, joined by spaces. A repeated header gives ""."""
         by_column = [
-            stripped(cells) or list(map(joined_text, cells)) for cells in map(self.cells, columns)
+            strip_column(cells) or list(map(joined_text, cells))
+            for cells in map(self.cells, columns)
         ]
         joined = (" ".join(filter(None, row)) for row in zip(*by_column, strict=True))
         texts = by_column[0] if len(by_column) == 1 else list(joined)
@@ -160,13 +161,13 @@ class Table:
         rows = zip(self.rows, texts, strict=True)
         return ["" if self.is_header(row) else text for row, text in rows] if self.header else texts
 
-    def parts(self, max_rows: int = PART_ROWS) -> Iterator[Self]:
+    def chunks(self, max_rows: int = CHUNK_ROWS) -> Iterator[Self]:
         """Yield consecutive chunks of rows, each as a table in memory, and report progress."""
         rows, size, first = list[list[Cell]](), 0, self.first_row
         for row in track(self.rows, "Reading"):
             rows.append(row)
             size += sum([cell.__sizeof__() for cell in row])
-            if len(rows) == max_rows or size > PART_BYTES:
+            if len(rows) == max_rows or size > CHUNK_BYTES:
                 yield replace(self, rows=rows, first_row=first)
                 rows, size, first = [], 0, first + len(rows)
         if rows:

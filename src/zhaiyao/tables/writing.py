@@ -9,7 +9,7 @@ from zhaiyao.errors import InputError
 from zhaiyao.io.atomic import atomic_write, check_output_file
 from zhaiyao.io.streams import Stream
 from zhaiyao.results import Finding, Prediction
-from zhaiyao.tables.cells import Cell, cell_text, filled
+from zhaiyao.tables.cells import Cell, cell_text, nonblank_texts
 from zhaiyao.tables.formats.registry import WRITERS, Writer
 from zhaiyao.tables.names import name_key
 from zhaiyao.tables.table import Table
@@ -42,7 +42,7 @@ def sheets_left_out(table: Table) -> list[Finding]:
     if not (origin := table.worksheet):
         return []
     others = origin.read_sheets(lambda name: name != origin.name)
-    names = ", ".join(sheet.name for sheet in others if any(map(filled, sheet.grid)))
+    names = ", ".join(sheet.name for sheet in others if any(map(nonblank_texts, sheet.grid)))
     message = f"Only sheet {origin.name} of {table.name} is written, and not {names}."
     return [Finding("left out", message, "The workbook itself is unchanged.")] if names else []
 
@@ -64,7 +64,7 @@ def write_predictions(
             atomic_write(path.resolve()) as temporary,
             temporary.open("w", encoding="utf-8") as file,
         ):
-            file.writelines(f"{line_of(outputs, confidence)}\n" for outputs in predictions)
+            file.writelines(f"{format_line(outputs, confidence)}\n" for outputs in predictions)
         return []
     new_names = ["prediction"] * n_best + (["confidence", "not_in_source"] if confidence else [])
     header = table.header or ([""] * table.width if _writer_for(path).needs_header else None)
@@ -77,7 +77,7 @@ def write_predictions(
     return write_table(replace(table, header=header, rows=rows, added_columns=len(new_names)), path)
 
 
-def line_of(outputs: Sequence[Prediction], confidence: bool) -> str:
+def format_line(outputs: Sequence[Prediction], confidence: bool) -> str:
     """Return one row's predictions as a tab-separated line, as they are printed."""
     return as_line(list(map(cell_text, _output_cells(outputs, confidence))))
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from zhaiyao.text.folding import plain_form
-from zhaiyao.text.quantities import only_quantities, quantities_in
+from zhaiyao.text.quantities import quantities_allowed, quantities_in
 
 
 class Constraints(NamedTuple):
@@ -19,31 +19,33 @@ class Constraints(NamedTuple):
         keep: terms that it must contain.
         ban: terms that it must not contain.
         source: if set, the text that all its quantities and codes must come from.
-        also: the keys of quantities and codes that are allowed although `source` lacks them.
+        extra_quantities: the keys of quantities and codes to allow although `source` lacks them.
     """
 
     keep: Sequence[str] = ()
     ban: Sequence[str] = ()
     source: str | None = None
-    also: Collection[str] = ()
+    extra_quantities: Collection[str] = ()
 
-    def allow(self, text: str, finished: bool = True) -> bool:
+    def allows(self, text: str, finished: bool = True) -> bool:
         """Return whether a text, or if not `finished` a prefix, has no banned term or quantity."""
         for term in self.ban:
             may_grow = not finished and quantities_in(term)  # a banned 2 may yet become 25
             if any(not (may_grow and end == len(text)) for _, end in find_term(term, text)):
                 return False
-        return self.source is None or only_quantities(text, self.source, self.also, finished)
+        return self.source is None or quantities_allowed(
+            text, self.source, self.extra_quantities, finished
+        )
 
     def missing(self, text: str) -> list[str]:
         """Return the terms of `keep` that the text does not contain."""
-        return [term for term in self.keep if not holds_term(text, term)]
+        return [term for term in self.keep if not contains_term(text, term)]
 
     def met_by(self, text: str) -> bool:
-        return not self.missing(text) and self.allow(text)
+        return not self.missing(text) and self.allows(text)
 
 
-def holds_term(text: str, term: str) -> bool:
+def contains_term(text: str, term: str) -> bool:
     return any(find_term(term, text)) if quantities_in(term) else _folded(term) in _folded(text)
 
 

@@ -10,7 +10,7 @@ _MIN_ROWS = 20
 _MAX_CHARACTERS = 20_000  # of a text that are compared
 
 
-def share_found(texts: Sequence[str], others: Sequence[str], unit: Unit) -> float:
+def copied_fraction(texts: Sequence[str], others: Sequence[str], unit: Unit) -> float:
     """Return the fraction of the texts' units that occur in the other text of the same row."""
     matched = total = 0
     for text, other in zip(texts, others, strict=True):
@@ -36,7 +36,7 @@ def unrelated(texts: Sequence[str], others: Sequence[str], unit: Unit) -> bool:
     return dice(0) <= 1.2 * fmean(dice(len(texts) * i // 6) for i in range(1, 6))
 
 
-def own_overlap(pairs: Sequence[tuple[str, str]]) -> float:
+def overlap_above_chance(pairs: Sequence[tuple[str, str]]) -> float:
     """Return how much more of a target's n-grams is in its own source than in another row's.
 
     `pairs` are (target, source). The result is a difference of two mean fractions.

@@ -15,12 +15,12 @@ Tokens: TypeAlias = Sequence[str]
 
 _SENTENCE_ENDS = tuple("。！？；.．!?;|\n")
 _MIN_PASSAGE, _MAX_PASSAGE = 8, 96  # tokens
-LEARNT_ROWS, _MAX_SELECTOR_TOKENS = 2000, 4096  # the most that a selector is learned from
+MAX_SELECTOR_ROWS, _MAX_SELECTOR_TOKENS = 2000, 4096  # the most that a selector is learned from
 _POSITION_BUCKETS = 8
 _SMOOTHING = 10  # a pseudo-count of passages, which shrinks a token's weight toward zero
 
 
-class Selector(NamedTuple):
+class PassageSelector(NamedTuple):
     """A linear model of how much more than average a target draws on a passage of its source.
 
     It is saved with a model as a list, so the order of its fields is fixed.
@@ -41,7 +41,7 @@ class Selector(NamedTuple):
         """
         sums, counts = defaultdict[str, float](float), Counter[str]()
         by_position: list[list[float]] = [[0] for _ in range(_POSITION_BUCKETS)]
-        for row in sorted(range(len(sources)), key=lambda i: -len(sources[i]))[:LEARNT_ROWS]:
+        for row in sorted(range(len(sources)), key=lambda i: -len(sources[i]))[:MAX_SELECTOR_ROWS]:
             passages = _split_passages(sources[row][:_MAX_SELECTOR_TOKENS])
             target_bigrams = set(pairwise(targets[row]))
             overlaps = [len(target_bigrams.intersection(pairwise(p))) / len(p) for p in passages]
@@ -69,7 +69,7 @@ class Selector(NamedTuple):
         ]
 
 
-def select(tokens: Tokens, limit: int, selector: Selector | None) -> Tokens:
+def select_passages(tokens: Tokens, limit: int, selector: PassageSelector | None) -> Tokens:
     """Return at most `limit` tokens: the first passage and the best others, in source order.
 
     Passages are ranked by the selector, or without one by TextRank. A repeated one is kept once.

@@ -137,7 +137,7 @@ def quantities_in(text: str) -> tuple[Quantity, ...]:
     return tuple(quantities)
 
 
-def keys_in(text: str) -> set[str]:
+def quantity_keys(text: str) -> set[str]:
     """Return the keys of a text's quantities and codes."""
     return {quantity.key for quantity in quantities_in(text)}
 
@@ -150,18 +150,18 @@ def unsupported(text: str, source: str, translated: bool = False) -> list[Quanti
     """
     end = len(text)
     if source.startswith(text) and (
-        text.endswith(_SENTENCE_ENDS) or whole_before(source, end) == end
+        text.endswith(_SENTENCE_ENDS) or safe_cut_index(source, end) == end
     ):
         return []
     quantities = list(_without_list_numbers(text))
     if translated:
-        known = {"", *map(_digits, keys_in(source) if quantities else ())}
+        known = {"", *map(_digits, quantity_keys(source) if quantities else ())}
         return [quantity for quantity in quantities if _digits(quantity.key) not in known]
     start = source.find(text) if quantities else -1
     if start >= 0:  # a verbatim copy, so most of a long source need not be parsed
-        near = keys_in(source[max(start - _MAX_LENGTH, 0) : start + len(text) + _MAX_LENGTH])
+        near = quantity_keys(source[max(start - _MAX_LENGTH, 0) : start + len(text) + _MAX_LENGTH])
         quantities = [quantity for quantity in quantities if quantity.key not in near]
-    known = keys_in(source) if quantities else set()
+    known = quantity_keys(source) if quantities else set()
     return sorted([*(q for q in quantities if q.key not in known), *_orphaned_units(text, source)])
 
 
@@ -170,7 +170,7 @@ def not_in_source(text: str, source: str, translated: bool = False) -> list[str]
     return list(dict.fromkeys(text[a:b] for a, b, _ in unsupported(text, source, translated)))
 
 
-def only_quantities(text: str, source: str, others: Collection[str], finished: bool) -> bool:
+def quantities_allowed(text: str, source: str, others: Collection[str], finished: bool) -> bool:
     """Return whether each quantity of a text is in its source, or has its key among `others`.
 
     A text that is not `finished` is a prefix under decoding, whose last quantity need only be the
@@ -181,14 +181,14 @@ def only_quantities(text: str, source: str, others: Collection[str], finished: b
     if not (finished or _HAS_NUMBER.search(text, max(len(text) - _TAIL, 0))):
         return True
     for start, _, key in _without_list_numbers(text, finished):
-        allowed = keys_in(source).union(others)
+        allowed = quantity_keys(source).union(others)
         if key not in allowed:
             prefix = _key(text[start:].translate(_NARROW)).rstrip("-")
             return not finished and any(whole.startswith(prefix) for whole in allowed)
     return True
 
 
-def whole_before(text: str, end: int) -> int:
+def safe_cut_index(text: str, end: int) -> int:
     """Return the last index up to `end` at which a text can be cut without splitting a quantity."""
     start = max(end - _MAX_LENGTH, 0)
     near = quantities_in(text[start : end + _MAX_LENGTH]) if end < len(text) else ()
@@ -200,7 +200,7 @@ def is_name(key: str) -> bool:
     return bool(_NAME.fullmatch(key))
 
 
-def usual_names(sources: Sequence[str], targets: Sequence[str]) -> list[str] | None:
+def frequent_new_names(sources: Sequence[str], targets: Sequence[str]) -> list[str] | None:
     """Return the keys of the names that targets often add to their sources, such as 4S.
 
     Return None if they add so many amounts that generating new ones is part of the task.

@@ -14,7 +14,15 @@ import torch
 from torch import Tensor, nn
 
 from zhaiyao.config.settings import TrainingSettings
-from zhaiyao.contract import PAD, Batch, Network, State, arrays_of, map_arrays, with_arrays
+from zhaiyao.contract import (
+    PAD,
+    Batch,
+    Network,
+    State,
+    flatten_arrays,
+    map_arrays,
+    unflatten_arrays,
+)
 from zhaiyao.data.batches import micro_batches, slice_batch
 from zhaiyao.distributed.process_group import ProcessGroup
 from zhaiyao.memory import halve_on_out_of_memory
@@ -48,7 +56,7 @@ class GradientAccumulator:
         that mean loss, a scalar, and the number of target tokens.
         """
         tokens = sum(int((batch.targets != PAD).sum()) for batch in batches)
-        rank, world_size = self._process_group.rank, self._process_group.size
+        rank, world_size = self._process_group.rank, self._process_group.world_size
         shards = [slice_batch(batch, slice(rank, None, world_size)) for batch in batches]
         first_size = min(self._micro_batch_size, max(1, *(len(shard.targets) for shard in shards)))
 
@@ -100,5 +108,5 @@ class GradientAccumulator:
 
 def _concatenate(states: list[State]) -> State:
     """Join the states of some micro-batches along the batch axis, and detach the result."""
-    by_field = zip(*map(arrays_of, states), strict=True)
-    return with_arrays(states[0], (torch.cat(tensors).detach() for tensors in by_field))
+    by_field = zip(*map(flatten_arrays, states), strict=True)
+    return unflatten_arrays(states[0], (torch.cat(tensors).detach() for tensors in by_field))

@@ -17,7 +17,7 @@ def init_embeddings(network: AnyNetwork, word_vectors: list[WordVectors]) -> lis
     ids_set = []
     for embedding, (ids, vectors) in zip(network.embeddings, word_vectors, strict=False):
         ids_set.append(torch.from_numpy(ids).to(device))
-        embedding.start_from(ids_set[-1], torch.from_numpy(vectors).to(device))
+        embedding.load_vectors(ids_set[-1], torch.from_numpy(vectors).to(device))
     return ids_set
 
 

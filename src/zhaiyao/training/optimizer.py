@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from zhaiyao.config.settings import TrainingSettings
-from zhaiyao.models.devices import copy_of, on_host
+from zhaiyao.models.devices import copy_network, on_host
 
 
 class Optimizer:
@@ -43,8 +43,8 @@ class Optimizer:
         }
         self._weights = list(self._trainable.values())
         shared = {id(weight): weight for weight in network.parameters() if not weight.requires_grad}
-        self.averaged = copy_of(network, shared).eval().requires_grad_(False)
-        self._means: list[Tensor] = list(map(self.averaged.get_parameter, self._trainable))
+        self.ema = copy_network(network, shared).eval().requires_grad_(False)
+        self._ema_weights: list[Tensor] = list(map(self.ema.get_parameter, self._trainable))
         self._state: dict[str, dict[str, Tensor]] = {}  # AdamW's, by the name of the weight
         # The names of the weights, by their weight decay and their factor on the learning rate.
         self._param_groups: dict[tuple[float, float], list[str]] = {}
@@ -60,7 +60,7 @@ class Optimizer:
             self._param_groups.setdefault((decay, scale), []).append(name)
 
     @torch.no_grad()
-    def update(self, loss: Tensor, lr: float) -> Tensor:
+    def step(self, loss: Tensor, lr: float) -> Tensor:
         """Update the weights from their `grad`, and then the EMA. Return `loss`, a scalar.
 
         If the loss or the gradient is not finite, the step is skipped and NaN is returned. On CUDA
@@ -77,7 +77,7 @@ class Optimizer:
                 found_inf = None if check_on_host else not_finite.float()
                 self._adamw(names, lr * scale, weight_decay, found_inf)
             ema_rate = 1 / (1 + self._settings.average * self._steps)
-            torch._foreach_lerp_(self._means, self._weights, ema_rate)
+            torch._foreach_lerp_(self._ema_weights, self._weights, ema_rate)
             self._steps += 1
         return loss.masked_fill(not_finite, torch.nan)
 
@@ -85,13 +85,13 @@ class Optimizer:
         """Return the EMA's state dict, with copies of the weights that training changes."""
         return {
             name: weight.clone() if name in self._trainable else weight
-            for name, weight in self.averaged.state_dict().items()
+            for name, weight in self.ema.state_dict().items()
         }
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "moments": {name: self._state.get(name) for name in self._trainable},
-            "averaged": self.averaged.state_dict(),
+            "averaged": self.ema.state_dict(),
             "steps": self._steps,
         }
 
@@ -101,7 +101,7 @@ class Optimizer:
                 if not moments["exp_avg"].shape == moments["exp_avg_sq"].shape == weight.shape:
                     raise ValueError(f"the moments of {name} do not fit it")
                 self._state[name] = {key: value.to(weight.device) for key, value in moments.items()}
-        self.averaged.load_state_dict(state["averaged"])
+        self.ema.load_state_dict(state["averaged"])
         self._steps = state["steps"]
 
     def _adamw(

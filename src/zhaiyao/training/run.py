@@ -11,8 +11,8 @@ import torch
 
 from zhaiyao.config.resolving import Layer, apply_layers
 from zhaiyao.contract import Network
-from zhaiyao.data.codec import describe_codec
-from zhaiyao.data.preparation import Prepared
+from zhaiyao.data.codec import codec_to_json
+from zhaiyao.data.preparation import PreparedData
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.distributed.process_group import ProcessGroup
 from zhaiyao.errors import InputError
@@ -25,7 +25,7 @@ from zhaiyao.store.model_folder import ModelRecord
 from zhaiyao.training.diagnosis import Diagnoser
 from zhaiyao.training.initialization import init_embeddings, init_from_model
 from zhaiyao.training.trainer import Trainer, ValidationResult
-from zhaiyao.training.tuning import MIN_TUNING_ROWS, TUNING_COST, tuned
+from zhaiyao.training.tuning import MIN_TUNING_ROWS, TUNING_COST, tune_decoding
 from zhaiyao.training.validator import Validator
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class Run:
         self,
         name: str,
         rows: TrainingRows,
-        prepared: Prepared,
+        prepared: PreparedData,
         device: torch.device,
         process_group: ProcessGroup,
         earlier: Model | None = None,
@@ -50,10 +50,10 @@ class Run:
         codec, settings = prepared.codec, prepared.codec.settings
         self._rows, self._device, self._process_group = rows, device, process_group
         self._rows_per_epoch = prepared.train.rows
-        self.cuts = prepared.cuts
+        self.truncations = prepared.truncations
         self._validator = Validator(rows.valid_subset, rows, codec)
-        if process_group.size > 1:
-            description = json.dumps([rows.checksum, settings, describe_codec(codec)], default=str)
+        if process_group.world_size > 1:
+            description = json.dumps([rows.checksum, settings, codec_to_json(codec)], default=str)
             process_group.require_same(description, "rows or settings")
 
         torch.manual_seed(settings.training.seed)
@@ -64,7 +64,7 @@ class Run:
             init_from_model(network, codec, earlier)
         # The ids that have a word vector, for each embedding.
         self._vector_ids = state["covered"] if state else init_embeddings(network, prepared.vectors)
-        if process_group.size > 1:
+        if process_group.world_size > 1:
             network.load_state_dict(
                 process_group.broadcast(
                     lambda: {key: value.cpu() for key, value in network.state_dict().items()}
@@ -88,7 +88,7 @@ class Run:
         if state:
             self.trainer.load_state_dict(state)
 
-    def state(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         return self.trainer.state_dict() | {"covered": self._vector_ids}
 
     def train(self, checkpoint: Callable[[], None]) -> None:
@@ -104,7 +104,7 @@ class Run:
             raise InputError(f"Training gave no usable weights. {diagnoser.diagnose()[0]}")
         assert trainer.stopped
         self.model.backend = TorchBackend(trainer.kept_network(), self._device)
-        tunes = self._wants_tuning and schedule.affordable
+        tunes = self._wants_tuning and schedule.has_time_for_tuning
         if tunes:
             trainer.validation = self._tune_decoding(trainer.validation.loss)
         self._process_group.sync_clock()
@@ -142,9 +142,9 @@ class Run:
         """Give the model the decoding settings that validate best, and return their result."""
         default = self.model.decoding
         score = partial(self._validator.score, self.model, loss)
-        best, result = self._process_group.broadcast(lambda: tuned(default, score))
+        best, result = self._process_group.broadcast(lambda: tune_decoding(default, score))
         settings = apply_layers(self.model.settings, Layer("validation", {"decoding": dict(best)}))
-        self.model.use(replace(self.model.codec, settings=settings))
+        self.model.set_codec(replace(self.model.codec, settings=settings))
         if changes := [f"{key}={value}" for key, value in best if value != getattr(default, key)]:
             log.info("It decodes best with %s.", *changes)
         return result

@@ -44,7 +44,7 @@ class Schedule:
     Args:
         tokens_per_epoch: the number of target tokens in the training set.
         tuning_cost: how many validations it takes to tune the decoding after training. Their time
-            is set aside from a time budget, if that is `affordable`.
+            is set aside from a time budget, if that is `has_time_for_tuning`.
 
     Attributes:
         step: the number of steps so far.
@@ -110,12 +110,12 @@ class Schedule:
         return initial - decayed * (initial - final)
 
     @property
-    def unvalidated(self) -> int:
+    def steps_since_validation(self) -> int:
         """The number of steps since the last validation."""
         return self.step - self._validation.step
 
     @property
-    def affordable(self) -> bool:
+    def has_time_for_tuning(self) -> bool:
         """Whether tuning the decoding would leave most of a time budget to training."""
         budget = self._settings.time or math.inf
         return self._tuning_cost * self._validation.cost <= _MAX_TUNING_SHARE * budget
@@ -123,7 +123,9 @@ class Schedule:
     @property
     def _reserved_seconds(self) -> float:
         """The time to set aside for the last validation, with a margin, and for any tuning."""
-        return (1.25 + (self._tuning_cost if self.affordable else 0)) * self._validation.cost
+        return (
+            1.25 + (self._tuning_cost if self.has_time_for_tuning else 0)
+        ) * self._validation.cost
 
     def start(self) -> None:
         """Start the clock: at zero, or where a resumed run had left it."""
@@ -136,7 +138,7 @@ class Schedule:
         self._longest_step = max(self._longest_step, self.seconds - self._step_started_at)
         self._step_started_at = self.seconds
 
-    def spent(self) -> str | None:
+    def exhausted_budget(self) -> str | None:
         """Return the budget that is used up ("steps", "epochs" or "time"), or None."""
         return next((name for name, used in self._budgets_used().items() if used >= 1), None)
 
@@ -153,8 +155,8 @@ class Schedule:
 
     def validation_due(self) -> bool:
         """Return whether to validate: once an epoch, unless that would eat into a time budget."""
-        due = self.unvalidated >= self._validation_interval
-        if not (self._settings.time and self.unvalidated):
+        due = self.steps_since_validation >= self._validation_interval
+        if not (self._settings.time and self.steps_since_validation):
             return due
         used = self._budgets_used()["time"]
         if not self._validation.step:
@@ -162,7 +164,7 @@ class Schedule:
         elapsed = self.seconds - self._validation.at
         return due and used < 0.8 and elapsed * _MAX_VALIDATION_SHARE >= self._validation.cost
 
-    def validated(self, score: float, loss: float, cost: float) -> bool:
+    def record_validation(self, score: float, loss: float, cost: float) -> bool:
         """Record a validation that took `cost` seconds. Return whether it counts as the best."""
         state = self._validation
         state.step, state.cost = self.step, cost

@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from zhaiyao.config.settings import TrainingSettings
-from zhaiyao.contract import EOS, Network, arrays_of, with_arrays
+from zhaiyao.contract import EOS, Network, flatten_arrays, unflatten_arrays
 from zhaiyao.data.batches import BatchIterator, Dataset
 from zhaiyao.distributed.process_group import ProcessGroup
 from zhaiyao.interrupts import uninterrupted
-from zhaiyao.models.devices import copy_of, random_state, set_random_state
+from zhaiyao.models.devices import copy_network, random_state, set_random_state
 from zhaiyao.progress import report
 from zhaiyao.results import Evaluation, Finding, TrainingProgress, Validation
 from zhaiyao.training.gradients import GradientAccumulator
@@ -87,7 +87,7 @@ class Trainer:
         """
         with self._process_group.deferred_interrupts() as raise_if_interrupted:
             self.schedule.start()
-            while not self.stopped or self.schedule.unvalidated:
+            while not self.stopped or self.schedule.steps_since_validation:
                 if self.stopped or self.schedule.validation_due():
                     self._run_validation()
                 else:
@@ -103,23 +103,23 @@ class Trainer:
     def _step(self) -> None:
         """Update the weights once, from as many batches as gradient accumulation takes."""
         started, schedule, settings = time.perf_counter(), self.schedule, self._settings
-        if self._process_group.size > 1:
+        if self._process_group.world_size > 1:
             # Each rank gets its own dropout masks, yet has no random state of its own to save.
             torch.manual_seed(hash((settings.seed, schedule.step, self._process_group.rank)))
         batches = [next(self._batches) for _ in range(settings.accumulate)]
         loss, tokens = self._gradients.backward(batches, schedule.teacher_forcing)
-        self._losses.add(self._optimizer.update(loss, schedule.learning_rate))
+        self._losses.add(self._optimizer.step(loss, schedule.learning_rate))
         self._process_group.sync_clock()
         schedule.advance(tokens)
         self.train_seconds += time.perf_counter() - started
-        self.stopped = DIVERGED if self._losses.diverged else schedule.spent()
+        self.stopped = DIVERGED if self._losses.diverged else schedule.exhausted_budget()
 
     def _run_validation(self) -> None:
         started = time.perf_counter()
         self._losses.read()  # waits for a GPU's queued steps, which count as training time
         self.train_seconds += time.perf_counter() - started
         started = self._process_group.clock()
-        result = self._validate(cast(Network, self._optimizer.averaged))
+        result = self._validate(cast(Network, self._optimizer.ema))
         self._process_group.sync_clock()
         with uninterrupted():
             self._record_validation(result, seconds=self._process_group.clock() - started)
@@ -130,10 +130,10 @@ class Trainer:
         """Add a result to the history, and decide whether to keep the weights and to stop."""
         schedule = self.schedule
         if not result:
-            schedule.validated(-math.inf, math.inf, seconds)
+            schedule.record_validation(-math.inf, math.inf, seconds)
             self.stopped = DIVERGED
             return
-        is_best = schedule.validated(result.scores.merit, result.loss, seconds)
+        is_best = schedule.record_validation(result.scores.signed_score, result.loss, seconds)
         if is_best or self._settings.keep == "last":
             self._kept_weights, self.validation = self._optimizer.ema_snapshot(), result
         self.history.append(
@@ -150,7 +150,7 @@ class Trainer:
                 symptoms=[symptom.kind for symptom in result.symptoms],
             )
         )
-        self.stopped = self.stopped or schedule.spent() or schedule.early_stop()
+        self.stopped = self.stopped or schedule.exhausted_budget() or schedule.early_stop()
 
     def _progress(self) -> TrainingProgress:
         return TrainingProgress(
@@ -172,11 +172,11 @@ class Trainer:
         """The state dict to save as the model if training ended now."""
         if self._kept_weights and (self._settings.keep == "best" or self.stopped):
             return self._kept_weights
-        return self._optimizer.averaged.state_dict()
+        return self._optimizer.ema.state_dict()
 
     def kept_network(self) -> Network:
         """Return a copy of the network, in evaluation mode, with the kept weights."""
-        network = copy_of(self._optimizer.averaged)
+        network = copy_network(self._optimizer.ema)
         network.load_state_dict(self._kept_weights)
         return cast(Network, network)
 
@@ -188,7 +188,9 @@ class Trainer:
             "optimizer": self._optimizer.state_dict(),
             "schedule": self.schedule.state_dict(),
             "batches": self._batches.state_dict(),
-            "carried": arrays_of(self._gradients.hidden) if self._process_group.size == 1 else [],
+            "carried": flatten_arrays(self._gradients.hidden)
+            if self._process_group.world_size == 1
+            else [],
             "random": random_state(self._device),
             "history": list(map(asdict, self.history)),
             "losses": torch.tensor(self.losses),
@@ -204,14 +206,14 @@ class Trainer:
         self._network.load_state_dict(state["weights"])
         self._optimizer.load_state_dict(state["optimizer"])
         self._batches.load_state_dict(state["batches"])
-        if state["carried"] and self._process_group.size == 1:
+        if state["carried"] and self._process_group.world_size == 1:
             empty_source = torch.tensor([[EOS]], device=self._device)
             _, template = cast(Network, self._network).start(empty_source)
             tensors = (tensor.to(self._device) for tensor in state["carried"])
-            self._gradients.hidden = with_arrays(template, tensors)
+            self._gradients.hidden = unflatten_arrays(template, tensors)
         self.history = [Validation(**validation) for validation in state["history"]]
         self._losses = LossHistory(state["losses"].tolist())
         self.train_seconds = state["working"]
         set_random_state(state["random"], self._device)
         self.schedule.load_state_dict(state["schedule"])
-        self.stopped = state["stopped"] or self.schedule.spent()
+        self.stopped = state["stopped"] or self.schedule.exhausted_budget()

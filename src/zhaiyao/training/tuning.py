@@ -19,7 +19,7 @@ _MIN_GAIN = 0.3
 _MIN_LENGTH_RATIO = 0.85  # to the default outputs, so that no score is gained by cutting them short
 
 
-def tuned(
+def tune_decoding(
     default: DecodingSettings, validate: Callable[[DecodingSettings], ValidationResult]
 ) -> tuple[DecodingSettings, ValidationResult]:
     """Return the default settings, or a variant that is clearly better, and their result."""

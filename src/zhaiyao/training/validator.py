@@ -6,9 +6,9 @@ from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.data.codec import Codec
 from zhaiyao.data.findings import hidden_rows
 from zhaiyao.data.pairs import Pairs
-from zhaiyao.data.preparation import dataset_of
+from zhaiyao.data.preparation import build_dataset
 from zhaiyao.data.training_rows import TrainingRows
-from zhaiyao.evaluation.analysis import assess, assess_language_model
+from zhaiyao.evaluation.analysis import build_evaluation, build_lm_evaluation
 from zhaiyao.evaluation.evaluator import Evaluator
 from zhaiyao.inference.neural import Model
 from zhaiyao.metrics.scoring import Scorer
@@ -20,7 +20,7 @@ class Validator:
     """Scores models on `pairs`, which are some or all of the validation set of `rows`."""
 
     def __init__(self, pairs: Pairs, rows: TrainingRows, codec: Codec) -> None:
-        self._dataset = dataset_of(pairs, codec)
+        self._dataset = build_dataset(pairs, codec)
         self._leaked_rows = pairs.count_among(rows.trained_on)
         # A model that generates only lowercase is not penalized for that while it trains.
         scorer = Scorer.of(None, codec.settings.task, lowercase=codec.settings.text.lowercase)
@@ -32,13 +32,13 @@ class Validator:
 
     def validate(self, model: Model, decoding: DecodingSettings) -> ValidationResult | None:
         """Return a model's loss and scores, or None if its loss is not finite."""
-        totals = model.backend.measure(self._dataset.batches())
+        totals = model.backend.total_loss(self._dataset.batches())
         loss = totals.total / totals.tokens
         if not math.isfinite(loss):
             return None
         if model.task.is_seq2seq:
             return self.score(model, loss, decoding)
-        scores = assess_language_model(
+        scores = build_lm_evaluation(
             model, self._dataset, len(self._evaluator.pairs), self._leaked_rows, totals
         )
         return ValidationResult(loss, scores, symptoms=[])
@@ -46,7 +46,7 @@ class Validator:
     def score(self, model: Model, loss: float, decoding: DecodingSettings) -> ValidationResult:
         """Decode the rows and score the outputs, for a model whose loss is already known."""
         system = self._evaluator.evaluate(model, decoding, warn=False)
-        scores = assess(
+        scores = build_evaluation(
             model,
             system,
             self._evaluator.sample,

@@ -8,10 +8,10 @@ from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.errors import InputError
 from zhaiyao.inference.neural import Model
 from zhaiyao.interrupts import note_saved, uninterrupted
-from zhaiyao.io.atomic import atomic_write, writing
+from zhaiyao.io.atomic import atomic_write, explain_write_errors
 from zhaiyao.models.building import all_finite
 from zhaiyao.report.pages import GENERATOR, REPORT, report_html
-from zhaiyao.report.tensorboard import live_log, remove_other_logs
+from zhaiyao.report.tensorboard import remove_other_logs, tensorboard_log
 from zhaiyao.results.charts import loss_chart
 from zhaiyao.store.checkpoint import describe_run
 from zhaiyao.store.run_folder import RunFolder, warning_on_write_error
@@ -31,7 +31,7 @@ def train_and_save(
     """
     trainer, description = (
         run.trainer,
-        describe_run(run.model.record, initial_settings, rows, run.cuts),
+        describe_run(run.model.record, initial_settings, rows, run.truncations),
     )
 
     def save_model() -> None:
@@ -41,12 +41,14 @@ def train_and_save(
     def save_checkpoint() -> None:
         with uninterrupted(), warning_on_write_error():
             if all_finite(trainer.weights.values()):
-                folder.save_checkpoint(description | {"state": run.state()})
-                if not (run.model.training or folder.holds_other_model):
+                folder.save_checkpoint(description | {"state": run.state_dict()})
+                if not (run.model.training or folder.has_other_model):
                     save_model()
 
     try:
-        with live_log(folder.path, folder.run_id, trainer.schedule.step, lambda: folder.resumable):
+        with tensorboard_log(
+            folder.path, folder.run_id, trainer.schedule.step, lambda: folder.resumable
+        ):
             try:
                 run.train(save_checkpoint)
             except KeyboardInterrupt:
@@ -77,7 +79,7 @@ def _write_reports(model: Model, folder: RunFolder, rows: TrainingRows, command:
     if not training.validation.samples:
         return
     with warning_on_write_error():
-        with writing(examples):
+        with explain_write_errors(examples):
             if examples.exists() and GENERATOR.encode() not in examples.read_bytes():
                 raise InputError(f"{examples} exists and is not a report, so none is written.")
         with atomic_write(examples) as temporary:

@@ -8,18 +8,18 @@ import numpy as np
 
 from zhaiyao.config.resolving import UserSettings
 from zhaiyao.config.tasks import Task
+from zhaiyao.data.codec_building import initial_settings
 from zhaiyao.data.findings import SAMPLE
-from zhaiyao.data.fitting import initial_settings
-from zhaiyao.data.inputs import Inputs
+from zhaiyao.data.options import DataOptions
 from zhaiyao.data.pairs import Pair, Pairs
-from zhaiyao.data.preparation import foreseen_cuts
+from zhaiyao.data.preparation import preview_truncations
 from zhaiyao.evaluation.evaluator import Evaluator
 from zhaiyao.metrics.scoring import Scorer
 from zhaiyao.progress import reporting, reporting_only
 from zhaiyao.results import Checked, DataProgress, Lengths, OnProgress, ignore_progress
 from zhaiyao.tables.options import ColumnNames, Columns
 from zhaiyao.tables.reading import Data
-from zhaiyao.text.overlap import share_found
+from zhaiyao.text.overlap import copied_fraction
 from zhaiyao.text.units import choose_unit, count_units
 
 
@@ -46,18 +46,18 @@ def check(
     """Describe the rows as `train` would read them with these arguments, and say what is wrong."""
     arguments = dict(locals())
     resolved = initial_settings(UserSettings.from_arguments(arguments))
-    inputs = Inputs.from_arguments(arguments).for_model(resolved.task, Columns())
+    inputs = DataOptions.from_arguments(arguments).for_model(resolved.task, Columns())
     with reporting(on_progress), reporting_only(DataProgress):
         rows, valid_pairs, *_ = inputs.read(resolved.task, keep=False)
         pairs, findings, sample = rows.pairs, rows.findings, rows.pairs.sample(SAMPLE)
         lengths, copyable, baselines = _lengths(pairs, sample), None, {}
         if resolved.task.is_seq2seq:
             sides = [pair.targets[0] for pair in sample], [pair.source for pair in sample]
-            copyable = 100 * share_found(*sides, choose_unit(sides[0]))
+            copyable = 100 * copied_fraction(*sides, choose_unit(sides[0]))
             baselines = Evaluator(Pairs.of(sample), Scorer.of(None, resolved.task)).baselines(
                 resolved.task
             )
-            findings += foreseen_cuts(pairs, resolved)
+            findings += preview_truncations(pairs, resolved)
     return Checked(
         rows=len(pairs),
         valid_rows=len(valid_pairs) if valid_pairs else None,

@@ -8,10 +8,10 @@ from typing import Any
 
 from zhaiyao.data.findings import examine, hidden_rows
 from zhaiyao.data.pairs import Pairs
-from zhaiyao.data.preparation import dataset_of
+from zhaiyao.data.preparation import build_dataset
 from zhaiyao.data.rows import read_rows
 from zhaiyao.errors import InputError
-from zhaiyao.evaluation.analysis import assess, assess_language_model
+from zhaiyao.evaluation.analysis import build_evaluation, build_lm_evaluation
 from zhaiyao.evaluation.evaluator import Evaluator, SystemScores
 from zhaiyao.inference.extractive import Extractive
 from zhaiyao.inference.loading import ModelLike, load, load_trained
@@ -19,10 +19,10 @@ from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.io.atomic import atomic_write, check_output_file
 from zhaiyao.io.permissions import as_private_as
-from zhaiyao.metrics.rouge import Breaks, RougeUnit
+from zhaiyao.metrics.inputs import Breaks, RougeUnit
 from zhaiyao.metrics.scoring import MetricNames, Scorer
 from zhaiyao.progress import reporting, reporting_only
-from zhaiyao.report.command import command_of
+from zhaiyao.report.command import format_command
 from zhaiyao.results import (
     DataProgress,
     Evaluation,
@@ -31,9 +31,9 @@ from zhaiyao.results import (
     RowProgress,
     ignore_progress,
 )
-from zhaiyao.store.model_folder import history_in
+from zhaiyao.store.model_folder import read_history
 from zhaiyao.tables.options import ColumnNames, ReadOptions
-from zhaiyao.tables.reading import Data, files_of, read_table
+from zhaiyao.tables.reading import Data, input_files, read_table
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ def evaluate(
     Models that it is tested `against` decode as they do by default.
     """
     arguments = dict(locals())
-    command = command_of("evaluate", arguments | decoding | {"decoding": None}, "model", "data")
+    command = format_command("evaluate", arguments | decoding | {"decoding": None}, "model", "data")
     predictor = load(model, device)
     overrides = {key: value for key, value in decoding.items() if value is not None}
     read_options = ReadOptions.from_arguments(arguments).for_model(
@@ -84,7 +84,7 @@ def evaluate(
     if report is not None:
         if Path(report).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"Cannot write {report}: its name must end in .html.")
-        check_output_file(Path(report), overwrite, files_of(data, read_options))
+        check_output_file(Path(report), overwrite, input_files(data, read_options))
     with reporting(on_progress):
         rows = read_rows(read_table(data, read_options), read_options, predictor.task)
         rows.warn()
@@ -97,7 +97,7 @@ def evaluate(
         else:
             evaluation = _perplexity(load_trained(predictor), rows.pairs)
     if report is not None:
-        with as_private_as(files_of(data, read_options)):
+        with as_private_as(input_files(data, read_options)):
             _write_report(Path(report), predictor, evaluation, command, findings)
     return evaluation
 
@@ -108,7 +108,7 @@ def _write_report(
     from zhaiyao.report.pages import report_html
 
     training = model.training if isinstance(model, Model) else None
-    history = training.history if training else history_in(Path(model.name))
+    history = training.history if training else read_history(Path(model.name))
     with atomic_write(path) as temporary:
         temporary.write_text(
             report_html(model, evaluation, command, history, findings), "utf-8", "replace"
@@ -116,9 +116,9 @@ def _write_report(
 
 
 def _perplexity(model: Model, rows: Pairs) -> Evaluation:
-    lines = dataset_of(rows, model.codec)
-    seen, measure = rows.count_among(model.seen.sources), model.backend.measure(lines.batches())
-    return assess_language_model(model, lines, len(rows), seen, measure)
+    lines = build_dataset(rows, model.codec)
+    seen, measure = rows.count_among(model.seen.sources), model.backend.total_loss(lines.batches())
+    return build_lm_evaluation(model, lines, len(rows), seen, measure)
 
 
 def _compare(
@@ -134,7 +134,9 @@ def _compare(
         if isinstance(candidate, Extractive) and "max_length" not in overrides:
             candidate = evaluator.length_matched(type(candidate))
         with reporting_only(RowProgress):
-            return candidate, evaluator.evaluate(candidate, candidate.settings_for(1, overrides))
+            return candidate, evaluator.evaluate(
+                candidate, candidate.resolve_decoding(1, overrides)
+            )
 
     predictor, system = run(predictor, overrides)
     others: dict[str, SystemScores] = {}
@@ -148,4 +150,4 @@ def _compare(
     with reporting_only(DataProgress):
         baselines = evaluator.baselines(predictor.task)
     seen = evaluator.pairs.count_among(predictor.seen.sources)
-    return assess(predictor, system, evaluator.sample, seen, baselines, others, hidden)
+    return build_evaluation(predictor, system, evaluator.sample, seen, baselines, others, hidden)

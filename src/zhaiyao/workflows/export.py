@@ -9,11 +9,11 @@ import torch
 from zhaiyao.errors import InputError, import_extra
 from zhaiyao.inference.loading import ModelLike, load_trained
 from zhaiyao.inference.neural import Model
-from zhaiyao.io.atomic import atomic_write, holds_more_than, locked_folder
+from zhaiyao.io.atomic import atomic_write, has_other_files, locked_folder
 from zhaiyao.io.permissions import as_private_as
-from zhaiyao.models.onnx.backend import START, STEP
+from zhaiyao.models.onnx.backend import START_GRAPH, STEP_GRAPH
 from zhaiyao.store.files import WEIGHTS
-from zhaiyao.store.model_folder import EXPORTED, config_in, save_model
+from zhaiyao.store.model_folder import EXPORTED, read_config_or_empty, save_model
 
 REQUIREMENTS = "requirements.txt"
 
@@ -39,7 +39,9 @@ def export(
         graphs = export_graphs(copy.deepcopy(network).cpu())
         for graph in graphs if int8 else ():
             quantize(graph)
-        parts = dict(zip((START, STEP), (g.SerializeToString() for g in graphs), strict=True))
+        parts = dict(
+            zip((START_GRAPH, STEP_GRAPH), (g.SerializeToString() for g in graphs), strict=True)
+        )
         save_model(path, trained.record, parts, {EXPORTED: "int8" if int8 else "fp32"})
         with atomic_write(path / REQUIREMENTS) as temporary:
             temporary.write_text(_requirements(), "utf-8")
@@ -47,11 +49,13 @@ def export(
 
 
 def _check_free(path: Path, overwrite: bool) -> None:
-    if EXPORTED in config_in(path):
+    if EXPORTED in read_config_or_empty(path):
         if not overwrite:
-            raise InputError(f"{path} holds a model. Choose another name, or add --overwrite.")
-    elif path.is_file() or holds_more_than(path):
-        raise InputError(f"{path} exists and holds no exported model. Name a new folder.")
+            raise InputError(
+                f"{path} already contains a model. Choose another name, or add --overwrite."
+            )
+    elif path.is_file() or has_other_files(path):
+        raise InputError(f"{path} exists and contains no exported model. Name a new folder.")
 
 
 def _requirements() -> str:

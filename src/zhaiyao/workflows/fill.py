@@ -7,19 +7,19 @@ from pathlib import Path
 
 from zhaiyao.config.resolving import UserSettings
 from zhaiyao.config.tasks import Task
-from zhaiyao.data.inputs import Inputs
+from zhaiyao.data.options import DataOptions
 from zhaiyao.data.rows import targets_of
-from zhaiyao.distributed.launch import join
+from zhaiyao.distributed.launch import get_process_group
 from zhaiyao.errors import InputError, count_of
-from zhaiyao.inference.jobs import Job, Outputs
+from zhaiyao.inference.jobs import DecodeJob, Outputs
 from zhaiyao.inference.loading import ModelLike
-from zhaiyao.inference.sharding import help_with
+from zhaiyao.inference.sharding import run_decode_worker
 from zhaiyao.interrupts import note_saved, saved_note
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.progress import reporting
-from zhaiyao.report.command import command_of
+from zhaiyao.report.command import format_command
 from zhaiyao.results import Filled, OnProgress, ignore_progress
-from zhaiyao.tables.columns import choose_columns, find_column, remember
+from zhaiyao.tables.columns import choose_columns, column_labels, find_column
 from zhaiyao.tables.options import ColumnNames, ReadOptions
 from zhaiyao.tables.reading import Data, read_table
 from zhaiyao.tables.table import Table
@@ -69,7 +69,7 @@ def fill(
     """
     arguments = dict(locals())
     out, folder = Path(out), Path(model or Path(out).with_suffix(".model"))
-    user, inputs = UserSettings.from_arguments(arguments), Inputs.from_arguments(arguments)
+    user, inputs = UserSettings.from_arguments(arguments), DataOptions.from_arguments(arguments)
     if _BUDGET.isdisjoint(user.values) and not resume:
         user = replace(user, overrides={**user.overrides, "time": _DEFAULT_TIME})
     options = RunOptions(folder, start_from, resume, overwrite, device)
@@ -79,10 +79,10 @@ def fill(
             table, jobs, labelled = _split(inputs.for_model(task, job.columns), task, keep_column)
             check_output(table, out, overwrite, inputs.files)
             log.info("%s to fill in.", count_of(sum(bool(row.text) for row in jobs), "row"))
-            trained = job.run(labelled, command_of("fill", arguments, "data"))
+            trained = job.run(labelled, format_command("fill", arguments, "data"))
         assert trained.training
-        if not (process_group := join()).is_main:
-            help_with(process_group, trained)
+        if not (process_group := get_process_group()).is_main:
+            run_decode_worker(process_group, trained)
             return Filled(out, folder, {}, trained.training)
         outputs: Outputs = []
         try:
@@ -97,8 +97,8 @@ def fill(
 
 
 def _split(
-    inputs: Inputs, task: Task, keep_column: str | int | None
-) -> tuple[Table, list[Job], Inputs]:
+    inputs: DataOptions, task: Task, keep_column: str | int | None
+) -> tuple[Table, list[DecodeJob], DataOptions]:
     """Return the table, a job for each row, and the labelled rows as training data.
 
     A labelled row's job is blank. Unlabelled rows are blank in the training data, so that warnings
@@ -106,8 +106,8 @@ def _split(
     """
     if not task.is_seq2seq:
         raise InputError("A language model has no targets to fill in. Use train and predict.")
-    table = read_table(inputs.data, inputs.layout).in_memory()
-    source, target = choose_columns(table, inputs.layout)
+    table = read_table(inputs.data, inputs.read_options).in_memory()
+    source, target = choose_columns(table, inputs.read_options)
     pairs = zip(table.texts(source), targets_of(table, target), strict=True)
     texts = ["" if targets else text for text, targets in pairs]
     if not any(texts):
@@ -115,6 +115,6 @@ def _split(
     kept = None if keep_column is None else find_column(table, keep_column)
     blank: list[object] = [""] * table.width
     rows = [blank if text else row for text, row in zip(texts, table.rows, strict=True)]
-    layout = ReadOptions(remember(table, source, target))
-    labelled = replace(inputs, data=replace(table, rows=rows), layout=layout)
+    layout = ReadOptions(column_labels(table, source, target))
+    labelled = replace(inputs, data=replace(table, rows=rows), read_options=layout)
     return table, jobs_of(table, texts, task, kept), labelled

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from zhaiyao.distributed.launch import join
+from zhaiyao.distributed.launch import get_process_group
 from zhaiyao.errors import InputError
-from zhaiyao.inference.jobs import ROWS_AT_ONCE, Job, Outputs
+from zhaiyao.inference.jobs import DECODE_CHUNK_ROWS, DecodeJob, Outputs
 from zhaiyao.inference.loading import ModelLike, load
-from zhaiyao.inference.sharding import help_with
+from zhaiyao.inference.sharding import run_decode_worker
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.progress import reporting
 from zhaiyao.results import OnProgress, ignore_progress
 from zhaiyao.tables.columns import check_has_text, choose_columns, find_column
 from zhaiyao.tables.options import ColumnNames, ReadOptions
-from zhaiyao.tables.reading import Data, files_of, read_documents, read_table
+from zhaiyao.tables.reading import Data, input_files, read_documents, read_table
 from zhaiyao.tables.table import Table
 from zhaiyao.tables.writing import check_output
 from zhaiyao.workflows.table_prediction import TablePrediction, jobs_of
@@ -51,10 +51,10 @@ def predict(
     are passed to it chunk by chunk, in order, and none are returned or kept in memory.
     """
     read_options = ReadOptions.from_arguments(locals())
-    process_group, predictor = join(), load(model, device)
-    settings = predictor.settings_for(n_best, decoding)
+    process_group, predictor = get_process_group(), load(model, device)
+    settings = predictor.resolve_decoding(n_best, decoding)
     if not process_group.is_main:
-        help_with(process_group, predictor)
+        run_decode_worker(process_group, predictor)
         return []
     read_options = read_options.for_model(predictor.task, predictor.columns)
     if document:
@@ -67,7 +67,7 @@ def predict(
         )
     else:
         with reporting(on_progress):
-            inputs, table = files_of(data, read_options), read_table(data, read_options)
+            inputs, table = input_files(data, read_options), read_table(data, read_options)
         for finding in table.findings:
             log.warning("%s", finding)
         columns = choose_columns(table, read_options, with_target=False)[0]
@@ -75,8 +75,8 @@ def predict(
         if inputs or len(table.names) > 1:  # a list of blank texts gives blank outputs
             check_has_text(table, columns)
 
-        def parts() -> Iterator[list[Job]]:
-            for part in table.parts(ROWS_AT_ONCE * process_group.size):
+        def parts() -> Iterator[list[DecodeJob]]:
+            for part in table.chunks(DECODE_CHUNK_ROWS * process_group.world_size):
                 yield jobs_of(part, part.texts(columns), predictor.task, terms_column)
 
         prediction = TablePrediction(table, parts, n_best, settings)

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from zhaiyao.errors import InputError
-from zhaiyao.io.files import Content
-from zhaiyao.io.text_files import Text, count_aligned
-from zhaiyao.metrics.rouge import Breaks, RougeUnit
+from zhaiyao.io.files import InputFile
+from zhaiyao.io.text_files import TextFile, count_aligned
+from zhaiyao.metrics.inputs import Breaks, RougeUnit
 from zhaiyao.metrics.scoring import MetricNames, Scorer
 from zhaiyao.results import Scores
 
@@ -26,8 +26,8 @@ def score(
     scorer = Scorer.from_arguments(locals())
     if not references:
         raise InputError("Name at least one file of references after the hypotheses.")
-    texts = [Text(Content(Path(path)), encoding) for path in (hypotheses, *references)]
+    texts = [TextFile(InputFile(Path(path)), encoding) for path in (hypotheses, *references)]
     if not count_aligned(texts):
         raise InputError(f"There are no lines in {hypotheses}.")
     outputs, *wanted = (list(text.lines()) for text in texts)
-    return scorer.tally(outputs, list(zip(*wanted, strict=True))).scores(intervals=True)
+    return scorer.statistics(outputs, list(zip(*wanted, strict=True))).scores(intervals=True)

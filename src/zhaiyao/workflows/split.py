@@ -8,12 +8,12 @@ import numpy as np
 from zhaiyao.data.rows import read_rows
 from zhaiyao.data.splitting import hold_out
 from zhaiyao.errors import InputError
-from zhaiyao.io.files import format_of
+from zhaiyao.io.files import suffix_of
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.progress import reporting
 from zhaiyao.results import OnProgress, Split, ignore_progress
 from zhaiyao.tables.options import ColumnNames, ReadOptions
-from zhaiyao.tables.reading import Data, files_of, read_table
+from zhaiyao.tables.reading import Data, input_files, read_table
 from zhaiyao.tables.writing import (
     TABLE_SUFFIXES,
     check_output,
@@ -55,7 +55,7 @@ def split(
             f"The ratio cannot be {ratio}: it is the fraction to train on, such as 0.8."
         )
     with reporting(on_progress):
-        table, inputs = read_table(data, read_options), files_of(data, read_options)
+        table, inputs = read_table(data, read_options), input_files(data, read_options)
         rows = read_rows(table, read_options, group=group)
         rows.warn()
     held = hold_out(rows.pairs, round((1 - ratio) * len(rows.pairs)), seed)
@@ -78,7 +78,7 @@ def split(
 def _suffix(format: str | None, inputs: list[Path]) -> str:
     """Return the suffix of the requested format, or else of the input's or the nearest one."""
     if format is None:
-        return nearest_writable_suffix(format_of(inputs[0]) if inputs else "")
+        return nearest_writable_suffix(suffix_of(inputs[0]) if inputs else "")
     suffix = f".{format.lower().lstrip('.')}"
     if suffix not in TABLE_SUFFIXES:
         raise InputError(

@@ -11,15 +11,15 @@ from pathlib import Path
 from zhaiyao.config.settings import DecodingSettings, split_terms
 from zhaiyao.config.tasks import Task
 from zhaiyao.distributed.process_group import ProcessGroup
-from zhaiyao.inference.jobs import Job, Outputs
+from zhaiyao.inference.jobs import DecodeJob, Outputs
 from zhaiyao.inference.journal import journal_for
 from zhaiyao.inference.predictor import Predictor
-from zhaiyao.inference.sharding import leading
-from zhaiyao.interrupts import endings_interrupt
+from zhaiyao.inference.sharding import sharded_decoder
+from zhaiyao.interrupts import raising_on_termination
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.progress import reporting_only
 from zhaiyao.results import Prediction, RowProgress
-from zhaiyao.tables.cells import cell_text, filled, parsed
+from zhaiyao.tables.cells import cell_text, nonblank_texts, parse_nested
 from zhaiyao.tables.table import Table
 from zhaiyao.tables.writing import write_predictions
 from zhaiyao.text.constraints import Constraints
@@ -37,7 +37,7 @@ class TablePrediction:
     """
 
     table: Table
-    chunks: Callable[[], Iterable[Sequence[Job]]]
+    chunks: Callable[[], Iterable[Sequence[DecodeJob]]]
     n_best: int
     settings: DecodingSettings
 
@@ -54,8 +54,8 @@ class TablePrediction:
         With `out`, an interrupted run over the same rows and settings is resumed from its journal.
         """
         with (
-            endings_interrupt(),
-            leading(process_group, predictor) as write,
+            raising_on_termination(),
+            sharded_decoder(process_group, predictor) as write,
             ExitStack() as stack,
         ):
             total, key = self._count_and_hash(predictor)
@@ -66,7 +66,7 @@ class TablePrediction:
                 journal = stack.enter_context(journal_for(Path(out), key))
 
             def rows() -> Iterator[list[Prediction]]:
-                for found in predictor.in_parts(
+                for found in predictor.decode_chunks(
                     self.chunks(), total, self.n_best, self.settings, journal, write
                 ):
                     on_rows(found)
@@ -96,11 +96,13 @@ class TablePrediction:
 
 def jobs_of(
     table: Table, texts: Sequence[str], task: Task, keep_column: int | None = None
-) -> list[Job]:
+) -> list[DecodeJob]:
     """Return a job for each row's text, with the terms to keep from column `keep_column`."""
     texts = list(map(tidy, texts)) if task.is_seq2seq else texts
     if keep_column is None:
-        return list(map(Job, table.numbers, texts))
-    cells = map(parsed, table.cells(keep_column))
+        return list(map(DecodeJob, table.numbers, texts))
+    cells = map(parse_nested, table.cells(keep_column))
     terms = (cell if isinstance(cell, list) else split_terms(cell_text(cell)) for cell in cells)
-    return list(map(Job, table.numbers, texts, (Constraints(filled(row)) for row in terms)))
+    return list(
+        map(DecodeJob, table.numbers, texts, (Constraints(nonblank_texts(row)) for row in terms))
+    )

@@ -15,9 +15,9 @@ def tokens(
     if side not in ("source", "target"):
         raise InputError("The side is source or target.")
     codec = load_trained(model, "cpu").codec
-    known = (codec.source_vocabulary if side == "source" else codec.vocabulary).learnt
+    known = (codec.source_vocabulary if side == "source" else codec.vocabulary).learned_tokens
     if text is None:
         return [Token(token, True) for token in known]
-    split = codec.splitter.sources if side == "source" else codec.splitter.targets
+    split = codec.text_tokenizer.sources if side == "source" else codec.text_tokenizer.targets
     lookup = set(known)
     return [Token(t, t in lookup or t.isspace()) for t in split([joined_text(text)])[0]]

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from zhaiyao.config.resolving import UserSettings
 from zhaiyao.config.tasks import Task
-from zhaiyao.data.inputs import Inputs
+from zhaiyao.data.options import DataOptions
 from zhaiyao.inference.loading import ModelLike
 from zhaiyao.inference.neural import Model
 from zhaiyao.progress import reporting
-from zhaiyao.report.command import command_of
+from zhaiyao.report.command import format_command
 from zhaiyao.results import OnProgress, ignore_progress
 from zhaiyao.tables.options import ColumnNames
 from zhaiyao.tables.reading import Data
@@ -54,7 +54,7 @@ def train(
     arguments are the flags of `zhaiyao train`. The model's `training` says how the run went.
     """
     arguments = dict(locals())
-    user, inputs = UserSettings.from_arguments(arguments), Inputs.from_arguments(arguments)
+    user, inputs = UserSettings.from_arguments(arguments), DataOptions.from_arguments(arguments)
     options = RunOptions(out, start_from, resume, overwrite, device)
     with reporting(on_progress), training_job(user, options) as job:
-        return job.run(inputs, command_of("train", arguments, "data"))
+        return job.run(inputs, format_command("train", arguments, "data"))

@@ -12,23 +12,23 @@ from zhaiyao.config.continuing import inherited_settings, resumed_settings
 from zhaiyao.config.derived import for_gpus, for_rows
 from zhaiyao.config.resolving import UserSettings, resolve
 from zhaiyao.config.settings import Settings
-from zhaiyao.data.fitting import initial_settings
-from zhaiyao.data.inputs import Inputs
+from zhaiyao.data.codec_building import initial_settings
+from zhaiyao.data.options import DataOptions
 from zhaiyao.data.pairs import SeenSources
-from zhaiyao.data.preparation import Prepared, prepare, prepare_again
+from zhaiyao.data.preparation import PreparedData, prepare, prepare_resumed
 from zhaiyao.data.training_rows import RowSelection, TrainingRows, choose_rows
-from zhaiyao.distributed.launch import join, restarted
+from zhaiyao.distributed.launch import get_process_group, restarted
 from zhaiyao.errors import InputError, count_of
 from zhaiyao.inference.loading import ModelLike, load_trained
 from zhaiyao.inference.neural import Model
-from zhaiyao.interrupts import endings_interrupt
+from zhaiyao.interrupts import raising_on_termination
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.models.devices import choose_device
 from zhaiyao.progress import reporting_only
 from zhaiyao.results import TrainingProgress, Validation
 from zhaiyao.store.checkpoint import Checkpoint
 from zhaiyao.store.files import WEIGHTS
-from zhaiyao.store.migrations import began_with
+from zhaiyao.store.migrations import has_same_rows
 from zhaiyao.store.run_folder import RunFolder
 from zhaiyao.training.run import Run
 from zhaiyao.workflows.autosave import train_and_save
@@ -51,8 +51,8 @@ def training_job(user: UserSettings, options: RunOptions) -> Iterator["TrainingJ
     """Lock the output folder, and yield a job. Under torchrun, only rank 0 sees the folder."""
     if options.resume and options.out is None:
         raise InputError("To resume a run, name its folder with `out`.")
-    device, process_group = choose_device(options.device), join()
-    with endings_interrupt(), ExitStack() as stack:
+    device, process_group = choose_device(options.device), get_process_group()
+    with raising_on_termination(), ExitStack() as stack:
         folder, is_restart = None, restarted(process_group)
         if options.out is not None and process_group.is_main:
             path = Path(options.out)
@@ -77,7 +77,7 @@ class TrainingJob:
         folder: RunFolder | None,
     ) -> None:
         self._user, self._out, self._device, self._folder = user, options.out, device, folder
-        self._process_group = join()
+        self._process_group = get_process_group()
         own = folder.checkpoint if folder else None
         values = self._process_group.broadcast(lambda: own.values if own else None)
         self._checkpoint = checkpoint = own or (Checkpoint(values) if values else None)
@@ -94,7 +94,7 @@ class TrainingJob:
             self.settings = initial_settings(user)
         self.columns = (checkpoint or self._earlier or Model).columns
 
-    def run(self, inputs: Inputs, command: str) -> Model:
+    def run(self, inputs: DataOptions, command: str) -> Model:
         """Train on the rows and return the model. `command` is shown in the report."""
         checkpoint, earlier = self._checkpoint, self._earlier
         inputs = inputs.for_model(self.settings.task, self.columns)
@@ -102,14 +102,14 @@ class TrainingJob:
         models = [Path(name, WEIGHTS) for name in (self._out, earlier and earlier.name) if name]
         with as_private_as([*inputs.files, *models]):
             rows, prepared = self._resume(inputs, checkpoint) if checkpoint else self._begin(inputs)
-            for finding in prepared.cuts:
+            for finding in prepared.truncations:
                 log.warning("%s", finding)
             with reporting_only(TrainingProgress, Validation):
                 model = self._train(rows, prepared, command)
         model.identity = self._process_group.broadcast(lambda: model.identity)  # set by saving
         return model
 
-    def _begin(self, inputs: Inputs) -> tuple[TrainingRows, Prepared]:
+    def _begin(self, inputs: DataOptions) -> tuple[TrainingRows, PreparedData]:
         """Split the rows, fit the settings to them, and encode them."""
         earlier = self._earlier
         seen = earlier.seen if earlier else SeenSources()
@@ -119,20 +119,22 @@ class TrainingJob:
         self._log_plan(rows)
         return rows, prepare(rows, self.settings, earlier.codec if earlier else None)
 
-    def _resume(self, inputs: Inputs, checkpoint: Checkpoint) -> tuple[TrainingRows, Prepared]:
+    def _resume(
+        self, inputs: DataOptions, checkpoint: Checkpoint
+    ) -> tuple[TrainingRows, PreparedData]:
         """Split and encode the rows as the checkpoint's run did."""
         rows = choose_rows(
             inputs, checkpoint.initial_settings, checkpoint.seen_before, checkpoint.selection
         )
-        if not began_with(checkpoint.values, rows):
+        if not has_same_rows(checkpoint.values, rows):
             raise InputError(
                 f"These are not the rows that the run in {self._out} began with. Give the same "
                 "data, columns, --valid and --group, or train on new data with --start-from."
             )
         self._log_plan(rows)
-        return rows, prepare_again(rows, checkpoint.codec, self.settings, checkpoint.cuts)
+        return rows, prepare_resumed(rows, checkpoint.codec, self.settings, checkpoint.cuts)
 
-    def _train(self, rows: TrainingRows, prepared: Prepared, command: str) -> Model:
+    def _train(self, rows: TrainingRows, prepared: PreparedData, command: str) -> Model:
         checkpoint, state = self._checkpoint, None
         if checkpoint:  # a run that had ended continues if it is given another budget
             same_budget = self.settings == checkpoint.codec.settings
@@ -153,7 +155,7 @@ class TrainingJob:
         derived = []
         if self._device.type == "cuda":
             gigabytes = torch.cuda.get_device_properties(self._device).total_memory / 1e9
-            gpus = self._process_group.size
+            gpus = self._process_group.world_size
             derived.append(for_gpus(len(rows.train), gigabytes, gpus, self.settings))
         if self.settings.task.condenses:
             settings = resolve(self._user, derived=derived)
@@ -161,7 +163,7 @@ class TrainingJob:
         return resolve(self._user, derived=derived)
 
     def _log_plan(self, rows: TrainingRows) -> None:
-        processes = self._process_group.size
+        processes = self._process_group.world_size
         log.info(
             "Training on %s and validating on %s, on %s%s.",
             count_of(len(rows.train), "row"),
@@ -175,7 +177,7 @@ class TrainingJob:
 
 def _log_resumed(run: Run) -> None:
     schedule = run.trainer.schedule
-    if run.trainer.stopped and not schedule.unvalidated:
+    if run.trainer.stopped and not schedule.steps_since_validation:
         log.info("This run had ended. To train further, give a larger budget.")
     else:
         log.info("Resuming after step %s and %.0f s.", f"{schedule.step:,}", schedule.seconds)

@@ -45,7 +45,7 @@ def predict(
             "Give one of these: a file, - for standard input, --text, or files with --document."
         )
     data = text or (inputs if document else inputs[0])
-    from zhaiyao.tables.writing import line_of
+    from zhaiyao.tables.writing import format_line
 
     counts: list[int] = []
 
@@ -53,7 +53,7 @@ def predict(
         counts.append(len(found))
         if not out:
             with bar_hidden():
-                print(*(line_of(outputs, rows.confidence) for outputs in found), sep="\n")
+                print(*(format_line(outputs, rows.confidence) for outputs in found), sep="\n")
 
     options = vars(rows) | vars(table) | decoding_keywords(decoding)
     options |= {"n_best": n_best, "document": document, "device": device, "overwrite": overwrite}

@@ -26,8 +26,17 @@ def split(
         seed: Another seed gives another split.
         format: The files' extension, such as xlsx, csv or jsonl. By default, that of DATA.
     """
-    options = vars(table) | {"ratio": ratio, "seed": seed, "format": format, "group": group}
     with progress_shown() as on_progress:
-        parts = zhaiyao.split(data, out, overwrite=overwrite, on_progress=on_progress, **options)
+        parts = zhaiyao.split(
+            data,
+            out,
+            ratio=ratio,
+            seed=seed,
+            format=format,
+            group=group,
+            overwrite=overwrite,
+            on_progress=on_progress,
+            **vars(table),
+        )
     print(f"{parts.train}: {count_of(parts.train_rows, 'row')}")
     print(f"{parts.test}: {count_of(parts.test_rows, 'row')}")

@@ -104,7 +104,7 @@ class PretrainedEncoder(nn.Module):
             return cache.outputs[key].to(row.device)
         cls, sep = row.new_tensor(self._cls_and_sep).split(1)
         model = cache.model or self.frozen
-        windows = row.tensor_split(len(row) // self._pretrained.positions + 1)
+        windows = row.tensor_split(len(row) // self._pretrained.max_positions + 1)
         outputs = [model(torch.cat([cls, window, sep])[None])[0][0] for window in windows]
         states = torch.cat([outputs[0][:1], *(out[1:-1] for out in outputs), outputs[-1][-1:]])
         if cache.model is not None:

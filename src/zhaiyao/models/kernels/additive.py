@@ -14,7 +14,7 @@ from torch import Tensor
 
 from zhaiyao.models.kernels.products import DeferredGradient, Operand, Shared
 
-_CACHED = 2**18  # elements of the intermediate tensor that are computed at a time
+_CHUNK_ELEMENTS = 2**18  # elements of the intermediate tensor that are computed at a time
 
 
 def additive_scores(keys: Operand, queries: Tensor, weight: Tensor) -> Tensor:
@@ -34,7 +34,11 @@ def _activations(keys: Tensor, queries: Tensor) -> Tensor:
 
 def _chunks(keys: Tensor, queries: Tensor, *others: Tensor) -> Iterator[tuple[Tensor, ...]]:
     """Yield the activations [rows, N, S, H] of each chunk of rows, and those rows of `others`."""
-    rows = max(_CACHED // (keys[0].numel() * queries.shape[1]), 1) if keys.is_cpu else len(keys)
+    rows = (
+        max(_CHUNK_ELEMENTS // (keys[0].numel() * queries.shape[1]), 1)
+        if keys.is_cpu
+        else len(keys)
+    )
     splits = (tensor.split(rows) for tensor in (keys, queries, *others))
     for chunk_keys, chunk_queries, *chunk_others in zip(*splits, strict=True):
         yield _activations(chunk_keys, chunk_queries), *chunk_others

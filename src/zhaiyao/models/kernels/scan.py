@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 _sigmoid_backward = torch.ops.aten.sigmoid_backward.grad_input
-_CACHED = 2**19  # gate values that the backward pass handles at a time
+_CHUNK_ELEMENTS = 2**19  # gate values that the backward pass handles at a time
 
 
 def lstm_scan(
@@ -98,7 +98,7 @@ class _LSTMScan(torch.autograd.Function):
         d_table, d_weight = gates.new_zeros(ctx.table_rows, 4 * size), torch.zeros_like(weight)
         dc, dh = d_cell.clone(memory_format=torch.contiguous_format), torch.zeros_like(cells[0])
         dc_by_gate = dc[:, :, None]
-        chunk_size = min(max(_CACHED // gates[0].numel(), 1), steps)
+        chunk_size = min(max(_CHUNK_ELEMENTS // gates[0].numel(), 1), steps)
 
         d_gates = gates.new_empty(directions, chunk_size, rows, 4 * size).transpose(0, 1)
         slopes = torch.empty_like(cell_sigmoids[:chunk_size])  # of h with respect to c, over 2

@@ -23,19 +23,19 @@ from zhaiyao.contract import (
     PAD,
     UNK,
     Batch,
+    Floats,
     Ids,
     Item,
     LossTotals,
     Memory,
     Result,
-    Scores,
     State,
     Step,
     all_token_ids,
 )
 from zhaiyao.errors import import_extra
 
-START, STEP = "start.onnx", "step.onnx"
+START_GRAPH, STEP_GRAPH = "start.onnx", "step.onnx"
 
 
 class OnnxBackend:
@@ -52,7 +52,7 @@ class OnnxBackend:
         self._state_names = [name for name in output_names if name.startswith("next_")]
         self._step_fields = [name for name in output_names if name in Step._fields]
 
-    def measure(self, batches: Iterable[Batch]) -> LossTotals:
+    def total_loss(self, batches: Iterable[Batch]) -> LossTotals:
         total, tokens, correct, state = 0.0, 0, 0, None
         for batch in batches:
             memory, initial_state = self.start(batch.sources)
@@ -80,7 +80,7 @@ class OnnxBackend:
 
     def candidates(
         self, memory: Memory, state: State, tokens: Ids, banned: Ids, count: int | None
-    ) -> tuple[Scores, Ids, State]:
+    ) -> tuple[Floats, Ids, State]:
         if count:
             outputs, state = self._run(["best", "ids"], memory, state, tokens, banned, count)
             return _log(outputs["best"]), outputs["ids"], state
@@ -119,7 +119,7 @@ def _num_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _log(probs: Scores) -> Scores:
+def _log(probs: Floats) -> Floats:
     """As `np.log`, without a warning for the zero probability of a banned token."""
     with np.errstate(divide="ignore"):
         return np.log(probs)

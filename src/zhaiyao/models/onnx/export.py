@@ -15,7 +15,7 @@ import torch
 from onnxscript.optimizer import optimize
 from torch import Tensor, nn
 
-from zhaiyao.contract import BOS, EOS, arrays_of, map_arrays, with_arrays
+from zhaiyao.contract import BOS, EOS, flatten_arrays, map_arrays, unflatten_arrays
 
 _OPSET = 20
 _NO_SIZE_LIMIT = 2**31
@@ -30,16 +30,16 @@ def export_graphs(network: Any) -> tuple[onnx.ModelProto, onnx.ModelProto]:
     other_sources, other_step_inputs, _ = _example(
         network, rows=4, beams=5, source_length=8, steps=6, num_banned=7
     )
-    memory_names = [f"memory{i}" for i in range(len(arrays_of(memory)))]
-    state_names = [f"state{i}" for i in range(len(arrays_of(state)))]
+    memory_names = [f"memory{i}" for i in range(len(flatten_arrays(memory)))]
+    state_names = [f"state{i}" for i in range(len(flatten_arrays(state)))]
     first = network.step(memory, state, step_inputs[0])
     optional = [name for name in ("attention", "copy_share") if getattr(first, name) is not None]
 
     def start(sources: Tensor) -> list[Tensor]:
-        return arrays_of(network.start(sources))
+        return flatten_arrays(network.start(sources))
 
     def step(tokens: Tensor, banned: Tensor, count: Tensor, *arrays: Tensor) -> list[Tensor]:
-        result = network.step(*with_arrays((memory, state), arrays), tokens)
+        result = network.step(*unflatten_arrays((memory, state), arrays), tokens)
         allowed = result.probs.scatter(-1, banned, 0)
         shape = [*allowed.shape[:2], count.shape[0]]
         top = torch.onnx.ops.symbolic_multi_out(
@@ -48,7 +48,7 @@ def export_graphs(network: Any) -> tuple[onnx.ModelProto, onnx.ModelProto]:
             dtypes=[allowed.dtype, torch.int64],
             shapes=[shape, shape],
         )
-        return [*top, allowed, *arrays_of((result.attention, result.copy_share, result.state))]
+        return [*top, allowed, *flatten_arrays((result.attention, result.copy_share, result.state))]
 
     return (
         _trace(
@@ -79,7 +79,9 @@ def _example(
         state = network.step(memory, state, tokens).state
     banned = torch.full((rows, beams, num_banned), BOS)
     count = torch.ones(beams, dtype=torch.int64)
-    arrays = (x.clone(memory_format=torch.contiguous_format) for x in arrays_of((memory, state)))
+    arrays = (
+        x.clone(memory_format=torch.contiguous_format) for x in flatten_arrays((memory, state))
+    )
     return sources, [tokens, banned, count, *arrays], (memory, state)
 
 

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from zhaiyao.errors import InputError
-from zhaiyao.io.files import format_of
-from zhaiyao.io.text_files import Text
+from zhaiyao.io.files import suffix_of
+from zhaiyao.io.text_files import TextFile
 from zhaiyao.limits import MAX_COLUMNS, MAX_LINE, check_shape
 from zhaiyao.tables.cells import Cell, cell_text
 from zhaiyao.tables.formats.workbooks.reading import WORKBOOK_SUFFIXES
@@ -46,13 +46,13 @@ _FORMULA = re.compile(
 _SPACED_QUOTE = r'"(?<![^{0}\n]")(?:[^"]|"")*+"|({0} +")'  # outside any quoted field
 
 
-def read_delimited(text: Text, options: ReadOptions) -> Table | None:
+def read_delimited(text: TextFile, options: ReadOptions) -> Table | None:
     """Read a file whose extension, options or content say that it is CSV or TSV.
 
     The separator is the one in the options or on a first line such as sep=;. Otherwise it is
     detected among comma, tab, semicolon and vertical bar.
     """
-    suffix = format_of(text.name)
+    suffix = suffix_of(text.name)
     if suffix in WORKBOOK_SUFFIXES and text.start.lstrip().startswith("<"):
         raise InputError(
             f"{text.name} is an XML or HTML page with no table. Open it and save it as .xlsx."
@@ -94,7 +94,7 @@ def write_delimited(table: Table, path: Path, separator: str | None = None) -> N
         writer.writerows(map(_escape_formula, row) for row in table.grid)
 
 
-def _looks_delimited(text: Text, options: ReadOptions) -> bool:
+def _looks_delimited(text: TextFile, options: ReadOptions) -> bool:
     """Return whether tabs or a header show a file to be a table, and not one document per line."""
     has_tabs = any("\t" in block for block in text.blocks())
     if has_tabs and (_has_breaks_in_cells(text.blocks) or _is_rectangular(_split(text.blocks))):
@@ -159,7 +159,7 @@ def _choose_tsv_parser(blocks: _Blocks, path: Path) -> _Rows:
     return parse
 
 
-def _detect_separator(text: Text, options: ReadOptions) -> str:
+def _detect_separator(text: TextFile, options: ReadOptions) -> str:
     """Prefer the separator that reveals a header, and then one that gives rows of one width."""
 
     def score(separator: str) -> tuple[int, float]:
@@ -172,10 +172,10 @@ def _detect_separator(text: Text, options: ReadOptions) -> str:
         return 0, (count / len(sample) if width > 1 and count > 0.7 * len(sample) else 0)
 
     # The first wins a tie.
-    return max(f",{_SEPARATORS}" if format_of(text.name) == ".csv" else _SEPARATORS, key=score)
+    return max(f",{_SEPARATORS}" if suffix_of(text.name) == ".csv" else _SEPARATORS, key=score)
 
 
-def _sample_rows(text: Text, separator: str) -> list[list[str]]:
+def _sample_rows(text: TextFile, separator: str) -> list[list[str]]:
     rows = _csv_reader([text.start], separator, strict=False, skip_spaces=separator != "\t")
     return list(islice(filter(None, rows), _SAMPLE_ROWS))
 

@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from zhaiyao.errors import InputError, import_extra
-from zhaiyao.io.files import Content
+from zhaiyao.io.files import InputFile
 from zhaiyao.limits import check_shape, check_size
 from zhaiyao.tables.cells import ABSENT, Cell, cell_text, cell_value
 from zhaiyao.tables.options import ReadOptions
@@ -24,9 +24,9 @@ def import_arrow() -> tuple[ModuleType, ModuleType]:
     return import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
 
 
-def read_parquet(file: Content, options: ReadOptions) -> Table:
+def read_parquet(file: InputFile, options: ReadOptions) -> Table:
     """Read a whole Parquet file, and keep its schema for writing it back."""
-    path, data = file.name, file.whole()
+    path, data = file.name, file.read_all()
     arrow, parquet = import_arrow()
     try:
         reader = parquet.ParquetFile(arrow.BufferReader(data))

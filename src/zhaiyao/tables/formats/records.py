@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from zhaiyao.errors import InputError
-from zhaiyao.io.files import format_of
+from zhaiyao.io.files import suffix_of
 from zhaiyao.io.streams import stream_or_list
-from zhaiyao.io.text_files import Text
+from zhaiyao.io.text_files import TextFile
 from zhaiyao.limits import check_shape
 from zhaiyao.progress import track
-from zhaiyao.tables.cells import ABSENT, Cell, cell_text, cell_value, speech_of
+from zhaiyao.tables.cells import ABSENT, Cell, cell_text, cell_value, split_turn
 from zhaiyao.tables.options import ReadOptions
 from zhaiyao.tables.table import Table
 
@@ -28,9 +28,9 @@ _decode = json.JSONDecoder(
 ).decode
 
 
-def read_json(text: Text, options: ReadOptions) -> Table | None:
+def read_json(text: TextFile, options: ReadOptions) -> Table | None:
     """Read a file whose extension or content says that it is JSON or JSON Lines."""
-    is_named = format_of(text.name) in (".json", *_JSON_LINES_SUFFIXES)
+    is_named = suffix_of(text.name) in (".json", *_JSON_LINES_SUFFIXES)
     if not is_named and (options.implies_grid or not _looks_like_json(text)):
         return None
     if _is_json_lines(text):
@@ -38,7 +38,7 @@ def read_json(text: Text, options: ReadOptions) -> Table | None:
             lambda: (_load(line, text, n) for n, line in enumerate(text.lines(), 1) if line.strip())
         )
     else:
-        document = text.whole()
+        document = text.read_all()
         records = _find_records(_load(document, text), text.name) if document.strip() else []
     return records_table(records, str(text.name))
 
@@ -97,7 +97,7 @@ def write_json(table: Table, path: Path, as_list: bool = False) -> None:
         file.write(after)
 
 
-def _looks_like_json(text: Text) -> bool:
+def _looks_like_json(text: TextFile) -> bool:
     """Return whether a file contains JSON objects, and is not a table whose first cell is one."""
     if not (match := _STARTS_WITH_OBJECT.match(text.start)):
         return False
@@ -110,7 +110,7 @@ def _looks_like_json(text: Text) -> bool:
     return True
 
 
-def _is_json_lines(text: Text) -> bool:
+def _is_json_lines(text: TextFile) -> bool:
     """Return whether a file has two lines or more, and the first is valid JSON by itself."""
     # A line over the length limit is a ValueError too: a whole document may well be that long.
     with suppress(ValueError, RecursionError):
@@ -120,7 +120,7 @@ def _is_json_lines(text: Text) -> bool:
     return False
 
 
-def _load(document: str, text: Text, line: int = 1) -> Any:
+def _load(document: str, text: TextFile, line: int = 1) -> Any:
     """Parse JSON that starts on `line` of a file, or raise an InputError that says where."""
     try:
         return _decode(document)
@@ -137,12 +137,12 @@ def _find_records(value: Any, path: Path) -> list[Any]:
     """Find the records in a document such as {"data": [...]}, or one with a list per column."""
     if isinstance(value, list):
         return value
-    if format_of(path) in _JSON_LINES_SUFFIXES or not isinstance(value, dict):
+    if suffix_of(path) in _JSON_LINES_SUFFIXES or not isinstance(value, dict):
         return [value]
     lists = [item for item in value.values() if isinstance(item, list) and item]
     of_objects = [item for item in lists if isinstance(item[0], dict)]
     # If every object has a speaker, they are the turns of one chat, and not records.
-    if len(of_objects) == 1 and not all(speech_of(item)[0] for item in of_objects[0]):
+    if len(of_objects) == 1 and not all(split_turn(item)[0] for item in of_objects[0]):
         return of_objects[0]
     if len(lists) == len(value) and len({len(item) for item in lists}) == 1:
         return [dict(zip(value, row, strict=True)) for row in zip(*lists, strict=True)]

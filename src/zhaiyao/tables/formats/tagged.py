@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from zhaiyao.io.text_files import Text
+from zhaiyao.io.text_files import TextFile
 from zhaiyao.tables.formats.records import records_table
 from zhaiyao.tables.options import ReadOptions
 from zhaiyao.tables.table import Table
@@ -39,7 +39,7 @@ _LCSTS_START = re.compile(r"\s*<doc id=[^>]*>\s*<\w+>")
 _LCSTS_FIELD = re.compile(r"<(\w+)>(.*?)</\1>", re.DOTALL)
 
 
-def read_tagged(text: Text, options: ReadOptions) -> Table | None:
+def read_tagged(text: TextFile, options: ReadOptions) -> Table | None:
     """Read a file that starts as one of these formats does."""
     if options.implies_grid:
         return None
@@ -53,7 +53,7 @@ def read_tagged(text: Text, options: ReadOptions) -> Table | None:
     )
 
 
-def _lcsts_docs(text: Text) -> Iterator[list[str]]:
+def _lcsts_docs(text: TextFile) -> Iterator[list[str]]:
     """Yield the lines of each <doc>. LCSTS looks like XML, but its texts contain bare < and &."""
     lines: list[str] = []
     for line in map(str.strip, text.lines()):
@@ -68,7 +68,7 @@ def _lcsts_record(lines: list[str]) -> dict[str, str]:
     return {tag: value.strip() for tag, value in _LCSTS_FIELD.findall("\n".join(lines))}
 
 
-def _records(text: Text, format: _Format) -> Iterator[dict[str, str]]:
+def _records(text: TextFile, format: _Format) -> Iterator[dict[str, str]]:
     """Yield the records. Each begins with the file's first tag. Untagged lines continue a field."""
     field, record = re.compile(format.field), dict[str, str]()
     first_tag = key = ""

@@ -126,7 +126,7 @@ class Pretrained:
         return {token: i for token, i in known if i not in special and i < size}
 
     @property
-    def positions(self) -> int:
+    def max_positions(self) -> int:
         """The longest input in tokens, with some room left for special tokens and a task prefix."""
         return int(self.config.get("max_position_embeddings", 512)) - 8
 

@@ -27,7 +27,7 @@ _NARROWED = re.compile(rf"(?<={_CHINESE})[,;:?!]|(?<!\d)[,;:?!](?={_CHINESE})|,(
 _NARROWED_BRACKETS = re.compile(rf"\((?=[^()]*{_CHINESE})([^()]*)\)")
 
 
-class OwnTokens(Tokenizer):
+class HFSeq2SeqTokenizer(Tokenizer):
     """A pretrained encoder-decoder's tokenizer. Tokens are spelled as in its vocabulary: ▁the."""
 
     kind = KIND
@@ -76,14 +76,14 @@ class OwnTokens(Tokenizer):
         return "".join(self.split(["，"])[0]).endswith(",")
 
 
-class Piece(str):
+class EncoderToken(str):
     """A token that is a slice of its text, with its `id` in a pretrained encoder's vocabulary."""
 
     id: int
 
 
-class Slices(Tokenizer):
-    """Splits a text where a pretrained encoder's tokenizer does, into `Piece` objects.
+class HFEncoderTokenizer(Tokenizer):
+    """Splits a text where a pretrained encoder's tokenizer does, into `EncoderToken` objects.
 
     Nothing is normalised or lost, so a model can copy any of the text. If `spaced`, a space is put
     before the text, as in `Subwords`.
@@ -103,7 +103,7 @@ class Slices(Tokenizer):
     def to_json(self) -> dict[str, Any]:
         return self.pretrained.to_json() | {"spaced": bool(self._prefix)}
 
-    def _pieces(self, text: str) -> list[Piece]:
+    def _pieces(self, text: str) -> list[EncoderToken]:
         tokenizer = self.pretrained.tokenizer
         # bert-base-chinese knows no capitals, and yet does not lowercase.
         lowercase = "A" not in self.pretrained.ids and len(text.lower()) == len(text)
@@ -124,7 +124,11 @@ class Slices(Tokenizer):
 
 
 def tokenizer_for(pretrained: Pretrained, spaced: bool) -> Tokenizer:
-    return OwnTokens(pretrained) if pretrained.is_encoder_decoder else Slices(pretrained, spaced)
+    return (
+        HFSeq2SeqTokenizer(pretrained)
+        if pretrained.is_encoder_decoder
+        else HFEncoderTokenizer(pretrained, spaced)
+    )
 
 
 def _as_bytes(token: str) -> list[str]:
@@ -136,7 +140,7 @@ def _from_bytes(pieces: list[str]) -> str:
 
 
 @lru_cache(2**16)
-def _piece(text: str, token_id: int) -> Piece:
-    piece = Piece(text)
+def _piece(text: str, token_id: int) -> EncoderToken:
+    piece = EncoderToken(text)
     piece.id = token_id
     return piece

@@ -11,11 +11,9 @@ from zhaiyao.config.settings import Settings
 from zhaiyao.config.tasks import Task
 from zhaiyao.text.tokenization.base import Tokenizer
 from zhaiyao.text.tokenization.pretrained import Pretrained
-from zhaiyao.text.tokenization.pretrained_tokens import OwnTokens, tokenizer_for
+from zhaiyao.text.tokenization.pretrained_tokens import HFSeq2SeqTokenizer, tokenizer_for
 from zhaiyao.text.tokenization.segmenters import Jieba, Pkuseg, Words
 from zhaiyao.text.units import UNSPACED, choose_unit
-
-__all__ = ["Characters", "Tokenizer", "learn_tokenizer", "load_tokenizer"]
 
 _ATTACHED_PUNCTUATION = re.compile(r"\w(?:[,;:!?](?: |$)|\.$)|[^\W\d][，。；：！？]")
 
@@ -126,7 +124,7 @@ def load_tokenizer(saved: dict[str, Any]) -> Tokenizer:
             return Words(saved["dictionary"])
         case Jieba.kind:
             return Jieba(saved["dictionary"])
-        case OwnTokens.kind:
+        case HFSeq2SeqTokenizer.kind:
             return tokenizer_for(
                 Pretrained(saved["config"], saved["files"]), spaced=bool(saved.get("spaced"))
             )

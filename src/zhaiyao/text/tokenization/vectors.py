@@ -8,10 +8,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from zhaiyao.contract import Scores
+from zhaiyao.contract import Floats
 from zhaiyao.errors import InputError, MissingExtra, import_extra
 
-Vectors: TypeAlias = dict[str, Scores]
+Vectors: TypeAlias = dict[str, Floats]
 
 
 def train_vectors(texts: Sequence[Sequence[str]], size: int, seed: int) -> Vectors:
@@ -51,7 +51,7 @@ def read_vectors(path: Path, tokens: Collection[str]) -> Vectors:
     return {token: vector for token, vector in vectors.items() if vector is not None}
 
 
-def _entries(path: Path, needed: Callable[[str], bool]) -> Iterator[tuple[str, Scores]]:
+def _entries(path: Path, needed: Callable[[str], bool]) -> Iterator[tuple[str, Floats]]:
     """Yield (word, vector) for the words of a file that are `needed`.
 
     A text file is streamed, and only the needed lines are parsed: such files run to gigabytes.

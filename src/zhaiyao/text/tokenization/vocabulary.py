@@ -33,14 +33,14 @@ class Vocabulary:
 
     Attributes:
         tokens: the tokens, from id `RESERVED` upward.
-        writable: the size of the output layer. Ids below it occur in targets. The others can
+        output_size: the size of the output layer. Ids below it occur in targets. The others can
             only be copied, which keeps that layer small.
         blank_ids: the ids of the tokens that are only whitespace.
     """
 
-    def __init__(self, tokens: Sequence[str], writable: int) -> None:
+    def __init__(self, tokens: Sequence[str], output_size: int) -> None:
         self.tokens = list(tokens)
-        self.writable = writable
+        self.output_size = output_size
         self._ids = {token: i for i, token in enumerate(tokens, RESERVED)}
         self.blank_ids = [
             i for token, i in self._ids.items() if token.isspace() or token in _BLANK_MARKERS
@@ -61,28 +61,28 @@ class Vocabulary:
             if uses >= settings.min_count and counts.rows[token] >= settings.min_rows
             if not is_personal(token)
         )
-        inherited = filterfalse(is_personal, earlier.learnt if earlier else ())
+        inherited = filterfalse(is_personal, earlier.learned_tokens if earlier else ())
         known = {*islice(common, settings.max_vocabulary), *inherited}
-        in_targets = counts.in_targets.union(earlier.writable_tokens if earlier else ())
+        in_targets = counts.in_targets.union(earlier.output_tokens if earlier else ())
         outputs = known if settings.write_any else known & in_targets
         copy_only = known.union(_WHITESPACE) - outputs
         return cls(sorted(outputs) + sorted(copy_only), RESERVED + len(outputs))
 
     @property
-    def writable_tokens(self) -> list[str]:
+    def output_tokens(self) -> list[str]:
         """The tokens that the output layer can generate."""
-        return self.tokens[: self.writable - RESERVED]
+        return self.tokens[: self.output_size - RESERVED]
 
     @property
-    def learnt(self) -> list[str]:
+    def learned_tokens(self) -> list[str]:
         """The tokens that came from data: without the whitespace that every vocabulary has."""
-        copy_only = self.tokens[self.writable - RESERVED :]
-        return self.writable_tokens + [token for token in copy_only if not token.isspace()]
+        copy_only = self.tokens[self.output_size - RESERVED :]
+        return self.output_tokens + [token for token in copy_only if not token.isspace()]
 
     def __len__(self) -> int:
         return RESERVED + len(self.tokens)
 
-    def extension(self, source: Sequence[str]) -> list[str]:
+    def oov_tokens(self, source: Sequence[str]) -> list[str]:
         """Return a source's OOV tokens, which take the ids from `len(self)` upward."""
         return sorted(set(source).difference(self._ids))
 

@@ -16,11 +16,11 @@ from xlrd.biffh import XLRDError
 from xlrd.compdoc import CompDocError
 
 from zhaiyao.errors import InputError
-from zhaiyao.io.files import Content, format_of
-from zhaiyao.io.text_files import Text
+from zhaiyao.io.files import InputFile, suffix_of
+from zhaiyao.io.text_files import TextFile
 from zhaiyao.limits import check_shape, check_size
 from zhaiyao.results import Finding
-from zhaiyao.tables.cells import filled
+from zhaiyao.tables.cells import nonblank_texts
 from zhaiyao.tables.formats.workbooks.ods import OdsWorkbook
 from zhaiyao.tables.formats.workbooks.web_page import WebPage
 from zhaiyao.tables.formats.workbooks.xls import XlsWorkbook
@@ -61,16 +61,16 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def read_workbook(file: Content, options: ReadOptions) -> Table:
+def read_workbook(file: InputFile, options: ReadOptions) -> Table:
     """Read the table in an xlsx, xlsm, xlsb, xls or ods file."""
-    return _read_table(file.whole(), file.name, options)
+    return _read_table(file.read_all(), file.name, options)
 
 
-def read_web_page(text: Text, options: ReadOptions) -> Table | None:
+def read_web_page(text: TextFile, options: ReadOptions) -> Table | None:
     """Read a file that has a workbook's or a page's extension, and is HTML with a table."""
-    is_named = format_of(text.name) in (*WORKBOOK_SUFFIXES, ".html", ".htm")
+    is_named = suffix_of(text.name) in (*WORKBOOK_SUFFIXES, ".html", ".htm")
     if is_named and re.match(r"\s*<.*?<t[dh][\s>]", text.start, re.IGNORECASE | re.DOTALL):
-        return _read_table(text.whole(), text.name, options)
+        return _read_table(text.read_all(), text.name, options)
     return None
 
 
@@ -88,7 +88,9 @@ def _read_table(data: bytes | str, path: Path, options: ReadOptions) -> Table:
         "hidden",
         f"Hidden or filtered-out rows of {path} are read like the others.",
         "Delete any that must not be used.",
-        rows=[n for n in sheet.hidden_rows if n in table.numbers and filled(sheet.grid[n - 1])],
+        rows=[
+            n for n in sheet.hidden_rows if n in table.numbers and nonblank_texts(sheet.grid[n - 1])
+        ],
     )
     return replace(
         table,
@@ -101,7 +103,7 @@ def _choose_sheet(
     sheets: list[Sheet], visible: list[str], path: Path, options: ReadOptions
 ) -> Sheet:
     """Return the one sheet that looks most like a table, or raise SeveralSheets."""
-    used = [sheet for sheet in sheets if any(map(filled, sheet.grid))]
+    used = [sheet for sheet in sheets if any(map(nonblank_texts, sheet.grid))]
     if not used:
         raise InputError(f"{path} has no rows.")
     ranks = [_rank(sheet, options) for sheet in used]
@@ -189,17 +191,20 @@ def _rank(sheet: Sheet, options: ReadOptions) -> tuple[bool, bool]:
     """Return a sort key: whether a sheet has rows of data, and whether also known column names."""
     header = find_header(sheet.grid, options)
     start = header.row + 1 if header else 0
-    has_rows = any(map(filled, sheet.grid[start:]))
+    has_rows = any(map(nonblank_texts, sheet.grid[start:]))
     return has_rows, has_rows and bool(start and count_known_names(sheet.grid[start - 1], options))
 
 
 def _without_notes(sheets: list[Sheet]) -> list[Sheet]:
     """Drop one-column sheets that are small beside the largest, such as instructions."""
-    sizes = [sum(len("".join(filled(row))) for row in sheet.grid[:1000]) for sheet in sheets]
+    sizes = [
+        sum(len("".join(nonblank_texts(row))) for row in sheet.grid[:1000]) for sheet in sheets
+    ]
     return [
         sheet
         for sheet, size in zip(sheets, sizes, strict=True)
-        if size > _MAX_NOTES_SIZE * max(sizes) or any(len(filled(row)) > 1 for row in sheet.grid)
+        if size > _MAX_NOTES_SIZE * max(sizes)
+        or any(len(nonblank_texts(row)) > 1 for row in sheet.grid)
     ]
 
 
@@ -207,5 +212,7 @@ def _columns_advice(sheet: Sheet, options: ReadOptions) -> str:
     header = find_header(sheet.grid, options)
     if not header:
         return ""
-    names = ", ".join(name[:24] for row in sheet.grid[header.row :][:1] for name in filled(row))
+    names = ", ".join(
+        name[:24] for row in sheet.grid[header.row :][:1] for name in nonblank_texts(row)
+    )
     return f" --source and --target name its columns, which in {sheet.name} are: {names}."

@@ -15,7 +15,7 @@ from pathlib import Path
 import python_calamine as calamine
 from lxml import etree
 
-from zhaiyao.limits import check_shape, check_size, most_unpacked
+from zhaiyao.limits import check_shape, check_size, max_unpacked_size
 from zhaiyao.tables.cells import Grid, Uncomputed, plain_number
 from zhaiyao.tables.formats.workbooks.number_formats import BUILT_IN, EPOCHS, formatted
 from zhaiyao.tables.formats.workbooks.xlsx_package import WORKBOOK, Package, parse_reference
@@ -101,7 +101,7 @@ class _SheetScan:
             check_shape(path, rows, columns)
         texts = re.finditer(rb"si>(.*?)si>", self._package.part("xl/sharedStrings.xml"), re.DOTALL)
         sizes = [text.end() - text.start() for text in texts]
-        if max(sizes, default=0) * self._xml.count(b' t="s"') > most_unpacked():
+        if max(sizes, default=0) * self._xml.count(b' t="s"') > max_unpacked_size():
             uses = Counter(int(use[1]) for use in _SHARED_STRING.finditer(self._xml))
             check_size(path, sum(size * uses[i] for i, size in enumerate(sizes)))
 

@@ -18,7 +18,7 @@ Floats: TypeAlias = NDArray[np.float64]
 
 _RESAMPLES = 1000
 _MIN_INTERVAL_ROWS = 10  # resampling fewer shows nothing of how other rows would differ
-_MOST_GROUPS = 20_000
+_MAX_GROUPS = 20_000
 _MAX_CHUNK_SIZE = 2**21  # random numbers in memory at once
 
 
@@ -45,7 +45,7 @@ def mean_of(values: ArrayLike) -> SufficientStatistics:
 
 
 @dataclass(frozen=True)
-class Tally:
+class CorpusStatistics:
     """The sufficient statistics of one system's outputs on a corpus.
 
     Attributes:
@@ -80,7 +80,7 @@ class Tally:
             intervals={key: _interval(resampled[key], len(self)) for key in resampled} or None,
         )
 
-    def against(self, other: Self) -> dict[str, Difference]:
+    def compare(self, other: Self) -> dict[str, Difference]:
         """Return how far each score is ahead of another system's on the same rows.
 
         The interval is from the paired bootstrap (Koehn 2004), and the p-value from approximate
@@ -113,7 +113,7 @@ class Tally:
         return {key: np.array(values) for key, values in scores.items()}
 
 
-class Totals:
+class StatisticsAccumulator:
     """Collects the statistics of a corpus of `rows` rows, a chunk at a time, in bounded memory.
 
     Rows are summed into a fixed number of groups, round robin. Groups can be resampled and swapped
@@ -121,21 +121,21 @@ class Totals:
     """
 
     def __init__(self, rows: int) -> None:
-        self._num_groups = min(rows, _MOST_GROUPS)
+        self._num_groups = min(rows, _MAX_GROUPS)
         self._num_rows = 0
         self._sums: dict[str, Floats] = {}
 
-    def add(self, chunk: Tally) -> None:
+    def add(self, chunk: CorpusStatistics) -> None:
         groups = (self._num_rows + np.arange(len(chunk))) % self._num_groups
         for key, stats in chunk.by_key.items():
             sums = self._sums.setdefault(key, np.zeros((self._num_groups, stats.rows.shape[1])))
             np.add.at(sums, groups, stats.rows)
         self._num_rows += len(chunk)
 
-    def tally(self, like: Tally) -> Tally:
+    def statistics(self, like: CorpusStatistics) -> CorpusStatistics:
         """Return the statistics of all rows, with the score functions and signature of `like`."""
         by_key = {key: stats._replace(rows=self._sums[key]) for key, stats in like.by_key.items()}
-        return Tally(by_key, like.signature, self._num_rows)
+        return CorpusStatistics(by_key, like.signature, self._num_rows)
 
 
 def _p_value(a: SufficientStatistics, b: SufficientStatistics, gap: float) -> float:

@@ -13,16 +13,16 @@ from zhaiyao.config.families import Family
 from zhaiyao.config.resolving import Layer, UserSettings, apply_layers, resolve
 from zhaiyao.config.settings import Settings
 from zhaiyao.contract import RESERVED
-from zhaiyao.data.codec import Codec, TextTokenizer, Tokens, kept_of_source
+from zhaiyao.data.codec import Codec, TextTokenizer, Tokens, truncate_source
 from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.data.tokenized import Tokenized
 from zhaiyao.errors import InputError
 from zhaiyao.io.disk_arrays import RaggedDiskArray
-from zhaiyao.io.files import Content
-from zhaiyao.io.text_files import Text
-from zhaiyao.text.passages import LEARNT_ROWS, Selector
+from zhaiyao.io.files import InputFile
+from zhaiyao.io.text_files import TextFile
+from zhaiyao.text.passages import MAX_SELECTOR_ROWS, PassageSelector
 from zhaiyao.text.personal import anonymized
-from zhaiyao.text.quantities import usual_names
+from zhaiyao.text.quantities import frequent_new_names
 from zhaiyao.text.sentences import split_lines
 from zhaiyao.text.tokenization.cleaning import Cleaner
 from zhaiyao.text.tokenization.pretrained import Pretrained
@@ -61,7 +61,11 @@ def train_tokenizer(sample: list[Pair], settings: Settings) -> TextTokenizer:
     """Return the cleaner and the tokenizer that the settings describe, trained on some rows."""
 
     def read_lines(name: str | None) -> list[str]:
-        return split_lines(Text(Content(Path(name)), None, has_flag=False).whole()) if name else []
+        return (
+            split_lines(TextFile(InputFile(Path(name)), None, has_flag=False).read_all())
+            if name
+            else []
+        )
 
     text = settings.text
     cleaner = Cleaner(text.lowercase, read_lines(text.noise), read_lines(text.stop_words))
@@ -84,32 +88,34 @@ def build_codec(
     settings = with_limits(settings, tokenizer, corpus)
     selector = None
     if settings.text.cut == "passages":
-        longest = np.argsort(-corpus.sources.lengths, kind="stable")[:LEARNT_ROWS].tolist()
-        selector = Selector.learn(
+        longest = np.argsort(-corpus.sources.lengths, kind="stable")[:MAX_SELECTOR_ROWS].tolist()
+        selector = PassageSelector.learn(
             corpus.decode_rows(corpus.sources, longest), corpus.decode_rows(corpus.targets, longest)
         )
     if tokenizer.pretrained and settings.model.family.has_fixed_vocabulary:
-        source_vocabulary = vocabulary = own_vocabulary(tokenizer.pretrained)
+        source_vocabulary = vocabulary = pretrained_vocabulary(tokenizer.pretrained)
     else:
         source_vocabulary, vocabulary = _build_vocabularies(corpus, settings, selector, earlier)
     codes = None
     if settings.decoding.whole_codes is not False:  # if it is None, the rows decide
         rows = sample[:: len(sample) // _MAX_ROWS_FOR_CODES + 1]
-        codes = usual_names([pair.source for pair in rows], [pair.targets[0] for pair in rows])
+        codes = frequent_new_names(
+            [pair.source for pair in rows], [pair.targets[0] for pair in rows]
+        )
         whole_codes = settings.decoding.whole_codes or codes is not None
         settings = apply_layers(settings, Layer("data", {"whole_codes": whole_codes}))
     return Codec(
-        splitter=tokenizer,
+        text_tokenizer=tokenizer,
         source_vocabulary=source_vocabulary,
         vocabulary=vocabulary,
         settings=settings,
-        usual_codes=codes or [],
+        allowed_codes=codes or [],
         selector=selector,
         short_source=_short_source_length(sample),
     )
 
 
-def own_vocabulary(pretrained: Pretrained) -> Vocabulary:
+def pretrained_vocabulary(pretrained: Pretrained) -> Vocabulary:
     """Return a pretrained encoder-decoder's vocabulary, all of which it can generate."""
     return Vocabulary(list(pretrained.ids), RESERVED + len(pretrained.ids))
 
@@ -143,11 +149,11 @@ def _short_source_length(sample: list[Pair]) -> int:
 
 
 def _build_vocabularies(
-    corpus: Tokenized, settings: Settings, selector: Selector | None, earlier: Codec | None
+    corpus: Tokenized, settings: Settings, selector: PassageSelector | None, earlier: Codec | None
 ) -> tuple[Vocabulary, Vocabulary]:
     """Return the source and target vocabularies, from the tokens that are left by truncation."""
     text = settings.text
-    shorten_source = partial(kept_of_source, settings=settings, selector=selector)
+    shorten_source = partial(truncate_source, settings=settings, selector=selector)
     max_target = text.max_target if settings.task.is_seq2seq else None
 
     def build(old: Vocabulary | None, sources: bool = True, targets: bool = True) -> Vocabulary:
@@ -156,7 +162,7 @@ def _build_vocabularies(
                 corpus.truncate(source, text.max_source, shorten_source) if sources else None,
                 corpus.truncate(target, max_target, lambda t: t[:max_target]) if targets else None,
             )
-            for source, target in corpus.parts("Counting")
+            for source, target in corpus.chunks("Counting")
         )
         return Vocabulary.learn(corpus.counts(chunks), text, old)
 
@@ -165,7 +171,7 @@ def _build_vocabularies(
     else:
         source = build(earlier.source_vocabulary if earlier else None, targets=False)
         target = build(earlier.vocabulary if earlier else None, sources=False)
-    if not (settings.model.copying or target.writable_tokens):
+    if not (settings.model.copying or target.output_tokens):
         raise InputError(
             "No token of the targets is common enough to learn. Give more rows, or lower "
             "min_count and min_rows."

@@ -14,10 +14,10 @@ from zhaiyao.data.pairs import Pairs
 from zhaiyao.data.rows import Rows, read_rows
 from zhaiyao.errors import InputError
 from zhaiyao.io.disk_arrays import ArrayStore
-from zhaiyao.io.files import content_of
+from zhaiyao.io.files import as_input_file
 from zhaiyao.results import Finding
 from zhaiyao.tables.options import Columns, ReadOptions
-from zhaiyao.tables.reading import Data, files_of, read_table
+from zhaiyao.tables.reading import Data, input_files, read_table
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +32,11 @@ class LoadedData(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Inputs:
+class DataOptions:
     """Where the rows come from and how to read them. See `train` for the user's arguments."""
 
     data: Data
-    layout: ReadOptions
+    read_options: ReadOptions
     group: str | int | None = None
     valid: Data | None = None
     valid_sheet: str | None = None
@@ -55,21 +55,23 @@ class Inputs:
     def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
         """Pick the data, and the options for reading it, out of a workflow's arguments."""
         values = {f.name: arguments[f.name] for f in fields(cls) if f.name in arguments}
-        return cls(layout=ReadOptions.from_arguments(arguments), **values)
+        return cls(read_options=ReadOptions.from_arguments(arguments), **values)
 
     def for_model(self, task: Task, remembered: Columns) -> Self:
         """Add what a model knows: its task, and the columns that it was trained on."""
-        return replace(self, layout=self.layout.for_model(task, remembered))
+        return replace(self, read_options=self.read_options.for_model(task, remembered))
 
     @property
     def files(self) -> list[Path]:
         """The files that are read."""
-        valid_files = files_of(() if self.valid is None else self.valid, self._valid_options)
-        return files_of(self.data, self.layout) + valid_files
+        valid_files = input_files(() if self.valid is None else self.valid, self._valid_options)
+        return input_files(self.data, self.read_options) + valid_files
 
     @property
     def _valid_options(self) -> ReadOptions:
-        return replace(self.layout, sheet=self.valid_sheet, target_file=self.valid_target_file)
+        return replace(
+            self.read_options, sheet=self.valid_sheet, target_file=self.valid_target_file
+        )
 
     def read(self, task: Task, keep: bool = True) -> LoadedData:
         """Read and check the rows. With `keep`, those of a large file go through the cache."""
@@ -84,9 +86,11 @@ class Inputs:
         return loaded._replace(valid=valid.pairs)
 
     def _read_data(self, task: Task, use_cache: bool) -> LoadedData:
-        content = content_of(self.data) if isinstance(self.data, str | os.PathLike) else None
-        targets = content_of(self.layout.target_file) if self.layout.target_file else None
-        options = replace(self.layout, target_file=targets)
+        content = as_input_file(self.data) if isinstance(self.data, str | os.PathLike) else None
+        targets = (
+            as_input_file(self.read_options.target_file) if self.read_options.target_file else None
+        )
+        options = replace(self.read_options, target_file=targets)
         key = None
         if use_cache and content and not content.small:
             key = derive_key(

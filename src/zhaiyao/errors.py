@@ -1,10 +1,13 @@
-"""The exception for mistakes that a user can fix, and helpers for wording its messages."""
+"""What the library tells its user: `InputError`, the `zhaiyao` logger, and their wording."""
 
 import difflib
+import logging
 import os
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 from types import ModuleType
+
+log = logging.getLogger("zhaiyao")
 
 # Some libraries send telemetry unless these are set before they are imported.
 _OPT_OUTS = "ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "DISABLE_SAFETENSORS_CONVERSION"
@@ -26,6 +29,12 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ModuleNotFoundError:
         raise MissingExtra(f'This needs {module}. Run: pip install "zhaiyao[{extra}]"') from None
+
+
+def warn_of(findings: Iterable[object]) -> None:
+    """Log each `Finding` as a warning."""
+    for finding in findings:
+        log.warning("%s", finding)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zhaiyao.contract import PAD
-from zhaiyao.data.batches import group_by_length
-from zhaiyao.data.lm_batches import ContiguousBatches
+from zhaiyao.data.batches import ContiguousBatches, group_by_length
 
 
 def test_an_epoch_of_running_text_has_every_token_once_and_in_order():

@@ -108,7 +108,7 @@ def test_the_graphs_hold_no_path_of_this_computer(exported):
 
 def test_what_is_refused(folder, exported, pairs, tmp_path):
     for call, reason in [
-        (lambda: zhaiyao.export(folder, folder, overwrite=True), "holds no exported model"),
+        (lambda: zhaiyao.export(folder, folder, overwrite=True), "contains no exported model"),
         (lambda: zhaiyao.export(folder, exported), "--overwrite"),
         (lambda: zhaiyao.export(exported, "again"), "is an exported model"),
         (lambda: zhaiyao.export("lead", "again"), "not a trained model"),

@@ -237,7 +237,9 @@ def test_wordpiece_puts_no_space_into_a_quantity():
     assert own.join(own.split([text])[0]) == text
     # Its start token is the mark that opens a text, and the library's generate reads it once.
     network = model.backend.network
-    assert network._given(*torch.tensor([[[EOS]], [[BOS]]]))["decoder_input_ids"].tolist() == [[2]]
+    assert network._model_inputs(*torch.tensor([[[EOS]], [[BOS]]]))[
+        "decoder_input_ids"
+    ].tolist() == [[2]]
 
 
 def test_sentencepiece_keeps_chinese_punctuation_and_bytes_and_writes_no_sentinel():

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.text import Text
 
+from zhaiyao.errors import log
 from zhaiyao.text.lines import as_line
 
 stdout = Console(highlight=False)
@@ -26,15 +27,14 @@ def say(message: str, style: str = "") -> None:
 @contextmanager
 def logging_to_stderr() -> Iterator[None]:
     """Print the library's log records to stderr, from INFO upward."""
-    logger, handler = logging.getLogger("zhaiyao"), _StderrHandler()
-    level = logger.level
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
+    handler, level = _StderrHandler(), log.level
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
     try:
         yield
     finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)
+        log.removeHandler(handler)
+        log.setLevel(level)
 
 
 @contextmanager

@@ -6,7 +6,6 @@ its metadata has been written, which comes last.
 
 import hashlib
 import json
-import logging
 import math
 import os
 import re
@@ -19,12 +18,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import zhaiyao
-from zhaiyao.errors import InputError
+from zhaiyao.errors import InputError, log
 from zhaiyao.io.atomic import atomic_write, check_writable, explain_write_errors
 from zhaiyao.io.disk_arrays import ArrayStore
 from zhaiyao.results import Cache
-
-log = logging.getLogger(__name__)
 
 FOLDER_VARIABLE, LIMIT_VARIABLE = "ZHAIYAO_CACHE", "ZHAIYAO_CACHE_GB"
 

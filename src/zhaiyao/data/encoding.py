@@ -9,9 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from zhaiyao.contract import BOS, EOS, UNK
-from zhaiyao.data.batches import BucketedDataset, Dataset
+from zhaiyao.data.batches import BucketedDataset, Dataset, lm_dataset
 from zhaiyao.data.codec import Codec
-from zhaiyao.data.lm_batches import lm_dataset
 from zhaiyao.data.tokenized import Tokenized
 from zhaiyao.io.disk_arrays import ArrayStore, Ragged, RaggedDiskArray
 

@@ -1,6 +1,5 @@
 """The data that a user names for training. A large file is read once, and then from the cache."""
 
-import logging
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
@@ -12,14 +11,12 @@ from zhaiyao.data.cache import cache_folder, cached, derive_key, is_enabled, pee
 from zhaiyao.data.findings import examine, examine_valid
 from zhaiyao.data.pairs import Pairs
 from zhaiyao.data.rows import Rows, read_rows
-from zhaiyao.errors import InputError
+from zhaiyao.errors import InputError, log
 from zhaiyao.io.disk_arrays import ArrayStore
 from zhaiyao.io.files import as_input_file
 from zhaiyao.results import Finding
 from zhaiyao.tables.options import Columns, ReadOptions
 from zhaiyao.tables.reading import Data, input_files, read_table
-
-log = logging.getLogger(__name__)
 
 
 class LoadedData(NamedTuple):

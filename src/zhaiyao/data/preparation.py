@@ -1,6 +1,5 @@
 """From the training rows to a codec and a dataset. For a large corpus, each stage is cached."""
 
-import logging
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,10 +16,9 @@ from zhaiyao.data.tokenized import Tokenized
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.data.truncation import TruncationCounter
 from zhaiyao.data.word_vectors import WordVectors, load_word_vectors
+from zhaiyao.errors import log
 from zhaiyao.io.disk_arrays import ArrayStore
 from zhaiyao.results import Finding
-
-log = logging.getLogger(__name__)
 
 
 class PreparedData(NamedTuple):

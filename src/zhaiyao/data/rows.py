@@ -1,13 +1,12 @@
 """A table's usable rows, as pairs."""
 
-import logging
 from collections.abc import Sequence
 from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.pairs import Pair, Pairs
-from zhaiyao.errors import InputError, count_of
+from zhaiyao.errors import InputError, count_of, warn_of
 from zhaiyao.limits import check_lengths
 from zhaiyao.results import Finding
 from zhaiyao.tables.cells import SHEET_ERRORS, nonblank_texts, references_in, strip_column
@@ -15,8 +14,6 @@ from zhaiyao.tables.columns import choose_columns, column_labels, find_column
 from zhaiyao.tables.options import Columns, ReadOptions
 from zhaiyao.tables.table import Table
 from zhaiyao.text.tidying import has_html, is_tidy, tidy
-
-log = logging.getLogger(__name__)
 
 # The message and the remedy for each kind of finding.
 _MESSAGES = {
@@ -42,9 +39,7 @@ class Rows(NamedTuple):
 
     def warn(self) -> None:
         """Log a warning for each serious finding."""
-        for finding in self.findings:
-            if finding.serious:
-                log.warning("%s", finding)
+        warn_of(finding for finding in self.findings if finding.serious)
 
 
 def read_rows(

@@ -12,11 +12,9 @@ from zhaiyao.contract import Floats, Ids
 from zhaiyao.data.codec import Codec
 from zhaiyao.data.pairs import Pair
 from zhaiyao.data.tokenized import tokenize_pairs
-from zhaiyao.errors import InputError
+from zhaiyao.errors import InputError, log
 from zhaiyao.text.tokenization.vectors import read_vectors, train_vectors
 from zhaiyao.text.tokenization.vocabulary import Vocabulary
-
-log = logging.getLogger(__name__)
 
 _LOW_COVERAGE = 0.5
 

@@ -2,21 +2,18 @@
 
 import glob
 import json
-import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import starmap
 from pathlib import Path
 
-from zhaiyao.errors import InputError, count_of
+from zhaiyao.errors import InputError, count_of, log
 from zhaiyao.inference.jobs import DecodeResult
 from zhaiyao.interrupts import note_saved
 from zhaiyao.io.atomic import explain_write_errors
 from zhaiyao.io.permissions import create_file
 from zhaiyao.results import Prediction
-
-log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_WRITES = 1
 

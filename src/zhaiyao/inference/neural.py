@@ -236,8 +236,8 @@ class Model(Predictor):
         ]
         if len(valid) == len(outputs) or len(set(valid)) >= n:
             return valid
-        extended, guide = encode_constraints(self.codec, tokens, constraints)
-        if guide:
+        extended, token_constraints = encode_constraints(self.codec, tokens, constraints)
+        if token_constraints:
             if settings.consensus:
                 settings = settings.changed(beam=min(settings.beam, _MAX_BEAM_AFTER_MBR))
             constrained = grid_beam_search(
@@ -246,7 +246,7 @@ class Model(Predictor):
                 extended.prompt,
                 rules,
                 settings,
-                guide,
+                token_constraints,
                 _row_seed(extended),
             )
             for output in self._detokenize(constrained, extended, rules):

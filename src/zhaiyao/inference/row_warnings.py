@@ -1,6 +1,5 @@
 """Warnings about decoded rows, collected over a whole table and reported once."""
 
-import logging
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -8,11 +7,10 @@ from collections.abc import Callable, Sequence
 from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.truncation import TruncationCounter
+from zhaiyao.errors import warn_of
 from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.results import Finding
 from zhaiyao.text.garbling import is_garbled
-
-log = logging.getLogger(__name__)
 
 
 class RowWarnings:
@@ -85,5 +83,4 @@ class RowWarnings:
         ]
 
     def warn(self) -> None:
-        for finding in self.findings():
-            log.warning("%s", finding)
+        warn_of(self.findings())

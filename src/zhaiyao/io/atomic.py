@@ -56,6 +56,12 @@ def atomic_write(path: Path) -> Iterator[Path]:
             temporary.unlink(missing_ok=True)
 
 
+def write_atomically(path: Path, data: bytes) -> None:
+    """As `atomic_write`, for contents that are in memory."""
+    with atomic_write(path) as temporary:
+        temporary.write_bytes(data)
+
+
 def temporary_path(path: Path) -> Path:
     """Return an unused temporary file name in the same folder as `path`."""
     return path.with_name(_temporary_pattern(path).replace("*", uuid.uuid4().hex[:8]))

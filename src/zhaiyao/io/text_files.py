@@ -1,7 +1,6 @@
 """Encoding detection, and a file's text, which can be read by line and any number of times."""
 
 import codecs
-import logging
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -9,15 +8,13 @@ from itertools import chain, filterfalse, islice
 
 import chardet
 
-from zhaiyao.errors import InputError
+from zhaiyao.errors import InputError, log
 from zhaiyao.io.files import MAX_IN_MEMORY, InputFile
 from zhaiyao.io.streams import Stream
 from zhaiyao.limits import MAX_LINE, check_shape
 from zhaiyao.progress import Item
 from zhaiyao.text.garbling import is_garbled
 from zhaiyao.text.lines import lines_of
-
-log = logging.getLogger(__name__)
 
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be gb18030 big5 cp1252".split()
 # Japanese, Korean, Russian and Thai, which cannot be told from Chinese in fewer non-ASCII bytes.

@@ -9,12 +9,11 @@ from torch import Tensor, nn
 from torch.nn.functional import linear, logsigmoid, pad
 
 from zhaiyao.contract import map_arrays
-from zhaiyao.models.devices import on_host
+from zhaiyao.models.devices import full_precision, on_host
 from zhaiyao.models.embedding import Embedded
 from zhaiyao.models.kernels.products import Operand, shared_linear
 from zhaiyao.models.kernels.scan import lstm_scan
 from zhaiyao.models.onnx.layers import onnx_rnn
-from zhaiyao.models.precision import full_precision
 
 _SATURATED = 1e4  # a logit whose sigmoid is exactly 1, or exactly 0 when negated
 

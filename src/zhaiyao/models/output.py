@@ -12,8 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, linear
 
 from zhaiyao.config.settings import ModelSettings
-from zhaiyao.models.devices import on_host
-from zhaiyao.models.precision import in_bf16
+from zhaiyao.models.devices import in_bf16, on_host
 
 
 class Output(nn.Module):

@@ -8,12 +8,12 @@ from torch import Tensor, nn
 
 from zhaiyao.config.settings import ModelSettings
 from zhaiyao.contract import map_arrays
+from zhaiyao.models.devices import in_bf16
 from zhaiyao.models.embedding import Embedded
 from zhaiyao.models.encoded import Encoded, additive_mask
 from zhaiyao.models.kernels.dropout import Dropout
 from zhaiyao.models.kernels.products import Shared
 from zhaiyao.models.layers import LayerState, new_layer, run_padded, run_sequence, step
-from zhaiyao.models.precision import in_bf16
 
 StackState: TypeAlias = tuple[LayerState, ...]
 """The state [B, K, H] of each layer."""

@@ -1,6 +1,5 @@
 """Prometheus metrics, and a log of failures that contains none of the user's text."""
 
-import logging
 import time
 import traceback
 from dataclasses import dataclass
@@ -9,9 +8,8 @@ import prometheus_client as prometheus
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from zhaiyao.errors import log
 from zhaiyao.server.guard import error_response
-
-log = logging.getLogger(__name__)
 
 INTERNAL_ERROR = "The server failed to process this request."
 _NO_RESPONSE = 499  # the status that nginx logs when the client disconnects first

@@ -5,11 +5,9 @@ import logging
 import socket
 from collections.abc import Sequence
 
-from zhaiyao.errors import InputError, import_extra
+from zhaiyao.errors import InputError, import_extra, log
 from zhaiyao.inference.loading import ModelLike
 from zhaiyao.interrupts import raising_on_termination
-
-log = logging.getLogger(__name__)
 
 _MIN_KEY_LENGTH = 12
 _SHUTDOWN_SECONDS = 120  # for the requests in flight to finish

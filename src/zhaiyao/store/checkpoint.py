@@ -16,7 +16,7 @@ from zhaiyao.config.settings import Settings
 from zhaiyao.data.codec import codec_from_json, codec_to_json
 from zhaiyao.data.pairs import SeenSources
 from zhaiyao.data.training_rows import TrainingRows
-from zhaiyao.io.atomic import atomic_write
+from zhaiyao.io.atomic import write_atomically
 from zhaiyao.results import Finding
 from zhaiyao.store.files import CHECKPOINT, read_inside
 from zhaiyao.store.migrations import ROW_SELECTIONS, migrate_checkpoint, migrate_tokenizer
@@ -84,8 +84,7 @@ def write_checkpoint(folder: Path, values: Mapping[str, Any]) -> None:
 
     tensors[_VALUES] = _as_tensor(json.dumps(values, default=extract_tensor).encode())
     tensors[_CHECKSUM] = _checksum(tensors)
-    with atomic_write(folder / CHECKPOINT) as temporary:
-        temporary.write_bytes(safetensors.torch.save(tensors))
+    write_atomically(folder / CHECKPOINT, safetensors.torch.save(tensors))
 
 
 def read_checkpoint(folder: Path) -> dict[str, Any]:

@@ -14,12 +14,12 @@ from typing import Any
 
 from zhaiyao.interrupts import uninterrupted
 from zhaiyao.io.atomic import (
-    atomic_write,
     explain_write_errors,
     flush,
     rename_into_place,
     temporary_files_of,
     temporary_path,
+    write_atomically,
 )
 from zhaiyao.io.permissions import create_file
 
@@ -44,8 +44,7 @@ def write_model_files(
                 create_file(temporary, replaces=path / name)
                 temporary.write_bytes(files[name])
                 flush(temporary)
-            with atomic_write(path / CONFIG) as temporary:
-                temporary.write_bytes(to_json(config, indent=2) + b"\n")
+            write_atomically(path / CONFIG, to_json(config, indent=2) + b"\n")
         except Exception:
             for temporary in temporaries.values():
                 temporary.unlink(missing_ok=True)

@@ -1,6 +1,5 @@
 """The folder that a training run writes: its lock, and what may be replaced or resumed."""
 
-import logging
 import math
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,8 +11,8 @@ from typing import Any
 from torch import Tensor
 
 from zhaiyao.distributed.launch import launch_id
-from zhaiyao.errors import InputError
-from zhaiyao.io.atomic import atomic_write, has_other_files, locked_folder
+from zhaiyao.errors import InputError, log
+from zhaiyao.io.atomic import has_other_files, locked_folder, write_atomically
 from zhaiyao.results import Validation
 from zhaiyao.store.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from zhaiyao.store.files import CHECKPOINT, HISTORY, LOGS, to_json
@@ -25,8 +24,6 @@ from zhaiyao.store.model_folder import (
     save_model,
 )
 from zhaiyao.store.weights import serialize_weights
-
-log = logging.getLogger(__name__)
 
 
 class RunFolder:
@@ -84,8 +81,8 @@ class RunFolder:
 
     def write(self, name: str, data: bytes) -> None:
         """Write a file that the model does not need. A failure is only a warning."""
-        with warning_on_write_error(), atomic_write(self.path / name) as temporary:
-            temporary.write_bytes(data)
+        with warning_on_write_error():
+            write_atomically(self.path / name, data)
 
     def _check_can_start(self, overwrite: bool, resume: bool) -> None:
         """Raise `InputError` unless a new run may write to the folder."""

@@ -1,9 +1,8 @@
 """Choosing the source and target columns: from the options, by their names, or by their content."""
 
-import logging
 from collections.abc import Collection, Sequence
 
-from zhaiyao.errors import InputError, suggest
+from zhaiyao.errors import InputError, log, suggest
 from zhaiyao.tables.cells import joined_text
 from zhaiyao.tables.column_stats import ColumnStats
 from zhaiyao.tables.names import (
@@ -16,8 +15,6 @@ from zhaiyao.tables.names import (
 )
 from zhaiyao.tables.options import Columns, ReadOptions
 from zhaiyao.tables.table import Table
-
-log = logging.getLogger(__name__)
 
 
 def choose_columns(

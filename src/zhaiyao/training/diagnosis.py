@@ -1,17 +1,14 @@
 """What went wrong in a run, its likely cause, and what to change."""
 
-import logging
 import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 from zhaiyao.config.settings import Settings
 from zhaiyao.data.training_rows import TrainingRows
-from zhaiyao.errors import count_of
+from zhaiyao.errors import count_of, log
 from zhaiyao.results import Event, Finding, Validation, score_name
 from zhaiyao.training.trainer import DIVERGED, Trainer
-
-log = logging.getLogger(__name__)
 
 _PERSISTENT_VALIDATIONS = 3  # in a row must show a problem before it is reported during training
 _FEW_ROWS = 500

@@ -4,7 +4,6 @@ Rows are divided among batches (gradient accumulation), among ranks (data parall
 micro-batches that fit the device's memory.
 """
 
-import logging
 import sys
 from collections.abc import Sequence
 from operator import itemgetter
@@ -25,10 +24,9 @@ from zhaiyao.contract import (
 )
 from zhaiyao.data.batches import micro_batches, slice_batch
 from zhaiyao.distributed.process_group import ProcessGroup
+from zhaiyao.errors import log
 from zhaiyao.memory import halve_on_out_of_memory
-from zhaiyao.models.precision import in_precision
-
-log = logging.getLogger(__name__)
+from zhaiyao.models.devices import in_precision
 
 
 class GradientAccumulator:

@@ -1,7 +1,6 @@
 """One run, from prepared data to a trained model: build the network, train it, tune and score."""
 
 import json
-import logging
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -15,7 +14,7 @@ from zhaiyao.data.codec import codec_to_json
 from zhaiyao.data.preparation import PreparedData
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.distributed.process_group import ProcessGroup
-from zhaiyao.errors import InputError
+from zhaiyao.errors import InputError, log
 from zhaiyao.inference.neural import Model
 from zhaiyao.models.backend import TorchBackend
 from zhaiyao.models.building import build_network
@@ -27,8 +26,6 @@ from zhaiyao.training.initialization import init_embeddings, init_from_model
 from zhaiyao.training.trainer import Trainer, ValidationResult
 from zhaiyao.training.tuning import MIN_TUNING_ROWS, TUNING_COST, tune_decoding
 from zhaiyao.training.validator import Validator
-
-log = logging.getLogger(__name__)
 
 
 class Run:

@@ -8,7 +8,7 @@ from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.errors import InputError
 from zhaiyao.inference.neural import Model
 from zhaiyao.interrupts import note_saved, uninterrupted
-from zhaiyao.io.atomic import atomic_write, explain_write_errors
+from zhaiyao.io.atomic import explain_write_errors, write_atomically
 from zhaiyao.models.building import all_finite
 from zhaiyao.report.pages import GENERATOR, REPORT, report_html
 from zhaiyao.report.tensorboard import remove_other_logs, tensorboard_log
@@ -82,6 +82,5 @@ def _write_reports(model: Model, folder: RunFolder, rows: TrainingRows, command:
         with explain_write_errors(examples):
             if examples.exists() and GENERATOR.encode() not in examples.read_bytes():
                 raise InputError(f"{examples} exists and is not a report, so none is written.")
-        with atomic_write(examples) as temporary:
-            temporary.write_text(page(), "utf-8", "replace")
+        write_atomically(examples, page().encode(errors="replace"))
         model.training = replace(training, examples=examples)

@@ -52,8 +52,8 @@ def check(
         pairs, findings, sample = rows.pairs, rows.findings, rows.pairs.sample(SAMPLE)
         lengths, copyable, baselines = _lengths(pairs, sample), None, {}
         if resolved.task.is_seq2seq:
-            sides = [pair.targets[0] for pair in sample], [pair.source for pair in sample]
-            copyable = 100 * copied_fraction(*sides, choose_unit(sides[0]))
+            targets, sources = [p.targets[0] for p in sample], [p.source for p in sample]
+            copyable = 100 * copied_fraction(targets, sources, choose_unit(targets))
             baselines = Evaluator(Pairs.of(sample), Scorer.of(None, resolved.task)).baselines(
                 resolved.task
             )

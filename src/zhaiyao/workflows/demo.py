@@ -1,15 +1,13 @@
 """`demo`: train on a synthetic sample."""
 
-import logging
 from pathlib import Path
 
+from zhaiyao.errors import log
 from zhaiyao.inference.neural import Model
 from zhaiyao.results import OnProgress, ignore_progress
 from zhaiyao.tables.sample import HEADER, sample_table
 from zhaiyao.tables.writing import write_table
 from zhaiyao.workflows.train import train
-
-log = logging.getLogger(__name__)
 
 SAMPLE = "sample.xlsx"
 

@@ -1,6 +1,5 @@
 """`evaluate`: score a model's outputs on a table."""
 
-import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,14 +9,14 @@ from zhaiyao.data.findings import examine, hidden_rows
 from zhaiyao.data.pairs import Pairs
 from zhaiyao.data.preparation import build_dataset
 from zhaiyao.data.rows import read_rows
-from zhaiyao.errors import InputError
+from zhaiyao.errors import InputError, log
 from zhaiyao.evaluation.analysis import build_evaluation, build_lm_evaluation
 from zhaiyao.evaluation.evaluator import Evaluator, SystemScores
 from zhaiyao.inference.extractive import Extractive
 from zhaiyao.inference.loading import ModelLike, load, load_trained
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
-from zhaiyao.io.atomic import atomic_write, check_output_file
+from zhaiyao.io.atomic import check_output_file, write_atomically
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.metrics.inputs import Breaks, RougeUnit
 from zhaiyao.metrics.scoring import MetricNames, Scorer
@@ -34,8 +33,6 @@ from zhaiyao.results import (
 from zhaiyao.store.model_folder import read_history
 from zhaiyao.tables.options import ColumnNames, ReadOptions
 from zhaiyao.tables.reading import Data, input_files, read_table
-
-log = logging.getLogger(__name__)
 
 
 def evaluate(
@@ -109,16 +106,14 @@ def _write_report(
 
     training = model.training if isinstance(model, Model) else None
     history = training.history if training else read_history(Path(model.name))
-    with atomic_write(path) as temporary:
-        temporary.write_text(
-            report_html(model, evaluation, command, history, findings), "utf-8", "replace"
-        )
+    page = report_html(model, evaluation, command, history, findings)
+    write_atomically(path, page.encode(errors="replace"))
 
 
 def _perplexity(model: Model, rows: Pairs) -> Evaluation:
     lines = build_dataset(rows, model.codec)
-    seen, measure = rows.count_among(model.seen.sources), model.backend.total_loss(lines.batches())
-    return build_lm_evaluation(model, lines, len(rows), seen, measure)
+    seen, loss = rows.count_among(model.seen.sources), model.backend.total_loss(lines.batches())
+    return build_lm_evaluation(model, lines, len(rows), seen, loss)
 
 
 def _compare(

@@ -9,7 +9,7 @@ import torch
 from zhaiyao.errors import InputError, import_extra
 from zhaiyao.inference.loading import ModelLike, load_trained
 from zhaiyao.inference.neural import Model
-from zhaiyao.io.atomic import atomic_write, has_other_files, locked_folder
+from zhaiyao.io.atomic import has_other_files, locked_folder, write_atomically
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.models.onnx.backend import START_GRAPH, STEP_GRAPH
 from zhaiyao.store.files import WEIGHTS
@@ -43,8 +43,7 @@ def export(
             zip((START_GRAPH, STEP_GRAPH), (g.SerializeToString() for g in graphs), strict=True)
         )
         save_model(path, trained.record, parts, {EXPORTED: "int8" if int8 else "fp32"})
-        with atomic_write(path / REQUIREMENTS) as temporary:
-            temporary.write_text(_requirements(), "utf-8")
+        write_atomically(path / REQUIREMENTS, _requirements().encode())
     return load_trained(path)
 
 

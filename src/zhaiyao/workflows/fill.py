@@ -1,6 +1,5 @@
 """`fill`: train on the rows that have a target, and predict for the others."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from zhaiyao.config.tasks import Task
 from zhaiyao.data.options import DataOptions
 from zhaiyao.data.rows import targets_of
 from zhaiyao.distributed.launch import get_process_group
-from zhaiyao.errors import InputError, count_of
+from zhaiyao.errors import InputError, count_of, log
 from zhaiyao.inference.jobs import DecodeJob, Outputs
 from zhaiyao.inference.loading import ModelLike
 from zhaiyao.inference.sharding import run_decode_worker
@@ -26,8 +25,6 @@ from zhaiyao.tables.table import Table
 from zhaiyao.tables.writing import check_output
 from zhaiyao.workflows.table_prediction import TablePrediction, jobs_of
 from zhaiyao.workflows.training_job import RunOptions, training_job
-
-log = logging.getLogger(__name__)
 
 _DEFAULT_TIME = "5m"
 _BUDGET = {"training.time", "training.epochs", "training.steps"}
@@ -112,9 +109,9 @@ def _split(
     texts = ["" if targets else text for text, targets in pairs]
     if not any(texts):
         raise InputError(f"Every text in {table.name} has a target, so there is none to fill in.")
-    kept = None if keep_column is None else find_column(table, keep_column)
+    terms_column = None if keep_column is None else find_column(table, keep_column)
     blank: list[object] = [""] * table.width
     rows = [blank if text else row for text, row in zip(texts, table.rows, strict=True)]
-    layout = ReadOptions(column_labels(table, source, target))
-    labelled = replace(inputs, data=replace(table, rows=rows), read_options=layout)
-    return table, jobs_of(table, texts, task, kept), labelled
+    read_options = ReadOptions(column_labels(table, source, target))
+    labelled = replace(inputs, data=replace(table, rows=rows), read_options=read_options)
+    return table, jobs_of(table, texts, task, terms_column), labelled

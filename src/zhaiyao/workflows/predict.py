@@ -1,12 +1,11 @@
 """`predict`: add a model's outputs to a table."""
 
-import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from zhaiyao.distributed.launch import get_process_group
-from zhaiyao.errors import InputError
+from zhaiyao.errors import InputError, warn_of
 from zhaiyao.inference.jobs import DECODE_CHUNK_ROWS, DecodeJob, Outputs
 from zhaiyao.inference.loading import ModelLike, load
 from zhaiyao.inference.sharding import run_decode_worker
@@ -19,8 +18,6 @@ from zhaiyao.tables.reading import Data, input_files, read_documents, read_table
 from zhaiyao.tables.table import Table
 from zhaiyao.tables.writing import check_output
 from zhaiyao.workflows.table_prediction import TablePrediction, jobs_of
-
-log = logging.getLogger(__name__)
 
 
 def predict(
@@ -68,18 +65,17 @@ def predict(
     else:
         with reporting(on_progress):
             inputs, table = input_files(data, read_options), read_table(data, read_options)
-        for finding in table.findings:
-            log.warning("%s", finding)
+        warn_of(table.findings)
         columns = choose_columns(table, read_options, with_target=False)[0]
         terms_column = None if keep_column is None else find_column(table, keep_column)
         if inputs or len(table.names) > 1:  # a list of blank texts gives blank outputs
             check_has_text(table, columns)
 
-        def parts() -> Iterator[list[DecodeJob]]:
-            for part in table.chunks(DECODE_CHUNK_ROWS * process_group.world_size):
-                yield jobs_of(part, part.texts(columns), predictor.task, terms_column)
+        def chunks() -> Iterator[list[DecodeJob]]:
+            for chunk in table.chunks(DECODE_CHUNK_ROWS * process_group.world_size):
+                yield jobs_of(chunk, chunk.texts(columns), predictor.task, terms_column)
 
-        prediction = TablePrediction(table, parts, n_best, settings)
+        prediction = TablePrediction(table, chunks, n_best, settings)
     if out is not None:
         check_output(table, Path(out), overwrite, inputs)
     outputs: Outputs = []

@@ -1,13 +1,12 @@
 """`split`: split a table into a training file and a test file."""
 
-import logging
 from pathlib import Path
 
 import numpy as np
 
 from zhaiyao.data.rows import read_rows
 from zhaiyao.data.splitting import hold_out
-from zhaiyao.errors import InputError
+from zhaiyao.errors import InputError, warn_of
 from zhaiyao.io.files import suffix_of
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.progress import reporting
@@ -21,8 +20,6 @@ from zhaiyao.tables.writing import (
     sheets_left_out,
     write_table,
 )
-
-log = logging.getLogger(__name__)
 
 
 def split(
@@ -67,8 +64,7 @@ def split(
     parts = {train: table.select((~in_test).tolist()), test: table.select(in_test.tolist())}
     for path in parts:
         check_output(table, path, overwrite, inputs)
-    for finding in sheets_left_out(table):
-        log.warning("%s", finding)
+    warn_of(sheets_left_out(table))
     with as_private_as(inputs):
         for path, part in parts.items():
             write_table(part, path)

@@ -1,7 +1,6 @@
 """Prediction over a table's rows, chunk by chunk, which `predict` and `fill` share."""
 
 import hashlib
-import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -11,6 +10,7 @@ from pathlib import Path
 from zhaiyao.config.settings import DecodingSettings, split_terms
 from zhaiyao.config.tasks import Task
 from zhaiyao.distributed.process_group import ProcessGroup
+from zhaiyao.errors import warn_of
 from zhaiyao.inference.jobs import DecodeJob, Outputs
 from zhaiyao.inference.journal import journal_for
 from zhaiyao.inference.predictor import Predictor
@@ -24,8 +24,6 @@ from zhaiyao.tables.table import Table
 from zhaiyao.tables.writing import write_predictions
 from zhaiyao.text.constraints import Constraints
 from zhaiyao.text.tidying import tidy
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class TablePrediction:
         """
         with (
             raising_on_termination(),
-            sharded_decoder(process_group, predictor) as write,
+            sharded_decoder(process_group, predictor) as decoder,
             ExitStack() as stack,
         ):
             total, key = self._count_and_hash(predictor)
@@ -66,19 +64,16 @@ class TablePrediction:
                 journal = stack.enter_context(journal_for(Path(out), key))
 
             def rows() -> Iterator[list[Prediction]]:
-                for found in predictor.decode_chunks(
-                    self.chunks(), total, self.n_best, self.settings, journal, write
+                for outputs in predictor.decode_chunks(
+                    self.chunks(), total, self.n_best, self.settings, journal, decoder
                 ):
-                    on_rows(found)
-                    yield from found
+                    on_rows(outputs)
+                    yield from outputs
 
             if out is None:
                 deque(rows(), 0)
                 return
-            for finding in write_predictions(
-                self.table, rows(), Path(out), confidence, self.n_best
-            ):
-                log.warning("%s", finding)
+            warn_of(write_predictions(self.table, rows(), Path(out), confidence, self.n_best))
 
     def _count_and_hash(self, predictor: Predictor) -> tuple[int, str]:
         """Return the number of rows with a text, and a hash of all that the outputs depend on.

@@ -1,6 +1,5 @@
 """The steps of training that `train` and `fill` share: settings, rows, and the run itself."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -18,7 +17,7 @@ from zhaiyao.data.pairs import SeenSources
 from zhaiyao.data.preparation import PreparedData, prepare, prepare_resumed
 from zhaiyao.data.training_rows import RowSelection, TrainingRows, choose_rows
 from zhaiyao.distributed.launch import get_process_group, restarted
-from zhaiyao.errors import InputError, count_of
+from zhaiyao.errors import InputError, count_of, log, warn_of
 from zhaiyao.inference.loading import ModelLike, load_trained
 from zhaiyao.inference.neural import Model
 from zhaiyao.interrupts import raising_on_termination
@@ -32,8 +31,6 @@ from zhaiyao.store.migrations import has_same_rows
 from zhaiyao.store.run_folder import RunFolder
 from zhaiyao.training.run import Run
 from zhaiyao.workflows.autosave import train_and_save
-
-log = logging.getLogger(__name__)
 
 
 class RunOptions(NamedTuple):
@@ -102,8 +99,7 @@ class TrainingJob:
         models = [Path(name, WEIGHTS) for name in (self._out, earlier and earlier.name) if name]
         with as_private_as([*inputs.files, *models]):
             rows, prepared = self._resume(inputs, checkpoint) if checkpoint else self._begin(inputs)
-            for finding in prepared.truncations:
-                log.warning("%s", finding)
+            warn_of(prepared.truncations)
             with reporting_only(TrainingProgress, Validation):
                 model = self._train(rows, prepared, command)
         model.identity = self._process_group.broadcast(lambda: model.identity)  # set by saving

@@ -56,8 +56,18 @@ def predict(
                 print(*(format_line(outputs, rows.confidence) for outputs in found), sep="\n")
 
     options = vars(rows) | vars(table) | decoding_keywords(decoding)
-    options |= {"n_best": n_best, "document": document, "device": device, "overwrite": overwrite}
     with progress_shown() as on_progress:
-        zhaiyao.predict(model, data, out, on_progress=on_progress, on_rows=show, **options)
+        zhaiyao.predict(
+            model,
+            data,
+            out,
+            on_progress=on_progress,
+            on_rows=show,
+            n_best=n_best,
+            document=document,
+            device=device,
+            overwrite=overwrite,
+            **options,
+        )
     if out:
         say(f"Wrote {count_of(sum(counts), 'row')} to {out}.")

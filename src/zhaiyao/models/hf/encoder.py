@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from zhaiyao.config.settings import ModelSettings
+from zhaiyao.models.devices import cpu_autocast, is_bf16_cpu
 from zhaiyao.models.encoded import additive_mask
-from zhaiyao.models.precision import cpu_autocast, is_bf16_cpu
 from zhaiyao.text.tokenization.pretrained import Pretrained, fetch_model, transformers
 
 _MAX_CACHED_ELEMENTS = 2**30  # of two bytes each

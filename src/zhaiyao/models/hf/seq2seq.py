@@ -9,8 +9,7 @@ from torch.nn.functional import cross_entropy
 
 from zhaiyao.config.settings import Settings
 from zhaiyao.contract import BOS, PAD, Batch, Loss, Step, map_arrays
-from zhaiyao.models.devices import to_device
-from zhaiyao.models.precision import cpu_autocast
+from zhaiyao.models.devices import cpu_autocast, to_device
 from zhaiyao.text.tokenization.pretrained import (
     DECODER_PROMPT,
     Pretrained,

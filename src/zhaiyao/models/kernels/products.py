@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear, pad
 
-from zhaiyao.models.precision import in_bf16
+from zhaiyao.models.devices import in_bf16
 
 _MAX_THIN_VECTORS = 8
 

@@ -1,6 +1,5 @@
 """Opening a workbook of any kind, and choosing the sheet that contains the table."""
 
-import logging
 import re
 import struct
 import zipfile
@@ -15,7 +14,7 @@ import python_calamine as calamine
 from xlrd.biffh import XLRDError
 from xlrd.compdoc import CompDocError
 
-from zhaiyao.errors import InputError
+from zhaiyao.errors import InputError, log
 from zhaiyao.io.files import InputFile, suffix_of
 from zhaiyao.io.text_files import TextFile
 from zhaiyao.limits import check_shape, check_size
@@ -31,8 +30,6 @@ from zhaiyao.tables.headers import count_known_names, find_header
 from zhaiyao.tables.names import name_key
 from zhaiyao.tables.options import ReadOptions
 from zhaiyao.tables.table import Sheet, Table, Worksheet
-
-log = logging.getLogger(__name__)
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _ENCRYPTED_XLSX = "EncryptedPackage".encode("utf-16-le")  # the name of its OLE stream

@@ -28,7 +28,17 @@ def numbers(count, seed):
         ("plain-lstm", NARROW | {"steps": 600, "teacher_forcing": 0.8, "init": "xavier"}),
         ("context-gru", NARROW | {"steps": 400}),
         ("additive-gru", NARROW),
-        ("additive-gru", NARROW | {"copying": True, "coverage": True, "feed": "concat"}),
+        (
+            "additive-gru",
+            NARROW
+            | {
+                "copying": True,
+                "coverage": True,
+                "feed": "concat",
+                "learning_rate": 0.01,
+                "steps": 500,
+            },
+        ),
         ("dot-bilstm", NARROW | {"encoder": 16}),
         ("dot-bilstm", NARROW | {"query": "current", "attention": "general", "feed": "concat"}),
         (

@@ -67,10 +67,10 @@ def tiny():
 
 @pytest.fixture(scope="session")
 def folder(tmp_path_factory, pairs):
-    """A model with the default settings that has learnt the sample."""
+    """The default network, which has learnt the sample from scratch."""
     path = tmp_path_factory.mktemp("trained") / "model"
     rows = [{"记录": source, "结论": target} for source, target in pairs]
-    zhaiyao.train(rows, path, source="记录", target="结论", steps=200, device="cpu")
+    zhaiyao.train(rows, path, source="记录", target="结论", steps=200, start_from="none")
     return path
 
 

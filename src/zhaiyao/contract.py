@@ -11,8 +11,8 @@ Token ids: four reserved ids, then the vocabulary, then the *extended vocabulary
 pointer-generator (See et al. 2017). Each row numbers the out-of-vocabulary (OOV) tokens of its own
 source from V upward, so that they can be copied.
 
-If the network has a pretrained encoder, a source id also carries the token's id in that encoder's
-vocabulary, in the bits from `ENCODER_ID_SHIFT` upward.
+A source id may carry a feature in the bits from `FEATURE_SHIFT` upward: the token's id in a
+pretrained encoder's vocabulary, or its word tag.
 
 A language model is a network that ignores its sources. Each of them is then a single EOS.
 """
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 PAD, UNK, BOS, EOS = range(4)
 RESERVED = 4  # the number of reserved ids
-ENCODER_ID_SHIFT = 32
+FEATURE_SHIFT = 32
 MAX_WORKERS = 4  # threads that each decode a batch. More would only wait for the GIL
 
 Item = TypeVar("Item")

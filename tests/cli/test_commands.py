@@ -22,7 +22,7 @@ def test_from_a_workbook_to_summaries_in_a_workbook(run):
     status, out, err = run("train", "parts/test.xlsx", "--out", "runs/a", *TINY)
     assert status == 0
     assert "正文 -> 摘要" in err
-    assert all(word in out for word in ("prediction", "runs/a", "lead (first"))
+    assert ("prediction" in out, "would rest on 3 rows" in err) == (True, True)
 
     result = json.loads(run("evaluate", "runs/a", "parts/test.xlsx", "--json").out)
     assert (result["rows"], result["seen_in_training"]) == (30, 30)
@@ -62,7 +62,7 @@ def test_text_stays_text_on_the_terminal(run):
     status, out, err = run("train", "[red].json", "--out", "[bold]", *TINY)
     assert (status, "\x1b" in out) == (0, False)
     assert "<s> [unk] [/b] :smile:" in out
-    assert "[bold]" in out
+    assert "[bold]" in err
     assert "[red].json" in err
 
 

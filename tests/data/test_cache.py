@@ -55,7 +55,7 @@ def test_a_second_run_takes_the_same_batches_and_warnings_from_it(
     expected, _ = train(settings=cut)
     assert not cache_folder.exists()
     warnings = caplog.messages.copy()
-    assert len(warnings) == 3  # the empty row, the few rows, and the cuts
+    assert len(warnings) == 2  # the empty row and the cuts
     large()
     assert train(settings=cut) == (expected, {"Tokenizing", "Encoding"})
     assert train(settings=cut) == (expected, set())

@@ -25,7 +25,13 @@ def test_confidence_and_flags_as_columns(run, folder, model, texts, save_csv):
     run("predict", folder, "a.xlsx", "--out", "b.xlsx", "--confidence", "--keep", "999mg")
     header, first, blank = openpyxl.load_workbook("b.xlsx").active.values
     (expected,) = model.predict(texts[:1], keep="999mg")
-    assert header[3:] == ("prediction_2", "confidence_2", "not_in_source")
-    assert first[3:] == (expected, round(expected.confidence, 3), "999mg")
+    assert header[3:] == ("prediction_2", "confidence_2", "not_in_source", "review")
+    assert first[3:] == (
+        expected,
+        round(expected.confidence, 3),
+        "999mg",
+        "; ".join(expected.review),
+    )
+    assert expected.review[0] == "not in source: 999mg"
     assert not any(blank[3:])
-    assert run("predict", "lead", "--text", "甲", "--confidence").out == "甲\t\t\n"
+    assert run("predict", "lead", "--text", "甲", "--confidence").out == "甲\t\t\t\n"

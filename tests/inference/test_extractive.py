@@ -42,3 +42,8 @@ def test_lead():
     assert lead.predict(texts, min_length=4) == ["甲乙。丙", "Dr. Li came. He"]
     with pytest.raises(InputError, match="does not apply"):
         lead.predict(texts, no_repeat_ngram=2)
+
+
+def test_lead_skips_a_greeting():
+    texts = ["您好！小区停水三天了。请处理。", "您好！"]
+    assert zhaiyao.load("lead").predict(texts) == ["小区停水三天了。", "您好！"]

@@ -9,7 +9,7 @@ import torch
 import zhaiyao
 from zhaiyao import InputError
 from zhaiyao.data.codec import Source
-from zhaiyao.inference.neural import _batches
+from zhaiyao.inference.decoding import BatchDecoder, _batches
 from zhaiyao.search.rules import Rules
 
 
@@ -132,6 +132,8 @@ def test_parallel_batches_give_the_same_text_and_restore_torchs_threads(folder, 
 @pytest.mark.parametrize(("beam", "length", "rows"), [(4, 48, 31), (256, 48, 1), (4, 4096, 16)])
 def test_long_sources_wide_beams_and_long_outputs_make_small_batches(model, beam, length, rows):
     settings = model.decoding.changed(beam=beam, batch_size=10**6)
-    most = model._max_batch_rows(settings, Rules(settings, length))
+    most = BatchDecoder(model.backend, model.codec)._max_batch_rows(
+        settings, Rules(settings, length)
+    )
     batches = _batches([Source([0] * 1024, [])] * 100, most, beam)
     assert max(map(len, batches)) == rows

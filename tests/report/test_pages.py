@@ -65,12 +65,20 @@ def test_language_models_and_translators_have_reports(pairs, tiny):
     small = {"embedding": 8, "decoder": 8, "valid_rows": 8}
     zhaiyao.train([text for text, _ in pairs[:60]], "lm", task="lm", steps=2, settings=small)
     assert headings(page_of("lm/report.html"))[:2] == ["Scores", "Training"]
-    zhaiyao.train(pairs[:60], "mt", task="translate", steps=2, settings=tiny)
+    zhaiyao.train(
+        pairs[:60],
+        "mt",
+        task="translate",
+        valid=pairs[60:70],
+        steps=2,
+        settings=tiny | {"valid_rows": 10},
+    )
     assert "BLEU by source length" in headings(page_of("mt/report.html"))
 
 
 def test_a_notebook_shows_tables_and_charts(raw_model, pairs):
-    assert raw_model._repr_html_().count("<svg") == 2
+    assert raw_model._repr_html_().count("<svg") == 1  # its eight rows give no score
+    assert zhaiyao.train(pairs[:10], steps=1)._repr_html_().count("<svg") == 2
     assert "50.0" in zhaiyao.rouge(["我爱北京"], ["我爱上海"])._repr_html_()
     assert "Median" in zhaiyao.check(pairs[:50])._repr_html_()
     assert "lead (first" in unescape(zhaiyao.evaluate(raw_model, pairs[:9])._repr_html_())

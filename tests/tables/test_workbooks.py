@@ -227,8 +227,8 @@ def test_new_columns_join_the_filter_under_a_wider_title():
     book.active.auto_filter.ref = "A2:B4"
     zhaiyao.predict("lead", save(book, "a.xlsx"), "b.xlsx", confidence=True)
     sheet = openpyxl.load_workbook("b.xlsx").active
-    assert (sheet.auto_filter.ref, sheet["C3"].value) == ("A2:E4", "甲。")
-    assert b"$A$2:$E$4" in parts_of("b.xlsx")["xl/workbook.xml"]
+    assert (sheet.auto_filter.ref, sheet["C3"].value) == ("A2:F4", "甲。")
+    assert b"$A$2:$F$4" in parts_of("b.xlsx")["xl/workbook.xml"]
 
 
 def test_new_columns_join_an_excel_table_or_a_warning_says_so(caplog):

@@ -217,7 +217,7 @@ def test_a_run_resumes_with_the_rows_of_the_version_that_began_it(pairs, tiny, m
     rows = [(f"<p>{source}</p>", target) for source, target in pairs[:300]]
     with monkeypatch.context() as older:
         older.setattr(
-            "zhaiyao.workflows.training_job.RowSelection", lambda: RowSelection(False, False)
+            "zhaiyao.workflows.training_job.RowSelection", lambda **_: RowSelection(False, False)
         )
         zhaiyao.train(rows, "m", time=2, steps=1, settings=tiny | {"valid_rows": 99})
     for steps in 2, 3:

@@ -36,7 +36,7 @@ def test_budgets_and_progress(pairs, tiny):
 def test_early_stopping_keeps_the_best_weights(tiny):
     rng = random.Random(0)
     noise = [["".join(rng.choices("甲乙丙丁戊己庚辛", k=n)) for n in (8, 4)] for _ in range(40)]
-    settings = tiny | {"embedding": 24, "decoder": 24}
+    settings = tiny | {"embedding": 24, "decoder": 24, "faithful": False}
     run = zhaiyao.train(
         noise[:32], "model", valid=noise[32:], settings=settings | {"epochs": "unset"}
     ).training

@@ -50,7 +50,7 @@ def test_fill_resumes_with_its_first_budget(rows, tiny, stop_at):
     rows = [row[1:] for row in rows[:40]]
     with pytest.raises(KeyboardInterrupt, match=r"saved in a\.model"):
         zhaiyao.fill(rows, "a.csv", settings=tiny, on_progress=stop_at(2))
-    assert (Path("a.csv").exists(), zhaiyao.load("a.model").settings.training.time) == (False, 300)
+    assert (Path("a.csv").exists(), zhaiyao.load("a.model").settings.training.time) == (False, 240)
     assert len(zhaiyao.fill(rows, "a.csv", resume=True, steps=4).predictions) == 8
 
 
@@ -58,11 +58,13 @@ def test_what_would_fail_is_refused_before_training(pairs):
     Path("taken.csv").write_text("mine")
     for data, out, message in [
         (pairs, "a.csv", "none to fill in"),
-        ([(source, "") for source, _ in pairs], "a.csv", "No row"),
+        ([(source, "") for source, _ in pairs], "taken.csv", "--overwrite"),
         ([*pairs, ("甲", "")], "taken.csv", "--overwrite"),
     ]:
         with pytest.raises(InputError, match=message):
             zhaiyao.fill(data, out)
+    with pytest.raises(InputError, match="No row"):
+        zhaiyao.fill([(source, "") for source, _ in pairs], "a.csv", start_from="none")
     assert [path.name for path in Path().iterdir()] == ["taken.csv"]
 
 

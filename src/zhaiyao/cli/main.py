@@ -20,7 +20,8 @@ COMMANDS = {
     "demo": "Train on a synthetic sample of Chinese notes, and show summaries and scores.",
     "fill": (
         "Learn from the rows that have a summary, and write one for each row that has "
-        "none.\n\nWith no budget, it trains for five minutes at most."
+        "none.\n\nWith no budget, it trains for four minutes at most. With no summaries to "
+        "learn from, the starter model writes them."
     ),
     "check": "Describe a table, and list what is wrong with it, before training on it.",
     "train": (

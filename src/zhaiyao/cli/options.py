@@ -90,7 +90,7 @@ class TrainingOptions:
     pretrained: str | None = None
     """A Hugging Face model's name or folder, to fine-tune or to use as the encoder."""
     start_from: str | None = None
-    """A model folder to fine-tune on new data."""
+    """A model folder to fine-tune, or `none`. For Chinese summaries the default is `starter`."""
     device: Device = "cpu"
     overwrite: Overwrite = False
 
@@ -121,6 +121,6 @@ class SettingsOptions:
 @dataclass(frozen=True, kw_only=True)
 class RowOptions:
     confidence: bool = False
-    """Add each row's confidence, and its quantities and codes that the source lacks."""
+    """Add each row's confidence, its quantities that the source lacks, and reasons to review it."""
     keep_column: str | None = None
     """A column of terms that each row's output must contain, separated by commas or semicolons."""

@@ -85,8 +85,8 @@ def _status(event: TrainingProgress | RowProgress | DataProgress) -> tuple[float
 
 def _validation_line(event: Validation) -> str:
     accuracy = "" if event.accuracy is None else f"  accuracy {event.accuracy:.1f}"
+    score = "" if event.too_few_rows else f"  {score_name(event.metric)} {event.score:.1f}"
     return (
-        f"epoch {event.epoch:.1f}  {event.seconds:.0f} s  validation loss {event.valid_loss:.2f}  "
-        f"{score_name(event.metric)} {event.score:.1f}{accuracy}"
-        + ("  best so far" if event.best else "")
+        f"epoch {event.epoch:.1f}  {event.seconds:.0f} s  validation loss {event.valid_loss:.2f}"
+        f"{score}{accuracy}" + ("  best so far" if event.best else "")
     )

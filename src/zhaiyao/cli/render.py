@@ -94,8 +94,13 @@ def show_training(training: Training | None, out: str | None) -> None:
         stdout.print()
         stdout.print(_example(example))
     stdout.print()
-    show_evaluation(training.validation)
-    show_cautions(training.validation.doubts)
+    if training.why_unscored:
+        say(training.why_unscored, "yellow")
+    else:
+        show_evaluation(training.validation)
+        if training.folds:
+            say(f"The scores are from {training.folds}-fold cross-validation.", "dim")
+        show_cautions(training.validation.doubts)
     for remedy, same in groupby(training.diagnosis, lambda finding: finding.remedy):
         say(" ".join([*(finding.message for finding in same), remedy]), "yellow")
     if out:

@@ -8,7 +8,7 @@ from zhaiyao.errors import InputError
 _RECURRENT_ONLY = "encoder decoder bidirectional first_state attention query feed layer_norm"
 _NEED_A_SOURCE = (
     "stop_words write_any shared_vocabulary cut encoder encoder_layers bidirectional first_state "
-    "attention query feed copying match_cues coverage whole_codes tune"
+    "attention query feed copying match_cues word_tags coverage whole_codes faithful tune"
 )
 _FIXED_BY_PRETRAINED = (
     f"{_RECURRENT_ONLY} min_rows min_count max_vocabulary shared_vocabulary embedding "
@@ -88,6 +88,8 @@ def _conflicts(settings: Settings) -> Iterator[str]:
         yield "A pretrained model has its own tokens. Leave the setting tokens out."
     if model.pretrained and not settings.task.is_seq2seq:
         yield "--pretrained is for summarizing and translating, and not for --task lm."
+    if model.word_tags and (settings.text.tokens != "characters" or model.pretrained):
+        yield "word_tags are for Chinese characters. Set tokens=characters, or word_tags=false."
     if not model.recurrent and model.embedding % model.heads:
         yield f"{model.heads} heads cannot share an embedding of {model.embedding} equally."
     if not settings.task.is_seq2seq:

@@ -1,9 +1,10 @@
 """The settings of a run that resumes from a checkpoint or fine-tunes an earlier model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from zhaiyao.config.resolving import Layer, UserSettings, apply_layers, resolve
 from zhaiyao.config.settings import Settings
+from zhaiyao.config.tasks import Task
 from zhaiyao.errors import InputError
 
 _BUDGET = "time", "epochs", "steps", "patience", "checkpoint_every"
@@ -34,24 +35,40 @@ def resumed_settings(initial: Settings, current: Settings, user: UserSettings) -
     return apply_layers(current, Layer("--resume", budget))
 
 
-def inherited_settings(earlier: Settings, user: UserSettings) -> Settings:
+def inherited_settings(
+    earlier: Settings, user: UserSettings, derived: Sequence[Layer] = ()
+) -> Settings:
     """Return an earlier model's settings, without its budget and what was fitted to its data."""
     reset: dict[str, object] = dict.fromkeys(_REFITTED) | {"freeze_vectors": False}
     if earlier.decoding.no_repeat_ngram:
         reset["no_repeat_ngram"] = None
     if earlier.task.condenses and (earlier.model.copying or earlier.model.family.is_pretrained):
         reset["whole_codes"] = None
+    if earlier.decoding.faithful:
+        reset["faithful"] = None
     if earlier.decoding.tune:
-        reset |= {"consensus": 0, "length_penalty": 1}
+        reset |= {"consensus": 0, "length_penalty": 1, "min_confidence": 0}
     before = apply_layers(earlier, Layer("--start-from", reset))
-    wanted = resolve(user, before)
+    wanted = resolve(user, before, derived)
     for name, key, old, new in _differences(before, wanted):
-        if not name.startswith(("training.", "decoding.")) and key not in _ADJUSTABLE:
+        if not _is_adjustable(name):
             raise InputError(
                 f"--start-from keeps a model's task, tokens and network, and it has {key}={old}, "
                 f"not {new}."
             )
     return wanted
+
+
+def suits_starter(user: UserSettings) -> bool:
+    """Return whether the user wants a summarizer, and has not chosen its tokens or its network."""
+    return not user.preset and all(
+        _is_adjustable(name) or (name, value) == ("task", Task.SUMMARIZE)
+        for name, value in user.values.items()
+    )
+
+
+def _is_adjustable(name: str) -> bool:
+    return name.startswith(("training.", "decoding.")) or name.rpartition(".")[2] in _ADJUSTABLE
 
 
 def _differences(old: Settings, new: Settings) -> Iterator[tuple[str, str, object, object]]:

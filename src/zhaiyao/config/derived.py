@@ -2,7 +2,7 @@
 
 import math
 
-from zhaiyao.config.resolving import Layer
+from zhaiyao.config.resolving import Layer, UserSettings
 from zhaiyao.config.settings import Settings
 from zhaiyao.config.tasks import Task
 
@@ -18,6 +18,13 @@ _LARGER_MODEL = {"embedding": 128, "decoder": 256, "sampled_softmax": 500, "lear
 _REGULARISED = {"dropout": 0.25, "token_dropout": 0.1, "weight_decay": 0.15}
 _EPOCHS_THAT_OVERFIT = 5
 _DEFAULT_EPOCHS, _MIN_STEPS = 14, 400
+
+_STARTER_BATCH_SIZE, _STARTER_LEARNING_RATE = 16, 0.003
+TITLE_LENGTH = 32  # characters: targets that are no longer on average are titles
+_TITLE_SOURCE = 384  # a title seldom needs more of its source
+_FEW_ROWS, _MANY_SUMMARIES = 400, {"learning_rate": 0.004, "dropout": 0.3}
+_TITLE_EPOCHS = {50: 12, 2000: 5, math.inf: 4}  # by the most rows
+_SUMMARY_EPOCHS = {50: 12, _FEW_ROWS: 6, math.inf: 10}
 
 
 def for_pretrained(model_type: str, task: object) -> Layer:
@@ -62,3 +69,24 @@ def for_rows(rows: int, tokens: int, settings: Settings) -> Layer:
         # Linear decay over a fixed number of epochs beats halving the rate on a plateau.
         values["epochs"] = max(_DEFAULT_EPOCHS, math.ceil(_MIN_STEPS / steps_per_epoch))
     return Layer("data size", values)
+
+
+def for_starter(rows: int, target_length: float, user: UserSettings) -> Layer:
+    """Return the defaults for fine-tuning the starter: a few epochs at a low rate.
+
+    `target_length` is the targets' mean, in characters.
+    """
+    values: dict[str, object] = {
+        "training.batch_size": _STARTER_BATCH_SIZE,
+        "learning_rate": _STARTER_LEARNING_RATE,
+        "warmup": 5,
+    }
+    is_title = target_length <= TITLE_LENGTH
+    if is_title:
+        values["max_source"] = _TITLE_SOURCE
+    elif rows > _FEW_ROWS:
+        values |= _MANY_SUMMARIES
+    if "training.steps" not in user.values:
+        epochs = _TITLE_EPOCHS if is_title else _SUMMARY_EPOCHS
+        values["epochs"] = next(count for most, count in epochs.items() if rows <= most)
+    return Layer("starter", values)

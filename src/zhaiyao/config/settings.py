@@ -176,6 +176,11 @@ class ModelSettings(Section):
     match_cues: bool = Field(
         False, description="Give attention features for n-grams that match the output so far."
     )
+    word_tags: bool = Field(
+        False,
+        description="Give the encoder each character's place in its word, and the word's part of "
+        "speech, from jieba.",
+    )
     coverage: bool = Field(False, description="Use coverage attention (See et al. 2017).")
     coverage_loss: float = Field(1.0, ge=0, description="The weight of the coverage loss.")
     layer_norm: bool = Field(
@@ -225,6 +230,11 @@ class ModelSettings(Section):
         if self.layer == "pretrained":
             return Family.PRETRAINED_SEQ2SEQ
         return Family.PRETRAINED_ENCODER if self.pretrained else Family.FROM_SCRATCH
+
+    @property
+    def has_source_features(self) -> bool:
+        """Whether a source id carries a feature in its high bits. See `contract`."""
+        return self.word_tags or self.family.has_encoder_ids
 
     @property
     def recurrent(self) -> bool:
@@ -389,6 +399,17 @@ class DecodingSettings(Section):
         False,
         description="Constrained decoding: numbers and codes are copied whole from the source. "
         "Unset: from the data.",
+    )
+    faithful: bool | None = Field(
+        False,
+        description="Reject outputs that are ill-formed, drop a negation or invent a name. If none "
+        "is left, extract the source's best clauses. Unset: from the data.",
+    )
+    min_confidence: float = Field(
+        0.0,
+        ge=0,
+        le=1,
+        description="With `faithful`, extract clauses in place of an output below this confidence.",
     )
     keep: Terms = Field(
         (),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from zhaiyao.config.settings import Settings
-from zhaiyao.contract import BOS, ENCODER_ID_SHIFT, EOS, RESERVED, Ids
+from zhaiyao.contract import BOS, EOS, FEATURE_SHIFT, RESERVED, Ids
 from zhaiyao.limits import MAX_TOKENS
 from zhaiyao.text.passages import PassageSelector, select_passages
 from zhaiyao.text.tokenization.base import Tokenizer
@@ -22,6 +22,7 @@ from zhaiyao.text.tokenization.pretrained_tokens import (
 )
 from zhaiyao.text.tokenization.tokenizers import load_tokenizer
 from zhaiyao.text.tokenization.vocabulary import Vocabulary
+from zhaiyao.text.words import stem_of, word_tags
 
 Tokens = Sequence[str]
 
@@ -36,6 +37,16 @@ class Source(NamedTuple):
     extension: list[str]  # its out-of-vocabulary (OOV) tokens, whose ids follow the vocabulary's
     prompt: Ids = np.array([BOS], np.int64)  # the decoder's first inputs
     prompt_tokens: Tokens = ()  # a language model's whole prompt, which its output starts with
+
+
+class Calibration(NamedTuple):
+    """A line from an output's mean token probability to its expected ROUGE-L, from 0 to 1."""
+
+    intercept: float = 0.0
+    slope: float = 1.0
+
+    def apply(self, probability: float) -> float:
+        return min(max(self.intercept + self.slope * probability, 0.0), 1.0)
 
 
 @dataclass(frozen=True)
@@ -81,9 +92,11 @@ class Codec:
 
     Attributes:
         vocabulary: that of the targets. It may be the same object as `source_vocabulary`.
-        usual_codes: names such as CT or 4S that may be generated even if the source lacks them.
+        allowed_codes: names such as CT or 4S that may be generated even if the source lacks them.
         selector: ranks the passages of a long source, for the setting `cut=passages`.
         short_source: a text of at most this many characters is returned as its own summary.
+        usual_words: words that a tagger takes for names, but that summaries often add.
+        calibration: turns probabilities into confidences. The default changes nothing.
     """
 
     text_tokenizer: TextTokenizer
@@ -93,6 +106,13 @@ class Codec:
     allowed_codes: Sequence[str] = ()
     selector: PassageSelector | None = None
     short_source: int = SHORT_SOURCE
+    usual_words: Sequence[str] = ()
+    calibration: Calibration = Calibration()  # noqa: RUF009
+
+    @cached_property
+    def word_stems(self) -> frozenset[str]:
+        """The stems of the tokens, by which a word that the vocabulary has whole is known."""
+        return frozenset(map(stem_of, self.vocabulary.tokens))
 
     @cached_property
     def placeholder_ids(self) -> list[int]:
@@ -116,7 +136,10 @@ class Codec:
             prompt = np.concatenate([start, self.vocabulary.encode(kept, [])])
             return Source(NO_SOURCE, extension=[], prompt=prompt, prompt_tokens=tokens)
         extension = self.vocabulary.oov_tokens(kept) if self.settings.model.copying else []
-        return Source(np.append(self.source_ids(kept, extension), EOS), extension)
+        ids = self.source_ids(kept, extension)
+        if self.settings.model.word_tags:
+            ids |= np.array(word_tags("".join(kept)), np.int64) << FEATURE_SHIFT
+        return Source(np.append(ids, EOS), extension)
 
     def source_ids(self, tokens: Tokens, extension: Tokens = ()) -> Ids:
         """Return the ids of source tokens, with a pretrained encoder's own ids in the high bits."""
@@ -124,7 +147,7 @@ class Codec:
         if self.settings.model.family.has_encoder_ids:
             ids |= (
                 np.array([cast(EncoderToken, token).id for token in tokens], np.int64)
-                << ENCODER_ID_SHIFT
+                << FEATURE_SHIFT
             )
         return ids
 
@@ -158,6 +181,8 @@ def codec_to_json(codec: Codec) -> dict[str, Any]:
         "usual_codes": codec.allowed_codes,
         "selector": codec.selector,
         "short_source": codec.short_source,
+        "usual_words": codec.usual_words,
+        "calibration": codec.calibration,
     }
 
 
@@ -177,4 +202,6 @@ def codec_from_json(
         allowed_codes=saved["usual_codes"],
         selector=PassageSelector(*saved["selector"]) if saved["selector"] else None,
         short_source=saved["short_source"],
+        usual_words=saved["usual_words"],
+        calibration=Calibration(*saved["calibration"]),
     )

@@ -20,6 +20,7 @@ from zhaiyao.errors import InputError
 from zhaiyao.io.disk_arrays import RaggedDiskArray
 from zhaiyao.io.files import InputFile
 from zhaiyao.io.text_files import TextFile
+from zhaiyao.text.faithfulness import usual_words
 from zhaiyao.text.passages import MAX_SELECTOR_ROWS, PassageSelector
 from zhaiyao.text.personal import anonymized
 from zhaiyao.text.quantities import frequent_new_names
@@ -28,11 +29,16 @@ from zhaiyao.text.tokenization.cleaning import Cleaner
 from zhaiyao.text.tokenization.pretrained import Pretrained
 from zhaiyao.text.tokenization.tokenizers import learn_tokenizer
 from zhaiyao.text.tokenization.vocabulary import Vocabulary
+from zhaiyao.text.units import choose_unit, split_units
+from zhaiyao.text.well_formed import is_well_formed
 
 _MAX_SAMPLE_ROWS, _MAX_SAMPLE_BYTES = 50_000, 10**8
 _MIN_SOURCE_LIMIT, _MAX_SOURCE_LIMIT = 256, 1024  # tokens, unless the user sets the limit
 _MAX_TARGET_LIMIT = 256
-_MAX_ROWS_FOR_CODES = 20_000
+_MAX_ROWS_FOR_CODES, _MAX_ROWS_FOR_WORDS, _MAX_ROWS_FOR_FORM = 20_000, 5000, 300
+_MIN_COPIED_SHARE = 0.35  # of the targets' characters or words
+_MIN_WELL_FORMED_SHARE = 0.5  # of the targets
+_MIN_COMPRESSION = 3  # the ratio of a source's length to a target's
 _MAX_REPEATING_SHARE = 0.05  # of the targets may repeat an n-gram of the size that is blocked
 _NGRAM_SIZES = range(6, 17)  # blocking shorter n-grams would garble numbers such as 10000
 
@@ -104,6 +110,10 @@ def build_codec(
         )
         whole_codes = settings.decoding.whole_codes or codes is not None
         settings = apply_layers(settings, Layer("data", {"whole_codes": whole_codes}))
+    words: list[str] = []
+    if settings.decoding.faithful:
+        rows = sample[:: len(sample) // _MAX_ROWS_FOR_WORDS + 1]
+        words = usual_words([pair.source for pair in rows], [pair.targets[0] for pair in rows])
     return Codec(
         text_tokenizer=tokenizer,
         source_vocabulary=source_vocabulary,
@@ -112,6 +122,7 @@ def build_codec(
         allowed_codes=codes or [],
         selector=selector,
         short_source=_short_source_length(sample),
+        usual_words=sorted({*words, *(earlier.usual_words if earlier else ())}),
     )
 
 
@@ -142,10 +153,39 @@ def with_limits(settings: Settings, tokenizer: TextTokenizer, corpus: Tokenized)
     return apply_layers(settings, Layer("data", values))
 
 
+def with_faithful(settings: Settings, sample: list[Pair]) -> Settings:
+    """Decide `faithful` if it is unset. Tokenizing the targets depends on it."""
+    if settings.decoding.faithful is not None:
+        return settings
+    return apply_layers(settings, Layer("data", {"faithful": _are_summaries(sample)}))
+
+
+def _are_summaries(rows: list[Pair]) -> bool:
+    """Return whether targets are well-formed text in their sources' words, and not labels or codes.
+
+    Only then can a clause of the source stand in for one.
+    """
+    rows = rows[:: len(rows) // _MAX_ROWS_FOR_FORM + 1]
+    unit = choose_unit([pair.targets[0] for pair in rows])
+    copied = total = 0
+    for _, source, (target, *_) in rows:
+        units = split_units(target, unit)
+        copied += sum(map(set(split_units(source, unit)).__contains__, units))
+        total += len(units)
+    well_formed = sum(is_well_formed(pair.targets[0], pair.source) for pair in rows)
+    return copied >= _MIN_COPIED_SHARE * total and well_formed >= _MIN_WELL_FORMED_SHARE * len(rows)
+
+
 def _short_source_length(sample: list[Pair]) -> int:
-    """Return a number of characters below nearly every source's, and at most a usual target's."""
-    source = np.percentile([len(pair.source) for pair in sample], 5, method="lower")
-    return int(min(source - 1, np.median([len("".join(pair.targets)) for pair in sample])))
+    """Return a usual target's number of characters.
+
+    Where targets are not much shorter than sources, it stays below nearly every source's.
+    """
+    sources = [len(pair.source) for pair in sample]
+    target = int(np.median([len("".join(pair.targets)) for pair in sample]))
+    if np.median(sources) >= _MIN_COMPRESSION * target:
+        return target
+    return int(min(np.percentile(sources, 5, method="lower") - 1, target))
 
 
 def _build_vocabularies(

@@ -1,7 +1,7 @@
 """From a corpus's tokens to a model's ids on disk, and from those to a dataset.
 
-Most rows are encoded by one array lookup. A row that must be truncated, or that has
-out-of-vocabulary (OOV) tokens to copy, goes through the `Codec`.
+Most rows are encoded by one array lookup. A row that must be truncated, that has
+out-of-vocabulary (OOV) tokens to copy, or that needs word tags, goes through the `Codec`.
 """
 
 from dataclasses import replace
@@ -37,6 +37,7 @@ def encode(corpus: Tokenized, codec: Codec, store: ArrayStore) -> ArrayStore:
         target_ids = list(mapped.with_affixes([BOS], [EOS]))
         needs_codec = (sources.lengths > text.max_source) | (targets.lengths > text.max_target)
         needs_codec[sources.row_ids[is_copied_oov[sources.values]]] = True
+        needs_codec |= settings.model.word_tags
         for row in np.flatnonzero(needs_codec).tolist():
             source = codec.source(corpus.decode(sources[row]))
             source_ids[row] = source.ids
@@ -57,5 +58,5 @@ def open_dataset(store: ArrayStore, codec: Codec) -> Dataset:
 def _id_arrays(store: ArrayStore, codec: Codec) -> tuple[RaggedDiskArray, RaggedDiskArray]:
     """Open the source and target arrays, in the smallest type that fits even OOV tokens' ids."""
     dtype = np.min_scalar_type(max(codec.vocab_sizes) + (codec.settings.text.max_source or 0))
-    source_dtype = np.int64 if codec.settings.model.family.has_encoder_ids else dtype
+    source_dtype = np.int64 if codec.settings.model.has_source_features else dtype
     return store.rows("sources", source_dtype), store.rows("targets", dtype)

@@ -180,9 +180,9 @@ def _few_rows(pairs: Pairs) -> Iterator[Finding]:
     if len(pairs) <= _FEW_ROWS:
         yield Finding(
             "few rows",
-            f"With only {count_of(len(pairs), 'row')}, a model learns little and its score is "
-            "rough.",
-            "A thousand or more do far better.",
+            f"With only {count_of(len(pairs), 'row')}, scores are rough.",
+            "More rows make a better model, above all in a language other than Chinese.",
+            serious=False,
         )
 
 

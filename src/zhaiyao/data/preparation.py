@@ -9,7 +9,13 @@ from zhaiyao.config.settings import Settings
 from zhaiyao.data.batches import Dataset
 from zhaiyao.data.cache import cached, derive_key
 from zhaiyao.data.codec import Codec, codec_from_json, codec_to_json
-from zhaiyao.data.codec_building import build_codec, train_tokenizer, training_sample, with_limits
+from zhaiyao.data.codec_building import (
+    build_codec,
+    train_tokenizer,
+    training_sample,
+    with_faithful,
+    with_limits,
+)
 from zhaiyao.data.encoding import encode, open_dataset
 from zhaiyao.data.pairs import Pairs
 from zhaiyao.data.tokenized import Tokenized
@@ -36,6 +42,7 @@ def prepare(rows: TrainingRows, settings: Settings, earlier: Codec | None = None
     For fine-tuning, the `earlier` model's tokenizer is kept and its vocabulary is extended.
     """
     sample = training_sample(rows.train)
+    settings = with_faithful(settings, sample)
     tokenizer = earlier.text_tokenizer if earlier else train_tokenizer(sample, settings)
     corpus = None  # the rows are not tokenized if the cache has all that is made from the tokens
 
@@ -44,7 +51,8 @@ def prepare(rows: TrainingRows, settings: Settings, earlier: Codec | None = None
         corpus = Tokenized(rows.train, tokenizer, settings, store.folder)
         codec = build_codec(corpus, sample, tokenizer, settings, earlier)
         # Held-out rows come from the same table, so their truncation is reported with the others'.
-        held_out = [Tokenized(rows.valid, tokenizer, settings)] if rows.held_out else []
+        is_apart = rows.held_out and not rows.folds
+        held_out = [Tokenized(rows.valid, tokenizer, settings)] if is_apart else []
         return {
             "codec": codec_to_json(codec),
             "filled": codec.settings.model_dump(include={"text", "decoding"}),
@@ -98,7 +106,12 @@ def build_dataset(
 
     if key:
         key = derive_key(
-            key, codec_to_json(codec), settings.task, settings.text, settings.model.copying
+            key,
+            codec_to_json(codec),
+            settings.task,
+            settings.text,
+            settings.model.copying,
+            settings.decoding.faithful,
         )
     return open_dataset(cached("ids", key, build).store, codec)
 

@@ -17,14 +17,7 @@ def hold_out(pairs: Pairs, count: int, seed: int, seen: SeenSources = SeenSource
     unless there are no others. Rows that it was validated on come first. Of the new rows, at least
     half are left to train on.
     """
-    _, cluster_of, sizes = np.unique(_clusters(pairs), return_inverse=True, return_counts=True)
-    if len(sizes) < 2:
-        raise InputError(
-            "The rows cannot be split in two: that takes at least two different sources, "
-            "in different groups."
-        )
-    order = array("q", range(len(sizes)))
-    random.Random(seed).shuffle(order)
+    cluster_of, sizes, order = _shuffled_clusters(pairs, seed)
     was_trained_on, was_held_out = (  # for each cluster
         np.bincount(cluster_of, isin_sorted(pairs.fingerprints, np.sort(hashes))) > 0
         for hashes in (seen.trained_on, seen.held_out)
@@ -46,11 +39,33 @@ def hold_out(pairs: Pairs, count: int, seed: int, seen: SeenSources = SeenSource
     return np.flatnonzero(np.isin(cluster_of, chosen or [order[sizes[order].argmin()]]))
 
 
+def split_folds(pairs: Pairs, count: int, seed: int) -> list[list[int]]:
+    """Return the row indices of up to `count` folds for cross-validation, of about equal size."""
+    cluster_of, _, order = _shuffled_clusters(pairs, seed)
+    folds: list[list[int]] = [[] for _ in range(min(count, len(order)))]
+    for cluster in order:
+        min(folds, key=len).extend(np.flatnonzero(cluster_of == cluster).tolist())
+    return list(map(sorted, folds))
+
+
 def hold_out_end(pairs: Pairs, count: int) -> Ids:
     """Return the indices of the last `count` rows, so that a running text stays in one piece."""
     if len(pairs) < 2:
         raise InputError("One line cannot be split in two. Break the text up, or give --valid.")
     return np.arange(len(pairs) - max(count, 1), len(pairs))
+
+
+def _shuffled_clusters(pairs: Pairs, seed: int) -> tuple[Ids, Ids, "array[int]"]:
+    """Return each row's cluster, each cluster's size, and the clusters in a random order."""
+    _, cluster_of, sizes = np.unique(_clusters(pairs), return_inverse=True, return_counts=True)
+    if len(sizes) < 2:
+        raise InputError(
+            "The rows cannot be split in two: that takes at least two different sources, "
+            "in different groups."
+        )
+    order = array("q", range(len(sizes)))
+    random.Random(seed).shuffle(order)
+    return cluster_of, sizes, order
 
 
 def _clusters(pairs: Pairs) -> Ids:

@@ -14,6 +14,7 @@ from zhaiyao.data.codec import TextTokenizer, Tokens
 from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.io.disk_arrays import Array, ArrayStore, Ragged, RaggedDiskArray
 from zhaiyao.limits import MAX_TOKENS
+from zhaiyao.text.faithfulness import without_invented_places
 from zhaiyao.text.personal import anonymized
 from zhaiyao.text.tokenization.vocabulary import TokenCounts
 
@@ -36,6 +37,11 @@ def tokenize_pairs(
     return tokenizer.cleaner.without_stop_words(split(sources)), split(targets)
 
 
+def _without_invented_places(pair: Pair) -> Pair:
+    """A target that names a place which its source lacks would teach guessing (Nan et al. 2021)."""
+    return pair._replace(targets=[without_invented_places(t, pair.source) for t in pair.targets])
+
+
 class Tokenized:
     """The tokens of some pairs, in temporary files in `folder`.
 
@@ -55,6 +61,8 @@ class Tokenized:
         # A pretrained encoder may have several ids for the same text, so its keys are (token, id).
         self._has_pieces = settings.model.family.has_encoder_ids
         for chunk in pairs.chunks("Tokenizing", _CHUNK_ROWS):
+            if settings.decoding.faithful:
+                chunk = list(map(_without_invented_places, chunk))
             sources, targets = tokenize_pairs(chunk, tokenizer, settings.task)
             self.sources.append(self._encode(sources))
             self.targets.append(self._encode(targets))

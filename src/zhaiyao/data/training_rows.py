@@ -1,7 +1,8 @@
 """The training and validation sets of a run."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,15 +10,16 @@ import numpy as np
 
 from zhaiyao.config.settings import Settings
 from zhaiyao.data.cache import cached, derive_key
-from zhaiyao.data.options import DataOptions
+from zhaiyao.data.options import LoadedData
 from zhaiyao.data.pairs import Hashes, Pairs, SeenSources, evenly_spaced, isin_sorted
-from zhaiyao.data.splitting import hold_out, hold_out_end
+from zhaiyao.data.splitting import hold_out, hold_out_end, split_folds
 from zhaiyao.io.disk_arrays import ArrayStore
 from zhaiyao.limits import MAX_ROWS
 from zhaiyao.results import Finding
 from zhaiyao.tables.options import Columns
 
 _HELD_OUT_SHARE = 0.1
+_FOLDS, _MAX_CROSS_VALIDATED_ROWS = 2, 400  # more folds would cost more than the run itself
 _VALID_ROWS_PER_SECOND = 8  # of a time budget, so that validation leaves time to train
 
 
@@ -28,10 +30,13 @@ class RowSelection(NamedTuple):
         tidy: remove HTML and hard line wraps from the texts.
         fixed_split: hold out the same rows whatever the time budget, and none that an earlier
             model was trained on.
+        cross_validate: with few rows and no validation table, train on all of them and score by
+            cross-validation.
     """
 
     tidy: bool = True
     fixed_split: bool = True
+    cross_validate: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,8 @@ class TrainingRows:
         seen_before: the sources that the model being fine-tuned has seen, if there is one.
         checksum: a hash of the texts of both sets and their order, whatever file they are in.
         key: their key in the cache, if they are cached.
+        folds: for cross-validation, the indices of each fold. `train` and `valid` are then the
+            same rows.
     """
 
     train: Pairs
@@ -57,6 +64,7 @@ class TrainingRows:
     selection: RowSelection
     checksum: str
     key: str | None
+    folds: Sequence[list[int]] = ()
 
     @cached_property
     def trained_on(self) -> Hashes:
@@ -82,10 +90,10 @@ class TrainingRows:
 
 
 def choose_rows(
-    inputs: DataOptions, settings: Settings, seen_before: SeenSources, selection: RowSelection
+    loaded: LoadedData, settings: Settings, seen_before: SeenSources, selection: RowSelection
 ) -> TrainingRows:
-    """Read the rows and warn of serious findings. Without a validation table, hold some out."""
-    rows, valid_table, digest, key = replace(inputs, tidy=selection.tidy).read(settings.task)
+    """Warn of the rows' serious findings. Without a validation table, hold some out."""
+    rows, valid_table, digest, key = loaded
     rows.warn()
     training = settings.training
     max_subset = max(int(_VALID_ROWS_PER_SECOND * training.time), 16) if training.time else MAX_ROWS
@@ -100,20 +108,24 @@ def choose_rows(
 
     def split(_: ArrayStore) -> object:
         count = min(round(_HELD_OUT_SHARE * len(rows.pairs)), max_valid)
-        if training.carry_state and inputs.group is None:
+        if training.carry_state and not len(rows.pairs.groups):
             return hold_out_end(rows.pairs, count).tolist()
         return hold_out(rows.pairs, count, training.seed, seen).tolist()
 
-    held_out = []
+    held_out, folds = [], []
     if valid_table:
         valid = Pairs.of(valid_table.at(pick(len(valid_table), max_valid)))
+    elif selection.cross_validate and len(rows.pairs) <= _MAX_CROSS_VALIDATED_ROWS:
+        folds = split_folds(rows.pairs, _FOLDS, training.seed)
+        valid, max_subset = rows.pairs, MAX_ROWS
     else:
         hashes = [hashlib.sha256(a.tobytes()).hexdigest() for a in (seen.trained_on, seen.held_out)]
         key = derive_key(key, training.seed, training.carry_state, max_valid, hashes)
         held_out = cached("split", key, split).metadata
         valid = Pairs.of(rows.pairs.at([held_out[i] for i in pick(len(held_out), max_valid)]))
+    contents = f"{digest} {held_out or folds} {valid.digest}"
     return TrainingRows(
-        train=rows.pairs if valid_table else rows.pairs.without(held_out),
+        train=rows.pairs if valid_table or folds else rows.pairs.without(held_out),
         valid=valid,
         valid_subset=(
             Pairs.of(valid.at(pick(len(valid), max_subset))) if len(valid) > max_subset else valid
@@ -123,6 +135,7 @@ def choose_rows(
         findings=rows.findings,
         seen_before=seen_before,
         selection=selection,
-        checksum=hashlib.sha256(f"{digest} {held_out} {valid.digest}".encode()).hexdigest(),
+        checksum=hashlib.sha256(contents.encode()).hexdigest(),
         key=key,
+        folds=folds,
     )

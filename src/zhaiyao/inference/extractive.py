@@ -1,4 +1,4 @@
-"""The extractive baselines, which need no training: a text's lead, or its central sentences.
+"""Models that need no training: they extract a text's lead, central sentences or best clauses.
 
 Their lengths are in units: characters of Chinese, and otherwise words.
 """
@@ -6,7 +6,7 @@ Their lengths are in units: characters of Chinese, and otherwise words.
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby, islice, pairwise
+from itertools import accumulate, filterfalse, groupby, islice, pairwise
 from statistics import median_high
 from typing import Any, ClassVar, Self
 
@@ -18,11 +18,13 @@ from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.limits import MAX_TOKENS
 from zhaiyao.results import Prediction
+from zhaiyao.text.clauses import best_clauses
 from zhaiyao.text.constraints import Constraints, contains_term, find_term
 from zhaiyao.text.quantities import quantities_in, safe_cut_index, unsupported
 from zhaiyao.text.sentences import first_sentence, join_sentences, split_sentences
 from zhaiyao.text.textrank import centrality
 from zhaiyao.text.units import Unit, choose_unit, count_units, split_units, unit_pattern
+from zhaiyao.text.well_formed import is_courtesy
 
 _MAX_SENTENCES = 10
 _SUPPORTED_OPTIONS = "beam", "min_length", "max_length", "seed", "batch_size", "keep", "ban"
@@ -92,7 +94,7 @@ class Extractive(Predictor):
 
 
 class Lead(Extractive):
-    """The lead baseline: the first sentence, or the first `max_length` units."""
+    """Lead baseline: the first sentence after any greeting, or the first `max_length` units."""
 
     kind = "lead"
     _name_with_length = "lead (first {length})"
@@ -103,7 +105,10 @@ class Lead(Extractive):
         if settings.max_length:
             return text
         if settings.min_length <= 1:
-            return first_sentence(text)
+            first = first_sentence(text)
+            if not is_courtesy(first):
+                return first
+            return next(filterfalse(is_courtesy, split_sentences(text)), first)
         cut = _end_of_units(text, settings.min_length, unit)
         # Never end inside a quantity.
         cut = next((end for start, end, _ in quantities_in(text) if start < cut < end), cut)
@@ -139,6 +144,32 @@ class TextRank(Extractive):
         if not settings.max_length:
             count = max(count, min(math.ceil(len(sentences) ** 0.5 / 2), _MAX_SENTENCES))
         return join_sentences([sentences[i] for i in sorted(ranking[:count])])
+
+
+class Clauses(Extractive):
+    """The source's best clauses, guided by any `drafts` from a network. See `best_clauses`."""
+
+    kind = "clauses"
+    drafts: Sequence[str] = ()
+
+    def _select(
+        self, text: str, unit: Unit, settings: DecodingSettings, constraints: Constraints
+    ) -> str:
+        clauses = best_clauses(text, unit, self.drafts, settings.max_length)
+        if count_units(clauses, unit) >= settings.min_length:
+            return clauses
+        return TextRank()._select(text, unit, settings, constraints)
+
+
+def extract_clauses(
+    job: DecodeJob, settings: DecodingSettings, drafts: Sequence[Prediction] = ()
+) -> Prediction:
+    """Return the best clauses in place of a network's outputs, with its best one's confidence."""
+    model = Clauses()
+    model.drafts = drafts
+    confidence = drafts[0].confidence if drafts else None
+    output = model._extract(job, settings)
+    return Prediction(output, confidence, output.truncated, extracted=True)
 
 
 def first_units(text: str, count: int, unit: Unit) -> str:

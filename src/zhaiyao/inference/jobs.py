@@ -19,6 +19,11 @@ class DecodeJob(NamedTuple):
     text: str
     constraints: Constraints = Constraints()
 
+    @property
+    def evidence(self) -> str:
+        """All that an output may take names from: the source, and the terms that it must keep."""
+        return "\n".join([self.text, *self.constraints.keep])
+
     def with_global_constraints(self, settings: DecodingSettings) -> Self:
         """Return the job with the `keep` and `ban` terms that the settings put on every row."""
         if not (settings.keep or settings.ban):

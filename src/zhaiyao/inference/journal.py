@@ -63,7 +63,11 @@ class Journal:
     def flush(self) -> None:
         if self._path and self._unwritten:
             rows = [
-                (i, [(output, output.confidence, output.truncated) for output in outputs], tokens)
+                (
+                    i,
+                    [(text, text.confidence, text.truncated, text.extracted) for text in outputs],
+                    tokens,
+                )
                 for i, (outputs, tokens) in self._unwritten.items()
             ]
             with explain_write_errors(self._path):

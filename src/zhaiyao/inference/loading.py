@@ -9,6 +9,7 @@ from zhaiyao.errors import InputError
 from zhaiyao.inference.extractive import Lead, TextRank
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
+from zhaiyao.inference.starter import STARTER, Starter
 from zhaiyao.store.model_folder import load_model
 
 ModelLike: TypeAlias = Predictor | str | os.PathLike[str]
@@ -21,6 +22,7 @@ def _from_hub(name: str, device: str) -> Predictor:
 
 
 MODEL_KINDS: dict[str, Callable[[str, str], Predictor]] = {
+    STARTER: lambda name, device: Starter.load(device),
     "lead": lambda name, device: Lead(),
     "textrank": lambda name, device: TextRank(),
     "hf:NAME": _from_hub,

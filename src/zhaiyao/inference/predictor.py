@@ -1,7 +1,8 @@
 """`Predictor`, the base class of every kind of model, trained or not."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from zhaiyao.config.settings import DecodingSettings
@@ -10,6 +11,7 @@ from zhaiyao.data.pairs import SeenSources
 from zhaiyao.errors import InputError
 from zhaiyao.inference.jobs import DecodeFunction, DecodeJob, DecodeResult, Outputs
 from zhaiyao.inference.journal import Journal
+from zhaiyao.inference.review import review_reasons
 from zhaiyao.inference.row_warnings import RowWarnings
 from zhaiyao.limits import MAX_BEAM, check_lengths
 from zhaiyao.progress import report
@@ -36,6 +38,8 @@ class Predictor(ABC):
         decoding: its default decoding settings.
         columns: the columns that it was trained on.
         seen: hashes of the sources that it was trained or validated on.
+        max_source: the most tokens of a source that it reads.
+        usual_words: see `Codec`.
     """
 
     name: str
@@ -44,6 +48,8 @@ class Predictor(ABC):
     decoding = DecodingSettings()
     columns = Columns()
     seen = SeenSources()
+    max_source: float = math.inf
+    usual_words: Collection[str] = ()
 
     def predict(self, texts: Texts, **decoding: Any) -> list[Prediction]:
         """Return an output for each text. Keywords such as `beam=4` change decoding settings."""
@@ -103,7 +109,7 @@ class Predictor(ABC):
         results = _decode_chunk(
             self.decode_batches, jobs, n, settings, finished={}, on_batch=lambda _: None
         )
-        self._flag_unsupported(jobs, results)
+        self._annotate(jobs, results, settings)
         return results
 
     def decode_chunks(
@@ -141,7 +147,7 @@ class Predictor(ABC):
                 decoder or self.decode_batches, jobs, n, settings, finished, on_batch
             )
             if warn:
-                self._flag_unsupported(jobs, results)
+                self._annotate(jobs, results, settings)
                 row_warnings.add(jobs, results)
             yield [result.outputs for result in results]
             offset += len(jobs)
@@ -164,11 +170,26 @@ class Predictor(ABC):
         A result has `n` distinct outputs where possible. The caller trims or pads it to `n`.
         """
 
-    def _flag_unsupported(self, jobs: Sequence[DecodeJob], results: Sequence[DecodeResult]) -> None:
-        """Set each output's `not_in_source`: the quantities and codes that its source lacks."""
+    def _annotate(
+        self, jobs: Sequence[DecodeJob], results: Sequence[DecodeResult], settings: DecodingSettings
+    ) -> None:
+        """Set each output's `not_in_source` and `review`."""
         for job, result in zip(jobs, results, strict=True):
+            job = job.with_global_constraints(settings)
             for output in filter(None, result.outputs):
                 output.not_in_source = not_in_source(output, job.text, self.task.is_cross_lingual)
+                output.review = list(
+                    review_reasons(
+                        output,
+                        job,
+                        is_summary=self.task.condenses,
+                        source_is_cut=result.source_tokens > self.max_source,
+                        constraints_met=job.constraints == Constraints()
+                        or job.constraints.met_by(self.strip_prompt(job.text, output)),
+                        must_be_well_formed=bool(settings.faithful),
+                        usual_words=self.usual_words,
+                    )
+                )
 
 
 def first_distinct(outputs: Iterable[Prediction], n: int) -> list[Prediction]:

@@ -74,3 +74,20 @@ class Embedding(nn.Module):
         if self._tied:
             vectors = vectors * _TIED_STD / vectors.square().mean().sqrt()
         self.tokens[ids] = vectors
+
+
+class TagEmbedding(nn.Module):
+    """Adds the embedding of one of `size` tags to each embedded token."""
+
+    def __init__(self, size: int, width: int) -> None:
+        super().__init__()
+        self.tags = nn.Parameter(_TAG_STD * torch.randn(size, width))
+
+    def forward(self, embedded: Embedded, tags: Tensor) -> Embedded:
+        """Add tags [B, S]. Each distinct pair of a vector and a tag is still stored once."""
+        lookup, size = nn.functional.embedding, len(self.tags)
+        if torch.compiler.is_exporting():
+            return Embedded.from_vectors(embedded.vectors() + lookup(tags, self.tags))
+        keys, indices = unique_with_inverse(embedded.indices * size + tags)
+        table = lookup(keys // size, embedded.table) + lookup(keys % size, self.tags)
+        return Embedded(table, indices)

@@ -67,7 +67,11 @@ def run_sequence(layer: nn.RNNBase, inputs: Tensor, state: LayerState) -> tuple[
 
 
 def run_padded(
-    directions: Sequence[nn.RNNBase], embedded: Embedded, lengths: Tensor, need_cell: bool
+    directions: Sequence[nn.RNNBase],
+    embedded: Embedded,
+    lengths: Tensor,
+    need_cell: bool,
+    scan: bool = True,
 ) -> tuple[Tensor, LayerState]:
     """Run the D directions (one or two) of a layer over right-padded rows, from a zero state.
 
@@ -78,6 +82,7 @@ def run_padded(
         embedded: the inputs [B, S, E].
         lengths: [B] the number of real tokens in each row.
         need_cell: if False, the state's cell may be None even for an LSTM.
+        scan: whether an LSTM on a CPU runs on `lstm_scan`, and not on torch's kernel.
 
     Returns:
         The outputs [B, S, D * H], and the state [B, D * H] after each row's last real token.
@@ -92,7 +97,7 @@ def run_padded(
     inputs = [Embedded(table, embedded.indices.gather(1, order)) for order in orders]
     is_lstm, cells = isinstance(directions[0], nn.LSTM), None
     with full_precision(table):
-        if is_lstm and on_host(table):
+        if scan and is_lstm and on_host(table):
             outputs, cells = _scan_lstms(directions, inputs, lengths)
             cells = cells.transpose(0, 1).flatten(1)
         else:

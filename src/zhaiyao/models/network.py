@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from zhaiyao.config.settings import Settings
-from zhaiyao.contract import ENCODER_ID_SHIFT, PAD, UNK, Batch, Loss, Step, map_arrays
+from zhaiyao.contract import FEATURE_SHIFT, PAD, UNK, Batch, Loss, Step, map_arrays
 from zhaiyao.models.copying import mixture_log_prob, mixture_probs
 from zhaiyao.models.decoder import Decoder, DecoderMemory, DecoderOutput, DecoderState
 from zhaiyao.models.devices import to_device
-from zhaiyao.models.embedding import Embedded, Embedding
+from zhaiyao.models.embedding import Embedded, Embedding, TagEmbedding
 from zhaiyao.models.encoded import Encoded
 from zhaiyao.models.hf.encoder import PretrainedEncoder
 from zhaiyao.models.matches import NUM_REPEAT_TAGS, repeat_tags
@@ -22,6 +22,7 @@ from zhaiyao.models.output import Output
 from zhaiyao.models.recurrent import RecurrentEncoder
 from zhaiyao.models.transformer import TransformerEncoder
 from zhaiyao.text.tokenization.pretrained import Pretrained
+from zhaiyao.text.words import NUM_WORD_TAGS
 
 _UNIFORM_BOUND = 0.08  # as in Sutskever et al. 2014
 
@@ -61,6 +62,7 @@ class Seq2Seq(nn.Module):
         self.decoder = Decoder(model, self._has_source)
         self.output = Output(model, self.decoder.feature_size, output_size)
         self._init_weights()
+        self.word_tags = TagEmbedding(NUM_WORD_TAGS, model.embedding) if model.word_tags else None
         self.reader = PretrainedEncoder(model, pretrained) if pretrained else None
 
     @property
@@ -72,16 +74,15 @@ class Seq2Seq(nn.Module):
         if not self._has_source:
             empty = self.embedding.tokens.new_zeros(sources.size(0), 0, 0)
             return self.decoder.start(sources, Encoded(empty, empty))
-        if self.reader:
-            encoder_ids, sources = (
-                sources >> ENCODER_ID_SHIFT,
-                sources & ((1 << ENCODER_ID_SHIFT) - 1),
-            )
+        if self._settings.has_source_features:
+            features, sources = sources >> FEATURE_SHIFT, sources & ((1 << FEATURE_SHIFT) - 1)
         tags = repeat_tags(sources) if self._settings.match_cues else None
         mask = sources != PAD
         embedded = self.embeddings[0](sources, tags)
         if self.reader:
-            embedded = Embedded.from_vectors(embedded.vectors() + self.reader(encoder_ids, mask))
+            embedded = Embedded.from_vectors(embedded.vectors() + self.reader(features, mask))
+        if self.word_tags:
+            embedded = self.word_tags(embedded, features)
         return self.decoder.start(sources, self.encoder(embedded, mask))
 
     def loss(

@@ -28,6 +28,8 @@ class RecurrentEncoder(nn.Module):
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
         self._need_cell = settings.first_state == "final"
+        # Word tags leave few repeated inputs for `lstm_scan` to share, so torch's kernel is faster.
+        self._scan = not settings.word_tags
         input_sizes = [settings.embedding] + [settings.encoded_size] * (settings.encoder_layers - 1)
         self.layers = nn.ModuleList(
             nn.ModuleList(
@@ -44,7 +46,9 @@ class RecurrentEncoder(nn.Module):
         """Encode embedded sources [B, S, E], whose mask [B, S] is True at real tokens."""
         finals: list[LayerState] = []
         for directions in cast(list[list[nn.RNNBase]], self.layers):
-            states, final = run_padded(directions, embedded, mask.sum(1), self._need_cell)
+            states, final = run_padded(
+                directions, embedded, mask.sum(1), self._need_cell, self._scan
+            )
             finals.append(final)
             if len(finals) < len(self.layers):
                 embedded = Embedded.from_vectors(_variational_dropout(self.between, states))

@@ -40,6 +40,7 @@ class Validation:
     metric: str
     accuracy: float | None
     symptoms: list[str]
+    too_few_rows: bool = False  # for `score` to mean anything
 
 
 @dataclass(frozen=True)

@@ -8,21 +8,30 @@ class Prediction(str):
     """A generated text, with attributes that say whether it needs a closer look.
 
     Attributes:
-        confidence: the geometric mean of its tokens' probabilities, from a trained model.
+        confidence: from a trained model. A summarizer's is calibrated: it is the ROUGE-L, from 0 to
+            1, to expect. Any other is the geometric mean of its tokens' probabilities.
         not_in_source: its quantities and codes that the source lacks.
         truncated: whether decoding stopped at the length limit.
+        extracted: whether it is clauses of the source, in place of a network's rejected outputs.
+        review: the reasons why a person should check it, if there are any.
     """
 
     confidence: float | None
     not_in_source: list[str]
     truncated: bool
+    extracted: bool
+    review: list[str]
 
     def __new__(
-        cls, text: str = "", confidence: float | None = None, truncated: bool = False
+        cls,
+        text: str = "",
+        confidence: float | None = None,
+        truncated: bool = False,
+        extracted: bool = False,
     ) -> Self:
         prediction = super().__new__(cls, text)
         prediction.confidence, prediction.not_in_source = confidence, []
-        prediction.truncated = truncated
+        prediction.truncated, prediction.extracted, prediction.review = truncated, extracted, []
         return prediction
 
 

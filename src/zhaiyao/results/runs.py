@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from zhaiyao.errors import count_of
 from zhaiyao.results.display import Displayed
 from zhaiyao.results.events import Validation
 from zhaiyao.results.outputs import Prediction
@@ -23,6 +24,7 @@ class Training(Displayed):
         validation: the evaluation of the weights that were kept.
         diagnosis: what went wrong. It is empty if the run was healthy.
         examples: the path of the report that shows example rows, if one was written.
+        folds: the number of folds, if `validation` is by cross-validation.
     """
 
     steps: int
@@ -36,13 +38,27 @@ class Training(Displayed):
     validation: Evaluation
     diagnosis: list[Finding]
     examples: Path | None = None
+    folds: int = 0
+
+    @property
+    def why_unscored(self) -> str | None:
+        """Why the scores are not shown, if too few rows were validated on."""
+        if not self.validation.too_few_rows:
+            return None
+        return (
+            f"No score is given, since it would rest on {count_of(self.validation.rows, 'row')}. "
+            "Read the outputs, or label more rows."
+        )
 
 
 @dataclass(frozen=True)
 class Filled:
-    """The result of `fill`: the table and model folder it wrote, and predictions by row number."""
+    """The result of `fill`: the table and model folder it wrote, and predictions by row number.
+
+    With no labelled rows to learn from, the starter predicts, and `model` and `training` are None.
+    """
 
     out: Path
-    model: Path
+    model: Path | None
     predictions: dict[int, Prediction] = field(repr=False)
-    training: Training
+    training: Training | None

@@ -8,6 +8,7 @@ from zhaiyao.results.display import Displayed
 from zhaiyao.results.labels import SCORE_NAMES, score_name
 
 FEW_ROWS = 50
+_MIN_SCORED_ROWS = 10
 
 _MAIN_SCORES = "perplexity", "bleu", "rougeL", "chrf", "bleu_k"
 _SIGNIFICANCE_LEVEL = 0.05
@@ -135,6 +136,11 @@ class Evaluation(Scores):
     by_length: list[Band] = field(default_factory=list, repr=False)
     examples: list[Example] = field(repr=False)
     samples: dict[str, list[Example]] = field(default_factory=dict, repr=False)
+
+    @property
+    def too_few_rows(self) -> bool:
+        """Whether the scores mean so little that a training run does not show them."""
+        return self.rows < _MIN_SCORED_ROWS and not self.tokens
 
     @property
     def verdicts(self) -> list[str]:

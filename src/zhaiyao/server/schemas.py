@@ -57,7 +57,7 @@ class PredictRequest(Options):
     n_best: int = Field(
         1, ge=1, le=MAX_HYPOTHESES, description="Outputs for each text, in `details`."
     )
-    details: bool = Field(False, description="Add each output's confidence and `not_in_source`.")
+    details: bool = Field(False, description="Add each output's confidence and reasons for review.")
     trace: bool = Field(False, description="Add each output's alignment with its source.")
 
 
@@ -65,6 +65,7 @@ class Output(BaseModel):
     text: str
     confidence: float | None
     not_in_source: list[str]
+    review: list[str]
     parts: list[Part] | None = None
 
 

@@ -37,7 +37,7 @@ from zhaiyao.tables.formats.workbooks.writing import check_fits
 from zhaiyao.tables.options import ReadOptions
 from zhaiyao.tables.reading import read_table
 from zhaiyao.tables.table import Table
-from zhaiyao.tables.writing import TABLE_SUFFIXES, write_predictions
+from zhaiyao.tables.writing import DETAILS, TABLE_SUFFIXES, write_predictions
 from zhaiyao.workflows.table_prediction import jobs_of
 
 _MAX_CELLS = 5 * 10**6
@@ -162,7 +162,7 @@ def _write_output(
     with tempfile.TemporaryDirectory() as folder, lowered_limits(MAX_UNPACKED, _MAX_CELLS):
         path = Path(folder, f"table.{_output_name(query).rpartition('.')[2]}")
         write_warnings = write_predictions(
-            table, [result.outputs for result in results], path, query.confidence
+            table, [result.outputs for result in results], path, DETAILS if query.confidence else ()
         )
         file = base64.b64encode(path.read_bytes()).decode()
     row_warnings = model.row_warnings(settings).add(jobs, results).findings()

@@ -35,6 +35,7 @@ def add_text_routes(app: FastAPI, model: Predictor, batcher: Batcher) -> None:
                     text=output,
                     confidence=output.confidence,
                     not_in_source=output.not_in_source,
+                    review=output.review,
                     parts=align(model, job.text, output) if request.trace else None,
                 )
                 for output in result.outputs

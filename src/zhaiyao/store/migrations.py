@@ -19,7 +19,11 @@ from zhaiyao.text.tokenization.pretrained import DECODER_PROMPT, ENCODER_DECODER
 FORMAT_VERSION = 2
 
 # A checkpoint's `rows_version` identifies how its run chose training and validation rows.
-ROW_SELECTIONS = {1: RowSelection(tidy=False, fixed_split=False), 2: RowSelection()}
+ROW_SELECTIONS = {
+    1: RowSelection(tidy=False, fixed_split=False),
+    2: RowSelection(),
+    3: RowSelection(cross_validate=True),
+}
 
 # Format 1 had one kind of network, and so no settings to tell it from others.
 _FORMAT_1_SETTINGS: dict[str, dict[str, object]] = {
@@ -84,6 +88,7 @@ def migrate_checksums(config: dict[str, Any], folder: Path) -> dict[str, Any]:
 def migrate_tokenizer(saved: dict[str, Any]) -> dict[str, Any]:
     """Return the contents of tokenizer.json with every key that it has today."""
     saved = {"cleaning": {}, "selector": None, "short_source": SHORT_SOURCE} | saved
+    saved = {"usual_words": [], "calibration": []} | saved
     # Amounts were once listed here too, beside names such as CT.
     saved["usual_codes"] = list(filter(is_name, saved.get("usual_codes", ())))
     config = saved.get("config", {})

@@ -7,7 +7,7 @@ from statistics import mean
 
 from zhaiyao.tables.cells import Grid, joined_text
 from zhaiyao.tables.headers import is_number
-from zhaiyao.tables.names import OUTPUT_NAME, name_key
+from zhaiyao.tables.names import is_output
 from zhaiyao.tables.table import Table
 from zhaiyao.text.overlap import overlap_above_chance
 
@@ -32,8 +32,8 @@ class ColumnStats:
     def lengths(self) -> dict[int, float]:
         """The mean length of each text column, by index. Numbers and predictions are left out."""
         lengths: dict[int, float] = {}
-        for column, name in enumerate(self.table.names):
-            if column not in self.nested and not OUTPUT_NAME.fullmatch(name_key(name)):
+        for column in range(len(self.table.names)):
+            if column not in self.nested and not is_output(self.table.names, column):
                 texts = list(islice(filter(None, self._texts([column])), _ROWS_FOR_LENGTH))
                 if not all(map(is_number, texts)):
                     lengths[column] = mean(map(len, texts))
@@ -61,6 +61,14 @@ class ColumnStats:
     def best_target(self, source: Sequence[int], columns: Sequence[int]) -> list[int]:
         """Choose among `columns` the shorter one whose texts are clearly taken from the source."""
         return _clear_winner(self._overlaps(source, columns))
+
+    def has_possible_target(self, source: Sequence[int]) -> bool:
+        """Return whether another column overlaps the source, or is a text that some rows lack."""
+        overlaps = self._overlaps(source, [i for i in self.lengths if i not in source])
+        return any(
+            overlap >= _MIN_OVERLAP or not all(self._texts([column]))
+            for column, overlap in overlaps.items()
+        )
 
     @cached_property
     def _rows(self) -> Grid:

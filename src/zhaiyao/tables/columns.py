@@ -17,6 +17,10 @@ from zhaiyao.tables.options import Columns, ReadOptions
 from zhaiyao.tables.table import Table
 
 
+class NoTargets(InputError):
+    """A table has a source column, and no column that could be its target."""
+
+
 def choose_columns(
     table: Table, options: ReadOptions, with_target: bool = True
 ) -> tuple[list[int], list[int]]:
@@ -137,14 +141,14 @@ def _detect_columns(
         elif source and not named_targets and not options.translation:
             target = stats.best_target(source, targets)
         if source and not targets:
-            raise InputError(
+            raise NoTargets(
                 f"{table.name} has texts but no targets. Add a column of them, or name a "
                 "line-aligned file with --target-file, or the separator with --separator. "
                 + _describe(table)
             )
     sides = {"source": source, "target": target} if with_target else {"source": source}
     if missing := [side for side, columns in sides.items() if not columns]:
-        raise InputError(
+        raise (NoTargets if source and not stats.has_possible_target(source) else InputError)(
             f"It is not clear which column of {table.name} is the "
             f"{', and which the '.join(missing)}. Give --{' and --'.join(missing)}. "
             + _describe(table)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
 from zhaiyao.text.units import UNSPACED
@@ -22,8 +23,8 @@ TARGET_NAMES = frozenset(
 ABSTRACT_NAMES = frozenset("summary abstract ab 摘要 论文摘要 内容摘要 文章摘要".split())
 TRANSLATION_NAMES = frozenset("translation 译文 翻译 譯文 翻譯".split())
 COMMON_NAMES = SOURCE_NAMES | TARGET_NAMES | ABSTRACT_NAMES | TRANSLATION_NAMES
-OUTPUT_NAME = re.compile(r"(?:prediction|confidence|notinsource)\d*")
-"""Matches the `name_key` of the columns that zhaiyao adds."""
+_OUTPUT_NAME = re.compile(r"(?:prediction|confidence|notinsource)\d*")
+_REVIEW_NAME = re.compile(r"review\d*")
 
 # The last word of a name says what kind of thing its column contains.
 _CHINESE_ENDINGS = tuple(
@@ -61,6 +62,13 @@ def role_key(name: str) -> str:
     So 正文（必填） is 正文, and Source-文献来源, which is a journal, is not taken for a source.
     """
     return name_key(_strip_remarks(name)) if len(name) <= _MAX_NAME_LENGTH else ""
+
+
+def is_output(names: Sequence[str], column: int) -> bool:
+    """Return whether zhaiyao added a column. `review` counts only after another that it added."""
+    if column and _REVIEW_NAME.fullmatch(name_key(names[column])):
+        column -= 1
+    return bool(_OUTPUT_NAME.fullmatch(name_key(names[column])))
 
 
 def is_label(name: str) -> bool:

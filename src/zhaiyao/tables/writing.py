@@ -18,6 +18,9 @@ from zhaiyao.text.lines import as_line
 TABLE_SUFFIXES = tuple(suffix for suffix, writer in WRITERS.items() if not writer.needs_xlsx_input)
 """The extensions of the formats in which any table can be written."""
 
+DETAILS = "confidence", "not_in_source", "review"
+"""The columns that `--confidence` adds."""
+
 
 def nearest_writable_suffix(suffix: str) -> str:
     """Return the extension in which to write rows that were read from a file with this one."""
@@ -51,35 +54,35 @@ def write_predictions(
     table: Table,
     predictions: Iterable[Sequence[Prediction]],
     path: Path,
-    confidence: bool = False,
+    details: Sequence[str] = (),
     n_best: int = 1,
 ) -> list[Finding]:
     """Write a table with each row's `n_best` predictions as new columns, and return any warnings.
 
-    `confidence` adds the columns confidence and not_in_source. A .txt file gets only the new
-    columns.
+    `details` are attributes of the best prediction that get columns too: some of `DETAILS`. A .txt
+    file gets only the new columns.
     """
     if path.suffix.lower() == ".txt":
         with (
             atomic_write(path.resolve()) as temporary,
             temporary.open("w", encoding="utf-8") as file,
         ):
-            file.writelines(f"{format_line(outputs, confidence)}\n" for outputs in predictions)
+            file.writelines(f"{format_line(outputs, details)}\n" for outputs in predictions)
         return []
-    new_names = ["prediction"] * n_best + (["confidence", "not_in_source"] if confidence else [])
+    new_names = ["prediction"] * n_best + list(details)
     header = table.header or ([""] * table.width if _writer_for(path).needs_header else None)
     header = header + _unused_names([*header, *table.upper], new_names) if header else None
     pairs = zip(table.rows, predictions, strict=True)
     rows = Stream(
-        lambda: (row + _output_cells(outputs, confidence) for row, outputs in pairs),
+        lambda: (row + _output_cells(outputs, details) for row, outputs in pairs),
         size=len(table.rows),
     )
     return write_table(replace(table, header=header, rows=rows, added_columns=len(new_names)), path)
 
 
-def format_line(outputs: Sequence[Prediction], confidence: bool) -> str:
+def format_line(outputs: Sequence[Prediction], details: Sequence[str]) -> str:
     """Return one row's predictions as a tab-separated line, as they are printed."""
-    return as_line(list(map(cell_text, _output_cells(outputs, confidence))))
+    return as_line(list(map(cell_text, _output_cells(outputs, details))))
 
 
 def write_table(table: Table, path: Path) -> list[Finding]:
@@ -94,16 +97,17 @@ def _writer_for(path: Path) -> Writer:
     return WRITERS.get(path.suffix.lower(), WRITERS[".csv"])
 
 
-def _output_cells(outputs: Sequence[Prediction], confidence: bool) -> list[Cell]:
-    """Return a row's outputs, and if asked the best one's confidence and unsupported quantities."""
-    if not confidence:
+def _output_cells(outputs: Sequence[Prediction], details: Sequence[str]) -> list[Cell]:
+    """Return a row's outputs, and those details of the best one."""
+    if not details:
         return list(map(str, outputs))
     best = outputs[0]
-    return [
-        *map(str, outputs),
-        None if best.confidence is None else round(best.confidence, 3),
-        " ".join(best.not_in_source),
-    ]
+    cells: dict[str, Cell] = {
+        "confidence": None if best.confidence is None else round(best.confidence, 3),
+        "not_in_source": " ".join(best.not_in_source),
+        "review": "; ".join(best.review),
+    }
+    return [*map(str, outputs), *map(cells.__getitem__, details)]
 
 
 def _unused_names(header: Sequence[str], new_names: Sequence[str]) -> list[str]:

@@ -66,7 +66,7 @@ class Diagnoser:
 
     def _below_baseline(self) -> Iterator[Finding]:
         scores = self._trainer.validation.scores if self._trainer.validation else None
-        if scores and scores.beaten_by:
+        if scores and scores.beaten_by and not scores.too_few_rows:
             yield Finding(
                 "below baseline",
                 f"The model is no better than {scores.beaten_by}, which needs no training: "

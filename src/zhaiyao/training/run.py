@@ -1,7 +1,8 @@
 """One run, from prepared data to a trained model: build the network, train it, tune and score."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -21,6 +22,9 @@ from zhaiyao.models.building import build_network
 from zhaiyao.progress import also_reporting
 from zhaiyao.results import Training
 from zhaiyao.store.model_folder import ModelRecord
+from zhaiyao.training.adaptation import adapt
+from zhaiyao.training.calibration import calibrate
+from zhaiyao.training.cross_validation import CrossValidator
 from zhaiyao.training.diagnosis import Diagnoser
 from zhaiyao.training.initialization import init_embeddings, init_from_model
 from zhaiyao.training.trainer import Trainer, ValidationResult
@@ -31,7 +35,7 @@ from zhaiyao.training.validator import Validator
 class Run:
     """A model and its trainer. It starts from scratch, an `earlier` model, or a saved `state`.
 
-    Every rank trains, and rank 0 alone validates.
+    A new run first adapts to any `unlabelled` texts. Every rank trains, and rank 0 alone validates.
     """
 
     def __init__(
@@ -43,12 +47,12 @@ class Run:
         process_group: ProcessGroup,
         earlier: Model | None = None,
         state: Mapping[str, Any] | None = None,
+        unlabelled: Sequence[str] = (),
     ) -> None:
         codec, settings = prepared.codec, prepared.codec.settings
         self._rows, self._device, self._process_group = rows, device, process_group
         self._rows_per_epoch = prepared.train.rows
         self.truncations = prepared.truncations
-        self._validator = Validator(rows.valid_subset, rows, codec)
         if process_group.world_size > 1:
             description = json.dumps([rows.checksum, settings, codec_to_json(codec)], default=str)
             process_group.require_same(description, "rows or settings")
@@ -59,6 +63,8 @@ class Run:
         self.model = Model(name, TorchBackend(network, device), record)
         if earlier:
             init_from_model(network, codec, earlier)
+        if unlabelled and process_group.is_main:
+            adapt(network, codec, rows.train, unlabelled)
         # The ids that have a word vector, for each embedding.
         self._vector_ids = state["covered"] if state else init_embeddings(network, prepared.vectors)
         if process_group.world_size > 1:
@@ -68,6 +74,19 @@ class Run:
                 )
             )
 
+        self._initial_weights: Mapping[str, torch.Tensor] = {}  # which each fold starts from
+        if rows.folds:
+            self._initial_weights = state["initial"] if state else deepcopy(network.state_dict())
+            resumed_at = state["schedule"]["step"] if state else 0
+            self._validator: Validator = CrossValidator(
+                rows,
+                codec,
+                self._initial_weights,
+                steps=lambda: self.trainer.schedule.step or resumed_at,
+                device=device,
+            )
+        else:
+            self._validator = Validator(rows.valid_subset, rows, codec)
         self._wants_tuning = settings.decoding.tune and len(rows.valid_subset) >= MIN_TUNING_ROWS
         self.trainer = Trainer(
             network,
@@ -81,12 +100,16 @@ class Run:
             },
             process_group=process_group,
             tuning_cost=TUNING_COST if self._wants_tuning else 0,
+            folds=len(rows.folds),
         )
         if state:
             self.trainer.load_state_dict(state)
 
     def state_dict(self) -> dict[str, Any]:
-        return self.trainer.state_dict() | {"covered": self._vector_ids}
+        return self.trainer.state_dict() | {
+            "covered": self._vector_ids,
+            "initial": self._initial_weights,
+        }
 
     def train(self, checkpoint: Callable[[], None]) -> None:
         """Train to the end, and give `model` the kept weights and its `training` record.
@@ -101,15 +124,22 @@ class Run:
             raise InputError(f"Training gave no usable weights. {diagnoser.diagnose()[0]}")
         assert trainer.stopped
         self.model.backend = TorchBackend(trainer.kept_network(), self._device)
+        symptoms = trainer.validation.symptoms
         tunes = self._wants_tuning and schedule.has_time_for_tuning
         if tunes:
             trainer.validation = self._tune_decoding(trainer.validation.loss)
         self._process_group.sync_clock()
         seconds = schedule.seconds
         used_subset = self._rows.valid_subset is not self._rows.valid
-        if used_subset or (self.model.decoding.whole_codes and not tunes):
-            final = self._process_group.broadcast(self._final_validation)
-            trainer.validation = final or trainer.validation
+        is_constrained = self.model.decoding.whole_codes or self.model.decoding.faithful
+        if used_subset:  # the final score is of all the rows, whatever the budget was
+            self._validator = Validator(self._rows.valid, self._rows, self.model.codec)
+        if used_subset or (is_constrained and not tunes and not self._rows.folds):
+            trainer.validation = self._score(trainer.validation)
+        if self.model.task.condenses:
+            trainer.validation = self._calibrate(trainer.validation)
+        if self.model.decoding.faithful:  # which hides what is wrong with the network
+            trainer.validation = trainer.validation._replace(symptoms=symptoms)
         self.model.training = Training(
             steps=schedule.step,
             epochs=schedule.epoch,
@@ -121,19 +151,39 @@ class Run:
             history=trainer.history,
             validation=trainer.validation.scores,
             diagnosis=diagnoser.diagnose(),
+            folds=len(self._rows.folds),
         )
 
     def _validate(self, network: Network) -> ValidationResult | None:
         model = Model(self.model.name, TorchBackend(network, self._device), self.model.record)
-        # Early on, most outputs would need the slow search that keeps quantities whole.
-        return self._validator.validate(model, model.decoding.changed(whole_codes=False))
+        if self._rows.folds:  # the only validation
+            return self._validator.validate(model, model.decoding)
+        # Early on, most outputs would be rejected and searched for again, which is slow.
+        plain = model.decoding.changed(whole_codes=False, faithful=False)
+        return self._validator.validate(model, plain)
 
-    def _final_validation(self) -> ValidationResult | None:
-        """Score all the validation rows as the model will decode them, whatever the budget was."""
-        validator = self._validator
-        if self._rows.valid_subset is not self._rows.valid:
-            validator = Validator(self._rows.valid, self._rows, self.model.codec)
-        return validator.validate(self.model, self.model.decoding)
+    def _score(self, last: ValidationResult) -> ValidationResult:
+        """Score the validation rows as the model will decode them."""
+        validate = partial(self._validator.validate, self.model, self.model.decoding)
+        return self._process_group.broadcast(validate) or last
+
+    def _calibrate(self, result: ValidationResult) -> ValidationResult:
+        """Give the model its calibration and its `min_confidence`, and return its result."""
+        before, network = self.model.decoding, self.model.settings.model
+        from_scratch = not (network.has_source_features or len(self._rows.seen_before.sources))
+        calibration, threshold = calibrate(
+            result.outputs, self._validator.sample, before, from_scratch
+        )
+        layer = Layer("validation", {"min_confidence": threshold})
+        settings = apply_layers(self.model.settings, layer)
+        self.model.set_codec(replace(self.model.codec, settings=settings, calibration=calibration))
+        if threshold == before.min_confidence:
+            return result
+        log.info(
+            "Below a confidence of %.2f, it gives clauses of the source instead.",
+            threshold,
+        )
+        return self._score(result)
 
     def _tune_decoding(self, loss: float) -> ValidationResult:
         """Give the model the decoding settings that validate best, and return their result."""

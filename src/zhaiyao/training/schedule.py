@@ -45,6 +45,8 @@ class Schedule:
         tokens_per_epoch: the number of target tokens in the training set.
         tuning_cost: how many validations it takes to tune the decoding after training. Their time
             is set aside from a time budget, if that is `has_time_for_tuning`.
+        folds: if the run is scored by cross-validation, their number. That is done once, at the
+            end, and each fold gets as much of a time budget as the run itself.
 
     Attributes:
         step: the number of steps so far.
@@ -58,6 +60,7 @@ class Schedule:
         steps_per_epoch: int,
         tuning_cost: float = 0,
         clock: Callable[[], float] = time.perf_counter,
+        folds: int = 0,
     ) -> None:
         self.step = self.tokens = 0
         self._settings, self._tokens_per_epoch = settings, tokens_per_epoch
@@ -66,7 +69,7 @@ class Schedule:
             max(steps_per_epoch, _MIN_VALIDATION_INTERVAL), _MAX_VALIDATION_INTERVAL
         )
         self._validation = _ValidationState()
-        self._tuning_cost = tuning_cost
+        self._tuning_cost, self._folds = tuning_cost, folds
         self._step_started_at = self._longest_step = self._saved_at = 0.0  # seconds
 
     @property
@@ -155,6 +158,8 @@ class Schedule:
 
     def validation_due(self) -> bool:
         """Return whether to validate: once an epoch, unless that would eat into a time budget."""
+        if self._folds:
+            return False
         due = self.steps_since_validation >= self._validation_interval
         if not (self._settings.time and self.steps_since_validation):
             return due
@@ -205,5 +210,5 @@ class Schedule:
             used["epochs"] = self.epoch / self._settings.epochs
         if self._settings.time:
             usable = self._settings.time - self._longest_step - self._reserved_seconds
-            used["time"] = self.seconds / usable if usable > 0 else 1
+            used["time"] = (1 + self._folds) * self.seconds / usable if usable > 0 else 1
         return used

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple, cast
 
@@ -16,7 +16,7 @@ from zhaiyao.distributed.process_group import ProcessGroup
 from zhaiyao.interrupts import uninterrupted
 from zhaiyao.models.devices import copy_network, random_state, set_random_state
 from zhaiyao.progress import report
-from zhaiyao.results import Evaluation, Finding, TrainingProgress, Validation
+from zhaiyao.results import Evaluation, Finding, Prediction, TrainingProgress, Validation
 from zhaiyao.training.gradients import GradientAccumulator
 from zhaiyao.training.losses import RECENT_STEPS, LossHistory
 from zhaiyao.training.optimizer import Optimizer
@@ -31,6 +31,7 @@ class ValidationResult(NamedTuple):
     loss: float
     scores: Evaluation
     symptoms: list[Finding]
+    outputs: Sequence[Prediction] = ()  # for the evaluator's sample of the rows
 
 
 class Trainer:
@@ -42,7 +43,7 @@ class Trainer:
     Args:
         validate: scores a network in evaluation mode. Returns None if its loss is not finite.
         frozen_rows: see `Optimizer`.
-        tuning_cost: see `Schedule`.
+        tuning_cost, folds: see `Schedule`.
 
     Attributes:
         history: a record of each validation.
@@ -60,6 +61,7 @@ class Trainer:
         frozen_rows: Mapping[Tensor, Tensor],
         process_group: ProcessGroup,
         tuning_cost: float = 0,
+        folds: int = 0,
     ) -> None:
         self._network = network.train()
         self._device = next(network.parameters()).device
@@ -74,6 +76,7 @@ class Trainer:
             steps_per_epoch=math.ceil(dataset.steps / settings.accumulate),
             tuning_cost=tuning_cost,
             clock=process_group.clock,
+            folds=folds,
         )
         self.history: list[Validation] = []
         self.validation: ValidationResult | None = None
@@ -99,6 +102,12 @@ class Trainer:
                     self._losses.read()
                     save_checkpoint()
         self._network.eval()  # which frees a pretrained encoder's cache of the training rows
+
+    def fit_without_validation(self) -> nn.Module:
+        """Train to the end of the budget, with no checkpoints or events, and return the EMA."""
+        while not self.stopped:
+            self._step()
+        return self._optimizer.ema
 
     def _step(self) -> None:
         """Update the weights once, from as many batches as gradient accumulation takes."""
@@ -148,6 +157,7 @@ class Trainer:
                 metric=result.scores.main,
                 accuracy=result.scores.accuracy,
                 symptoms=[symptom.kind for symptom in result.symptoms],
+                too_few_rows=result.scores.too_few_rows,
             )
         )
         self.stopped = self.stopped or schedule.exhausted_budget() or schedule.early_stop()
@@ -217,3 +227,9 @@ class Trainer:
         set_random_state(state["random"], self._device)
         self.schedule.load_state_dict(state["schedule"])
         self.stopped = state["stopped"] or self.schedule.exhausted_budget()
+
+
+def train_briefly(network: nn.Module, dataset: Dataset, settings: TrainingSettings) -> nn.Module:
+    """Train in this process alone, with no validation, and return the EMA of the network."""
+    trainer = Trainer(network, dataset, lambda _: None, settings, {}, ProcessGroup())
+    return trainer.fit_without_validation()

@@ -1,17 +1,22 @@
 """Scoring a model on the validation rows."""
 
 import math
+from collections.abc import Sequence
+from typing import cast
 
 from zhaiyao.config.settings import DecodingSettings
+from zhaiyao.contract import LossTotals
 from zhaiyao.data.codec import Codec
 from zhaiyao.data.findings import hidden_rows
-from zhaiyao.data.pairs import Pairs
+from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.data.preparation import build_dataset
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.evaluation.analysis import build_evaluation, build_lm_evaluation
 from zhaiyao.evaluation.evaluator import Evaluator
 from zhaiyao.inference.neural import Model
+from zhaiyao.inference.predictor import Predictor
 from zhaiyao.metrics.scoring import Scorer
+from zhaiyao.results import Prediction
 from zhaiyao.training.symptoms import find_symptoms
 from zhaiyao.training.trainer import ValidationResult
 
@@ -32,7 +37,7 @@ class Validator:
 
     def validate(self, model: Model, decoding: DecodingSettings) -> ValidationResult | None:
         """Return a model's loss and scores, or None if its loss is not finite."""
-        totals = model.backend.total_loss(self._dataset.batches())
+        totals = self._total_loss(model)
         loss = totals.total / totals.tokens
         if not math.isfinite(loss):
             return None
@@ -45,7 +50,7 @@ class Validator:
 
     def score(self, model: Model, loss: float, decoding: DecodingSettings) -> ValidationResult:
         """Decode the rows and score the outputs, for a model whose loss is already known."""
-        system = self._evaluator.evaluate(model, decoding, warn=False)
+        system = self._evaluator.evaluate(self._predictor(model), decoding, warn=False)
         scores = build_evaluation(
             model,
             system,
@@ -54,6 +59,17 @@ class Validator:
             self._baselines,
             hidden=self._hidden_rows,
         )
-        return ValidationResult(
-            loss, scores, list(find_symptoms(system.outputs, self._evaluator.sample))
-        )
+        symptoms = list(find_symptoms(system.outputs, self.sample))
+        return ValidationResult(loss, scores, symptoms, cast(Sequence[Prediction], system.outputs))
+
+    @property
+    def sample(self) -> list[Pair]:
+        """The rows that a result's `outputs` belong to."""
+        return self._evaluator.sample
+
+    def _total_loss(self, model: Model) -> LossTotals:
+        return model.backend.total_loss(self._dataset.batches())
+
+    def _predictor(self, model: Model) -> Predictor:
+        """Return what decodes the rows for a model."""
+        return model

@@ -16,7 +16,7 @@ from zhaiyao.tables.columns import check_has_text, choose_columns, find_column
 from zhaiyao.tables.options import ColumnNames, ReadOptions
 from zhaiyao.tables.reading import Data, input_files, read_documents, read_table
 from zhaiyao.tables.table import Table
-from zhaiyao.tables.writing import check_output
+from zhaiyao.tables.writing import DETAILS, check_output
 from zhaiyao.workflows.table_prediction import TablePrediction, jobs_of
 
 
@@ -80,5 +80,6 @@ def predict(
         check_output(table, Path(out), overwrite, inputs)
     outputs: Outputs = []
     with reporting(on_progress), as_private_as(inputs):
-        prediction.run(predictor, process_group, out, confidence, on_rows or outputs.extend)
+        details = DETAILS if confidence else ()
+        prediction.run(predictor, process_group, out, details, on_rows or outputs.extend)
     return outputs

@@ -44,12 +44,13 @@ class TablePrediction:
         predictor: Predictor,
         process_group: ProcessGroup,
         out: str | Path | None,
-        confidence: bool,
+        details: Sequence[str],
         on_rows: Callable[[Outputs], object],
     ) -> None:
         """On rank 0, predict every row, pass the outputs to `on_rows`, and write them to `out`.
 
-        With `out`, an interrupted run over the same rows and settings is resumed from its journal.
+        `details` are as for `write_predictions`. With `out`, an interrupted run over the same rows
+        and settings is resumed from its journal.
         """
         with (
             raising_on_termination(),
@@ -73,7 +74,7 @@ class TablePrediction:
             if out is None:
                 deque(rows(), 0)
                 return
-            warn_of(write_predictions(self.table, rows(), Path(out), confidence, self.n_best))
+            warn_of(write_predictions(self.table, rows(), Path(out), details, self.n_best))
 
     def _count_and_hash(self, predictor: Predictor) -> tuple[int, str]:
         """Return the number of rows with a text, and a hash of all that the outputs depend on.

@@ -1,25 +1,28 @@
 """The steps of training that `train` and `fill` share: settings, rows, and the run itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 import torch
 
-from zhaiyao.config.continuing import inherited_settings, resumed_settings
-from zhaiyao.config.derived import for_gpus, for_rows
+from zhaiyao.config.continuing import inherited_settings, resumed_settings, suits_starter
+from zhaiyao.config.derived import for_gpus, for_rows, for_starter
 from zhaiyao.config.resolving import UserSettings, resolve
 from zhaiyao.config.settings import Settings
 from zhaiyao.data.codec_building import initial_settings
 from zhaiyao.data.options import DataOptions
-from zhaiyao.data.pairs import SeenSources
+from zhaiyao.data.pairs import Pairs, SeenSources
 from zhaiyao.data.preparation import PreparedData, prepare, prepare_resumed
 from zhaiyao.data.training_rows import RowSelection, TrainingRows, choose_rows
 from zhaiyao.distributed.launch import get_process_group, restarted
 from zhaiyao.errors import InputError, count_of, log, warn_of
 from zhaiyao.inference.loading import ModelLike, load_trained
 from zhaiyao.inference.neural import Model
+from zhaiyao.inference.starter import NO_MODEL, Starter
 from zhaiyao.interrupts import raising_on_termination
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.models.devices import choose_device
@@ -29,8 +32,12 @@ from zhaiyao.store.checkpoint import Checkpoint
 from zhaiyao.store.files import WEIGHTS
 from zhaiyao.store.migrations import has_same_rows
 from zhaiyao.store.run_folder import RunFolder
+from zhaiyao.text.units import choose_unit
 from zhaiyao.training.run import Run
 from zhaiyao.workflows.autosave import train_and_save
+
+_MAX_STARTER_ROWS = 20_000
+_SAMPLE_ROWS = 200
 
 
 class RunOptions(NamedTuple):
@@ -83,16 +90,21 @@ class TrainingJob:
             self.settings = resumed_settings(
                 checkpoint.initial_settings, checkpoint.codec.settings, user
             )
-        elif options.start_from is not None:
+        elif options.start_from not in (None, NO_MODEL):
+            assert options.start_from is not None
             self._earlier = load_trained(options.start_from)
             _ = self._earlier.network  # an exported model is refused here, before any work
             self.settings = inherited_settings(self._earlier.settings, user)
         else:
             self.settings = initial_settings(user)
+        self._may_use_starter = options.start_from is None and suits_starter(user)
         self.columns = (checkpoint or self._earlier or Model).columns
 
-    def run(self, inputs: DataOptions, command: str) -> Model:
-        """Train on the rows and return the model. `command` is shown in the report."""
+    def run(self, inputs: DataOptions, command: str, unlabelled: Sequence[str] = ()) -> Model:
+        """Train on the rows and return the model.
+
+        `command` is shown in the report. The starter also learns from `unlabelled` texts.
+        """
         checkpoint, earlier = self._checkpoint, self._earlier
         inputs = inputs.for_model(self.settings.task, self.columns)
         # Weights can give away what they were trained on.
@@ -101,15 +113,28 @@ class TrainingJob:
             rows, prepared = self._resume(inputs, checkpoint) if checkpoint else self._begin(inputs)
             warn_of(prepared.truncations)
             with reporting_only(TrainingProgress, Validation):
-                model = self._train(rows, prepared, command)
+                model = self._train(
+                    rows,
+                    prepared,
+                    command,
+                    unlabelled if isinstance(self._earlier, Starter) else (),
+                )
         model.identity = self._process_group.broadcast(lambda: model.identity)  # set by saving
         return model
 
     def _begin(self, inputs: DataOptions) -> tuple[TrainingRows, PreparedData]:
         """Split the rows, fit the settings to them, and encode them."""
+        loaded = inputs.read(self.settings.task)
+        pairs = loaded.rows.pairs
+        if self._may_use_starter:
+            self._earlier = _starter_for(pairs)
         earlier = self._earlier
+        if is_starter := isinstance(earlier, Starter):
+            log.info("Starting from the starter model. --start-from none trains from scratch.")
+            derived = for_starter(len(pairs), _target_length(pairs), self._user)
+            self.settings = inherited_settings(earlier.settings, self._user, [derived])
         seen = earlier.seen if earlier else SeenSources()
-        rows = choose_rows(inputs, self.settings, seen, RowSelection())
+        rows = choose_rows(loaded, self.settings, seen, RowSelection(cross_validate=is_starter))
         if not (earlier or self._user.preset or self.settings.model.family.is_pretrained):
             self.settings = self._process_group.broadcast(lambda: self._scaled_preset(rows))
         self._log_plan(rows)
@@ -119,9 +144,9 @@ class TrainingJob:
         self, inputs: DataOptions, checkpoint: Checkpoint
     ) -> tuple[TrainingRows, PreparedData]:
         """Split and encode the rows as the checkpoint's run did."""
-        rows = choose_rows(
-            inputs, checkpoint.initial_settings, checkpoint.seen_before, checkpoint.selection
-        )
+        settings, selection = checkpoint.initial_settings, checkpoint.selection
+        loaded = replace(inputs, tidy=selection.tidy).read(settings.task)
+        rows = choose_rows(loaded, settings, checkpoint.seen_before, selection)
         if not has_same_rows(checkpoint.values, rows):
             raise InputError(
                 f"These are not the rows that the run in {self._out} began with. Give the same "
@@ -130,13 +155,24 @@ class TrainingJob:
         self._log_plan(rows)
         return rows, prepare_resumed(rows, checkpoint.codec, self.settings, checkpoint.cuts)
 
-    def _train(self, rows: TrainingRows, prepared: PreparedData, command: str) -> Model:
+    def _train(
+        self, rows: TrainingRows, prepared: PreparedData, command: str, unlabelled: Sequence[str]
+    ) -> Model:
         checkpoint, state = self._checkpoint, None
         if checkpoint:  # a run that had ended continues if it is given another budget
             same_budget = self.settings == checkpoint.codec.settings
             state = checkpoint.state if same_budget else checkpoint.state | {"stopped": None}
         name = "model" if self._out is None else str(self._out)
-        run = Run(name, rows, prepared, self._device, self._process_group, self._earlier, state)
+        run = Run(
+            name,
+            rows,
+            prepared,
+            self._device,
+            self._process_group,
+            self._earlier,
+            state,
+            unlabelled,
+        )
         if checkpoint:
             _log_resumed(run)
         if self._folder:
@@ -160,15 +196,30 @@ class TrainingJob:
 
     def _log_plan(self, rows: TrainingRows) -> None:
         processes = self._process_group.world_size
+        valid = f"on {len(rows.valid):,} {'held out' if rows.held_out else 'more'}"
         log.info(
-            "Training on %s and validating on %s, on %s%s.",
+            "Training on %s and validating %s, on %s%s.",
             count_of(len(rows.train), "row"),
-            f"{len(rows.valid):,} {'held out' if rows.held_out else 'more'}",
+            f"by {len(rows.folds)}-fold cross-validation" if rows.folds else valid,
             self._device,
             f", in {processes} processes" if processes > 1 else "",
         )
         if self._device.type == "cpu" and torch.cuda.is_available():
             log.info("There is a GPU, and --device cuda would use it.")
+
+
+def _starter_for(pairs: Pairs) -> Starter | None:
+    """Return the starter if it would help: for Chinese, unless there are rows enough without it."""
+    sample = pairs.sample(_SAMPLE_ROWS)
+    sides = [pair.source for pair in sample], [pair.targets[0] for pair in sample]
+    if len(pairs) > _MAX_STARTER_ROWS or any(choose_unit(side) != "char" for side in sides):
+        return None
+    starter = Starter.load()
+    return starter if all(map(starter.can_read, sides)) else None
+
+
+def _target_length(pairs: Pairs) -> float:
+    return fmean(len(pair.targets[0]) for pair in pairs.sample(_SAMPLE_ROWS))
 
 
 def _log_resumed(run: Run) -> None:

@@ -30,11 +30,15 @@ def fill(
     """Run `zhaiyao fill`, whose description is in `cli/main.py`.
 
     Args:
-        out: Write the table here, with the new summaries in a `prediction` column.
+        out: Write the table here, with the new summaries in a `prediction` column, and the
+            reasons to check any of them in `review`.
         model: The folder to save the model in. For done.xlsx it is done.model.
     """
     options = vars(rows) | vars(run) | settings.keywords | vars(table)
     with progress_shown() as on_progress:
         done = zhaiyao.fill(data, out, model=model, group=group, on_progress=on_progress, **options)
-    show_training(done.training, str(done.model))
+    if done.training:
+        show_training(done.training, str(done.model))
     say(f"Wrote {out}, with a prediction for {count_of(len(done.predictions), 'row')}.")
+    if flagged := sum(bool(output.review) for output in done.predictions.values()):
+        say(f"Read {flagged:,} of them first: the review column says which, and why.")

@@ -45,15 +45,16 @@ def predict(
             "Give one of these: a file, - for standard input, --text, or files with --document."
         )
     data = text or (inputs if document else inputs[0])
-    from zhaiyao.tables.writing import format_line
+    from zhaiyao.tables.writing import DETAILS, format_line
 
     counts: list[int] = []
+    details = DETAILS if rows.confidence else ()
 
     def show(found: list[list[Prediction]]) -> None:
         counts.append(len(found))
         if not out:
             with bar_hidden():
-                print(*(format_line(outputs, rows.confidence) for outputs in found), sep="\n")
+                print(*(format_line(outputs, details) for outputs in found), sep="\n")
 
     options = vars(rows) | vars(table) | decoding_keywords(decoding)
     with progress_shown() as on_progress:

@@ -82,6 +82,9 @@ class Vocabulary:
     def __len__(self) -> int:
         return RESERVED + len(self.tokens)
 
+    def __contains__(self, token: str) -> bool:
+        return token in self._ids
+
     def oov_tokens(self, source: Sequence[str]) -> list[str]:
         """Return a source's OOV tokens, which take the ids from `len(self)` upward."""
         return sorted(set(source).difference(self._ids))

@@ -53,7 +53,7 @@ def both(label: str, words: str, call: Callable[[], object] | None) -> str:
 
 
 def timings(name: str, rows: Rows, many: int, decoded: int, **options: object) -> Iterator[str]:
-    model = zhaiyao.train(rows, name, steps=20, device="cpu", **options)
+    model = zhaiyao.train(rows, name, steps=20, start_from="none", **options)
     yield f"{name}, training: {model.training.rows_per_second:,.0f} rows/s"
     fixed = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in _LENGTH.items())
     for count in 1, decoded:

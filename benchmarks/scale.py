@@ -18,7 +18,7 @@ PREPARE = """
 import sys, pathlib, zhaiyao
 from zhaiyao.tables.sample import sample_table
 from zhaiyao.tables.writing import write_table
-zhaiyao.train(sample_table(), "model", steps=200, device="cpu")
+zhaiyao.train(sample_table(), "model", steps=200, start_from="none")
 for rows in sys.argv[1:]:
     for suffix in ("csv", "xlsx", "jsonl"):
         write_table(sample_table(int(rows), seed=7), pathlib.Path(f"{rows}.{suffix}"))

@@ -110,7 +110,7 @@ class Bench:
         """Our whole command with a growing `--time`, and OpenNMT-py epoch by epoch."""
         folder, dev = self.work / "default", pairs_of(self.data / "csl", "dev")
         for budget in _BUDGETS:
-            options = "--out", folder, "--overwrite", "--device", "cpu", "--time", budget
+            options = "--out", folder, "--overwrite", "--start-from", "none", "--time", budget
             ours = finish(*_COMMAND, "train", self.data / "csl" / "train.tsv", *options).seconds
             scored = finish(*_COMMAND, "evaluate", folder, self.data / "csl" / "dev.tsv", "--json")
             if (score := _json_in(scored.output)["rougeL"]) >= _GOOD:

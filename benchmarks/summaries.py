@@ -1,4 +1,4 @@
-"""The best summaries within a longer budget: from scratch, from pretrained models, of long rows."""
+"""The best summaries within a longer budget: by default, from pretrained models, of long rows."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,8 +12,8 @@ BERT, T5 = "google-bert/bert-base-chinese", "google/flan-t5-small"
 
 # The corpus, the budget, the score and its target, and any settings.
 _RUNS = {
-    "csl-5m": ("csl", "5m", "rougeL", 59, {}),
-    "automaster-5m": ("automaster", "5m", "rougeL", 35, {}),
+    "csl-5m": ("csl", "5m", "rougeL", 60, {}),
+    "automaster-5m": ("automaster", "5m", "rougeL", 38, {}),
     "medical-5m": ("medical_qa_title", "5m", "rougeL", 66, {}),
     "dialogsum-10m": ("dialogsum", "10m", "rouge1", 39, {}),
     "bert": ("csl", "30m", "rougeL", 61, {"pretrained": BERT}),
@@ -44,7 +44,7 @@ def _long_rows(folder: Path, seed: int) -> Finding:
     rows = [row for split in ("train", "dev", "test") for row in pairs_of(folder, split)]
     long = [row for row in rows if len(row[0]) > _LONG]
     others = [row for row in rows if len(row[0]) <= _LONG]
-    options = {"seed": seed, "device": "cpu"}
+    options = {"seed": seed, "device": "cpu", "start_from": "none"}
     selecting, truncating = (
         zhaiyao.train(others, settings={"max_source": _LIMIT, "cut": cut, "tune": False}, **options)
         for cut in ("passages", "end")

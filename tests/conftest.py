@@ -81,8 +81,8 @@ def model(folder):
 
 @pytest.fixture(scope="session")
 def raw_model(pairs, tiny):
-    """A model after a single step."""
-    return zhaiyao.train(pairs[:100], steps=1, settings=tiny, device="cpu")
+    """A model after a single step, whose outputs are never replaced by extracted clauses."""
+    return zhaiyao.train(pairs[:100], steps=1, settings=tiny | {"faithful": False}, device="cpu")
 
 
 @pytest.fixture(scope="session")

@@ -56,7 +56,7 @@ def test_min_confidence_extracts_within_the_constraints(starter):
 
 def test_even_hot_samples_are_well_formed(starter):
     def samples(**options):
-        return [starter.predict([LETTER], temperature=2, seed=i, **options)[0] for i in range(8)]
+        return starter.predict([LETTER + "！" * i for i in range(60)], temperature=1.2, **options)
 
     assert not all(is_well_formed(text, LETTER) for text in samples(faithful=False))
     assert all(is_well_formed(text, LETTER) for text in samples())

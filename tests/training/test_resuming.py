@@ -219,6 +219,7 @@ def test_a_run_resumes_with_the_rows_of_the_version_that_began_it(pairs, tiny, m
         older.setattr(
             "zhaiyao.workflows.training_job.RowSelection", lambda **_: RowSelection(False, False)
         )
+        older.setattr("zhaiyao.data.rows.is_tidy", lambda _: True)
         zhaiyao.train(rows, "m", time=2, steps=1, settings=tiny | {"valid_rows": 99})
     for steps in 2, 3:
         run = zhaiyao.train(rows, "m", resume=True, time=99, steps=steps).training

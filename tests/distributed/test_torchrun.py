@@ -42,7 +42,7 @@ def table(save_csv, pairs):
 def test_two_processes_equal_one(torchrun, run, table, task):
     command = "train", table, "--task", task, "--source", 1, "--steps", 8, *SMALL, *DETERMINISTIC
     command += "--set", "accumulate=2"
-    status, out, err = finish(torchrun.start(*command, "--out", "two"))
+    status, _, err = finish(torchrun.start(*command, "--out", "two"))
     assert (status, err.count("Training on"), err.count("Saved the model")) == (0, 1, 1), err
     assert run(*command, "--out", "one").status == 0
     torch.testing.assert_close(weights("two"), weights("one"), rtol=1e-3, atol=2e-4)

@@ -49,6 +49,7 @@ def test_training_uses_micro_batches_when_out_of_memory(pairs, limit_memory, tas
         losses()
 
 
+@pytest.mark.slow
 def test_decoding_halves_its_batches_when_out_of_memory(model, new_pairs, limit_memory):
     texts = [source for source, _ in new_pairs[:20]]
     expected = model.predict(texts)

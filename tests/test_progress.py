@@ -52,6 +52,7 @@ def test_only_a_stage_that_is_under_way_is_reported():
     assert {(event.stage, event.total) for event in events[1:]} == {("Encoding", 40_000)}
 
 
+@pytest.mark.slow
 def test_training_does_not_report_the_rows_that_validation_decodes(pairs, tiny):
     events = []
     zhaiyao.train(pairs[:20], steps=2, settings=tiny, on_progress=events.append)

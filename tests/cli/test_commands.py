@@ -34,6 +34,7 @@ def test_from_a_workbook_to_summaries_in_a_workbook(run):
     assert zhaiyao.rouge([r[4] for r in rows], [r[3] for r in rows]).rougeL == result["rougeL"]
 
 
+@pytest.mark.slow
 def test_line_aligned_training(run, pairs):
     for side, name in enumerate(["src.txt", "tgt.txt"]):
         Path(name).write_text("\n".join(pair[side] for pair in pairs[:9]), "utf-8")

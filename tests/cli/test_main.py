@@ -47,6 +47,7 @@ def test_a_mistake_gets_a_short_message_and_changes_nothing(run, save_csv, comma
     assert sorted(path.name for path in Path().iterdir()) == ["a.csv", "empty.csv"]
 
 
+@pytest.mark.slow
 def test_ctrl_c_exits_with_130(run, monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt
@@ -65,6 +66,7 @@ def packages_imported_by(command):
 
 
 @pytest.mark.parametrize("command", ["--help", "train --help", "score a a", "predict lead a"])
+@pytest.mark.slow
 def test_light_commands_load_no_torch(command):
     Path("a").write_text("text")
     assert "torch" not in packages_imported_by(command)
@@ -74,6 +76,7 @@ def test_help_loads_no_large_library():
     assert not packages_imported_by("--help") & {"torch", "pydantic", "numpy"}
 
 
+@pytest.mark.slow
 def test_a_pipe_gets_utf8_in_any_locale():
     Path("a.txt").write_text("你好", "utf-8")
     environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": ""}

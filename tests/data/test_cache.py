@@ -48,6 +48,7 @@ def kinds(folder):
     return sorted(path.name.partition("-")[0] for path in folder.iterdir())
 
 
+@pytest.mark.slow
 def test_a_second_run_takes_the_same_batches_and_warnings_from_it(
     train, large, cache_folder, caplog
 ):
@@ -112,6 +113,7 @@ def test_a_damaged_entry_is_made_again(train, large, cache_folder):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the folder is in the user's own profile")
+@pytest.mark.slow
 def test_only_its_owner_can_look_into_it(train, large, cache_folder):
     large()
     train()
@@ -137,6 +139,7 @@ def test_the_cache_is_bounded_in_size_and_in_age(train, large, cache_folder, mon
         assert (train()[0], kinds(cache_folder)) == (expected, [])
 
 
+@pytest.mark.slow
 def test_the_command_shows_it_and_clears_nothing_else(run, train, large, cache_folder):
     large()
     train()
@@ -146,6 +149,7 @@ def test_the_command_shows_it_and_clears_nothing_else(run, train, large, cache_f
     assert (run("cache", "--clear").status, kinds(cache_folder)) == (0, ["mine"])
 
 
+@pytest.mark.slow
 def test_bad_rows_leave_nothing_and_a_bad_folder_stops_nothing(train, large, monkeypatch, caplog):
     large()
     with pytest.raises(zhaiyao.InputError, match="no column"):

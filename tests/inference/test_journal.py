@@ -8,6 +8,7 @@ import zhaiyao
 from zhaiyao.results import RowProgress
 
 
+@pytest.mark.slow
 def test_an_interrupted_predict_writes_no_output_and_resumes(folder, model, new_pairs):
     texts = ["", *(source for source, _ in new_pairs[:40])]
 
@@ -32,6 +33,7 @@ def test_an_interrupted_predict_writes_no_output_and_resumes(folder, model, new_
     assert [path.name for path in Path().iterdir()] == ["a.csv"]
 
 
+@pytest.mark.slow
 def test_warnings_come_again_after_an_interrupt(model, new_pairs, pairs, tiny, stop_at, caplog):
     def interrupt(event):
         raise KeyboardInterrupt

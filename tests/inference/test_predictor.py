@@ -13,6 +13,7 @@ from zhaiyao.inference.decoding import BatchDecoder, _batches
 from zhaiyao.search.rules import Rules
 
 
+@pytest.mark.slow
 def test_the_default_model_learns_the_sample(model, new_pairs):
     result = zhaiyao.evaluate(model, new_pairs)
     lead, textrank = result.baselines.values()
@@ -76,6 +77,7 @@ def test_length_limits_and_ngram_blocking_are_obeyed(request, new_pairs, which, 
         assert len({text[i : i + 2] for i in range(len(text) - 1)}) == len(text) - 1
 
 
+@pytest.mark.slow
 def test_n_best_are_distinct_and_start_with_the_prediction(model, new_pairs):
     texts = [source for source, _ in new_pairs[:10]]
     ranked = model.predict_n_best(texts, 3)

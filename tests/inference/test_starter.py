@@ -54,6 +54,7 @@ def test_min_confidence_extracts_within_the_constraints(starter):
     assert (summary.extracted, "噪音" in summary, len(summary) <= 18) == (True, False, True)
 
 
+@pytest.mark.slow
 def test_even_hot_samples_are_well_formed(starter):
     def samples(**options):
         return starter.predict([LETTER + "！" * i for i in range(60)], temperature=1.2, **options)

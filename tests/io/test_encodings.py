@@ -17,6 +17,7 @@ def test_the_euro_sign_of_windows_gbk(encoding):
     assert read("a.csv", encoding=encoding) == rows
 
 
+@pytest.mark.slow
 def test_one_chinese_row_after_megabytes_of_ascii():
     text = "text,title\n" + "The lamp is out again.,Lamp\n" * 50_000 + "路灯不亮。,路灯\n"
     assert read(write("a.csv", text, "gbk"))[-1] == ("路灯不亮。", "路灯")

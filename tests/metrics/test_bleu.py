@@ -67,6 +67,7 @@ sentence = st.lists(st.sampled_from("a b cd . E".split()), min_size=4, max_size=
 
 
 @given(st.lists(st.tuples(sentence, sentence), min_size=1, max_size=4))
+@pytest.mark.slow
 def test_any_rows_agree_with_sacrebleu_in_any_order(rows):
     ours, theirs = zip(*rows, strict=True)
     found = zhaiyao.bleu(ours, theirs)

@@ -135,6 +135,7 @@ chinese = st.text("甲乙丙丁。 a1", min_size=2, max_size=30).filter(
 
 
 @given(st.lists(st.tuples(chinese, chinese), min_size=1, max_size=4))
+@pytest.mark.slow
 def test_scores_are_symmetric_ordered_and_blind_to_row_order_and_spaces(rows):
     ours, theirs = zip(*rows, strict=True)
     score = partial(rouge, unit="char")

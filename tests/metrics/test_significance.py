@@ -20,6 +20,7 @@ def test_an_interval_is_as_wide_as_theory_says():
     )
 
 
+@pytest.mark.slow
 def test_the_paired_test_finds_a_small_steady_gap_and_seldom_a_false_one():
     rng = np.random.default_rng(2)
     rows = rng.normal(50, 20, 60)
@@ -55,6 +56,7 @@ def test_grouped_rows_give_the_same_score_and_a_like_interval(monkeypatch):
     assert widths[0] == pytest.approx(widths[1], rel=0.15)
 
 
+@pytest.mark.slow
 def test_an_interval_from_ten_rows_holds_the_true_mean_nineteen_times_in_twenty():
     samples = np.random.default_rng(0).normal(40, 10, (300, 10))
     tallies = (CorpusStatistics({"rougeL": mean_of(rows)}, "") for rows in samples)

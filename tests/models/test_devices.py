@@ -18,6 +18,7 @@ def use_gpu_code_path(monkeypatch):
     return lambda: monkeypatch.setattr("zhaiyao.models.devices._HOST_DEVICE_TYPES", [])
 
 
+@pytest.mark.slow
 def test_a_gpu_is_used_only_when_it_is_asked_for(monkeypatch, pairs, tiny):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)

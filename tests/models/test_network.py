@@ -53,6 +53,7 @@ def check_padding_and_order(network):
     torch.testing.assert_close(network.loss(padded).total, alone, rtol=1e-5, atol=0)
 
 
+@pytest.mark.slow
 def test_step_by_step_equals_teacher_forcing(network):
     check_step_by_step(network)
 

@@ -153,6 +153,7 @@ def test_a_pretrained_model_trains_resumes_and_is_saved_whole(hub, rows, stop_at
     assert "抖动" in loaded.predict(texts[:1], keep="抖动", max_length=20)[0]
 
 
+@pytest.mark.slow
 def test_an_encoder_keeps_and_freezes_the_layers_that_are_asked_for(hub, rows):
     zhaiyao.train(rows, "m", pretrained=hub / "bert", steps=3, settings=SMALL)
     before = safetensors.torch.load_file(hub / "bert/model.safetensors")
@@ -167,6 +168,7 @@ def test_an_encoder_keeps_and_freezes_the_layers_that_are_asked_for(hub, rows):
 
 
 @pytest.mark.parametrize("name", ["bert", "roberta"])
+@pytest.mark.slow
 def test_an_encoders_tokens_lose_nothing(hub, rows, name):
     model = zhaiyao.train(rows, pretrained=hub / name, steps=1, settings=SMALL)
     for text in ("我用 iPhone 15 Pro 拍New York", "你好，世界？（测试）①[SEP]</s>\n鼎😀"):

@@ -2,10 +2,14 @@ import os
 import subprocess
 import sys
 
+import pytest
 
+
+@pytest.mark.slow
 def test_the_libraries_are_told_to_send_nothing_before_they_are_imported():
     script = """
 import os, sys, zhaiyao
+import pytest
 from zhaiyao.models.onnx.backend import OnnxBackend
 from zhaiyao.text.tokenization.pretrained import transformers
 

@@ -18,6 +18,7 @@ def test_the_reports_command_gives_the_same_weights(run, pairs, save_csv):
     assert Path("m/model.safetensors").read_bytes() == first
 
 
+@pytest.mark.slow
 def test_the_report_of_fill_shows_a_fill_command_that_does_the_same(run, pairs, tiny, save_csv):
     save_csv("a b.csv", [("甲", "乙"), *pairs[:20], (pairs[20][0], "")])
     options = {"source": "甲", "target": 2, "steps": 1, "settings": tiny, "confidence": True}

@@ -31,6 +31,7 @@ def test_every_training_writes_a_report(folder):
     assert not page.xpath("//*[@src or @href] | //script")
 
 
+@pytest.mark.slow
 def test_a_test_sets_report(run, folder, new_pairs, save_csv):
     table = save_csv("test.csv", [("记录", "结论"), *new_pairs[:60], ("有", "")])
     words = "evaluate", folder, table, "--against", "textrank", "--beam", 2, "--report", "r.html"
@@ -61,6 +62,7 @@ def test_best_and_worst_rows_are_named_and_the_size_does_not_grow():
     assert report(3000) < 1.2 * report(60)
 
 
+@pytest.mark.slow
 def test_language_models_and_translators_have_reports(pairs, tiny):
     small = {"embedding": 8, "decoder": 8, "valid_rows": 8}
     zhaiyao.train([text for text, _ in pairs[:60]], "lm", task="lm", steps=2, settings=small)
@@ -76,6 +78,7 @@ def test_language_models_and_translators_have_reports(pairs, tiny):
     assert "BLEU by source length" in headings(page_of("mt/report.html"))
 
 
+@pytest.mark.slow
 def test_a_notebook_shows_tables_and_charts(raw_model, pairs):
     assert raw_model._repr_html_().count("<svg") == 1  # its eight rows give no score
     assert zhaiyao.train(pairs[:10], steps=1)._repr_html_().count("<svg") == 2
@@ -84,6 +87,7 @@ def test_a_notebook_shows_tables_and_charts(raw_model, pairs):
     assert "lead (first" in unescape(zhaiyao.evaluate(raw_model, pairs[:9])._repr_html_())
 
 
+@pytest.mark.slow
 def test_the_report_lists_each_setting_with_its_origin(pairs, tiny):
     def listed(path):
         lines = page_of(path).find(".//details/pre").text.splitlines()

@@ -47,6 +47,7 @@ def test_the_log_is_live_and_a_failed_run_leaves_none(pairs, tiny):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_the_log_of_a_killed_run_does_not_block_the_next(pairs, tiny):
     Path("a").mkdir()
     Path("a/events.out.tfevents.1.zhaiyao").touch()

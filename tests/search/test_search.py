@@ -100,6 +100,7 @@ def test_a_beam_of_one_is_greedy(source):
     "decode", [search, lambda rows, rules, n: draw(rows, rules, beam=n)], ids=["beam", "sampling"]
 )
 @given(st.lists(st.integers(0, 999), min_size=1, max_size=5), st.integers(1, 5), st.integers(0, 4))
+@pytest.mark.slow
 def test_rules_hold_and_rows_are_independent(decode, sources, width, min_length):
     rules = rules_of(max_length=6, min_length=min_length, no_repeat_ngram=3, blank_ids=TOKENS[:1])
     together = decode(sources, rules, width)

@@ -80,6 +80,7 @@ def test_blank_rows_stay_blank_and_odd_text_does_no_harm(address):
     assert post(address, None, content=odd, headers=headers).status_code == 200
 
 
+@pytest.mark.slow
 def test_details_and_traces(address, model, new_pairs):
     text = f"𠮷{new_pairs[0][0]}"
     body = {"texts": [text], "n_best": 2, "trace": True, "keep": ["X9"]}
@@ -121,6 +122,7 @@ def test_a_large_body_is_refused_whether_or_not_it_says_its_size(address):
         assert post(address, None, content=content, headers=headers).status_code == 413
 
 
+@pytest.mark.slow
 def test_waiting_requests_share_a_batch_and_a_failing_one_harms_no_other(serving, caplog):
     blocking, texts = BlockingLead(), ["One. More.", "a secret fault", "Two. More."]
     with caplog.at_level(logging.INFO), serving(blocking) as address, ThreadPoolExecutor(4) as pool:
@@ -142,6 +144,7 @@ def test_waiting_requests_share_a_batch_and_a_failing_one_harms_no_other(serving
     assert "secret" not in caplog.text + failed.text
 
 
+@pytest.mark.slow
 def test_a_full_queue_refuses_and_a_dropped_connection_harms_no_other(serving):
     blocking, body = BlockingLead(), {"texts": ["Go."] * MAX_TEXTS}
     with serving(blocking) as address, ThreadPoolExecutor(9) as pool:
@@ -176,6 +179,7 @@ def test_host_and_origin_are_checked(serving):
             assert post(address, {"texts": ["A."]}, headers=headers).status_code == status, headers
 
 
+@pytest.mark.slow
 def test_a_key_guards_all_but_the_page_and_the_health(serving):
     with serving("lead", key=KEY) as address:
         assert {get(address, path).status_code for path in ("/", "/page.js", "/health")} == {200}
@@ -228,6 +232,7 @@ def test_a_language_model_chats_with_its_continuation_alone(serving, pairs):
     assert [f"患者{choice['message']['content']}"] == model.generate("患者", seed=3, max_length=5)
 
 
+@pytest.mark.slow
 def test_a_workbook_comes_back_with_its_predictions(address, model, new_pairs):
     texts = [source for source, _ in new_pairs[:140]]
     save_xlsx("a.xlsx", 说明=[["备注"], ["勿改"]], 数据=[["编号", "记录"], *enumerate(texts)])
@@ -343,6 +348,7 @@ def test_a_number_is_a_column_position_and_the_header_row_can_be_named(serving):
     assert base64.b64decode(json.loads(last)["file"]).decode().split()[-1] == "甲句。,乙句。,乙句。"
 
 
+@pytest.mark.slow
 def test_stalled_uploads_keep_nobody_out_and_time_out(serving, monkeypatch):
     monkeypatch.setattr("zhaiyao.server.guard.READ_TIMEOUT", 1)
     start = b"POST /v1/tables/predict?name=a.csv HTTP/1.1\r\n"

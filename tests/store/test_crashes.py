@@ -58,6 +58,7 @@ def test_a_run_locks_its_folder_until_it_is_killed(pairs, save_csv):
     assert zhaiyao.train(data, "m", resume=True, steps=1).training.steps > 30
 
 
+@pytest.mark.slow
 def test_a_model_that_is_replaced_while_it_is_read_is_read_again(pairs, tiny, monkeypatch):
     zhaiyao.train(pairs[:20], "m", steps=1, settings=tiny)
 
@@ -70,6 +71,7 @@ def test_a_model_that_is_replaced_while_it_is_read_is_read_again(pairs, tiny, mo
     assert zhaiyao.load("m").settings.training.steps == 2
 
 
+@pytest.mark.slow
 def test_a_full_disk_harms_nothing_saved_and_the_run_can_be_finished(
     pairs, tiny, monkeypatch, caplog
 ):

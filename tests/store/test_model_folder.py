@@ -12,6 +12,7 @@ from zhaiyao import InputError
 from zhaiyao.store.files import read_config, write_model_files
 
 
+@pytest.mark.slow
 def test_a_moved_folder_predicts_the_same(pairs, tiny, save_csv):
     data = save_csv("a.csv", [("记录", "结论"), *pairs[:60]])
     model = zhaiyao.train(data, "runs/a", source=1, target=2, steps=5, settings=tiny)
@@ -30,6 +31,7 @@ def test_every_released_format_still_opens(name):
     assert ranked == list(expected.values())
 
 
+@pytest.mark.slow
 def test_overwriting_takes_asking_and_spares_other_files(folder, pairs, tiny):
     shutil.copytree(folder, "model")
     Path("model/notes.txt").write_text("mine")
@@ -87,6 +89,7 @@ def test_a_part_of_another_model_is_refused(folder, name):
         zhaiyao.load("model")
 
 
+@pytest.mark.slow
 def test_a_link_is_neither_read_nor_written_through(folder, pairs, tiny):
     model = Path(shutil.copytree(folder, "model"))
     for name in ("model.safetensors", "history.jsonl"):

@@ -24,6 +24,7 @@ def test_a_model_folder_holds_no_row_and_nobodys_number(pairs, tiny, tokens):
     assert "<dl" in model.training.examples.read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_file_of_the_users_is_not_replaced_by_the_examples(pairs, tiny, caplog):
     Path("m.examples.html").write_text("mine")
     assert zhaiyao.train(pairs[:20], "m", steps=1, settings=tiny).training.examples is None

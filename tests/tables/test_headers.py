@@ -104,6 +104,7 @@ def test_two_header_rows_name_the_columns_together():
     ]
 
 
+@pytest.mark.slow
 def test_columns_are_found_by_their_content(save, tiny):
     header = "受理号", "受理时间", "诉求原话", "一句话", "承办科室", "回复口径"
     reply = "您好，来信收悉。我们已转交有关部门核实处理，办理结果将在五个工作日内告知，感谢监督。"

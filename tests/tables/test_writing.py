@@ -28,6 +28,7 @@ cell = (
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet"])
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
 @given(rows=st.lists(st.lists(cell, min_size=2, max_size=2), min_size=1, max_size=4))
+@pytest.mark.slow
 def test_what_is_written_is_read_back(suffix, rows):
     write_table(Table("rows", ["正文", "摘要"], rows), Path(f"a{suffix}"))
     table = read_table(f"a{suffix}", ReadOptions())

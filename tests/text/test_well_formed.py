@@ -76,6 +76,7 @@ def test_closed_brackets(text):
 
 
 @given(st.text("甲乙丙", max_size=12), st.text("甲乙丙丁", max_size=20))
+@pytest.mark.slow
 def test_fragments_are_the_longest_matches(output, source):
     for start, end, offsets in copied_fragments(output, source):
         assert {source[i : i + end - start] for i in offsets} == {output[start:end]}

@@ -146,6 +146,7 @@ def test_vectors_that_cannot_be_used_are_refused(content, message):
 
 
 @pytest.mark.parametrize("frozen", [True, False])
+@pytest.mark.slow
 def test_vectors_are_frozen_or_tuned_and_their_coverage_is_reported(frozen, caplog):
     def embeddings(out, steps):
         model = train(out, steps, vectors=path, freeze_vectors=frozen, weight_decay=0.5)
@@ -161,6 +162,7 @@ def test_vectors_are_frozen_or_tuned_and_their_coverage_is_reported(frozen, capl
     assert "cover 3 of 11 tokens, and 29.4% of the text" in caplog.text
 
 
+@pytest.mark.slow
 def test_word2vec_is_trained_on_the_corpus_and_repeats(caplog):
     caplog.set_level(logging.INFO, "zhaiyao")
     train("a", vectors="word2vec")

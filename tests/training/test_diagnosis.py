@@ -57,6 +57,7 @@ def test_overfitting_is_reported_during_training_and_once(rows, caplog):
     assert caplog.text.count("overfitting") == 1
 
 
+@pytest.mark.slow
 def test_a_score_below_lead_from_too_short_a_run(run, rows, save_csv):
     path = save_csv("a.csv", [("正文", "摘要"), *((source, source[:12]) for source, _ in rows)])
     err = run("train", path, "--out", "m", "--steps", 2, "--set", "decoder=8").err

@@ -39,6 +39,7 @@ def read(path):
         ({"task": "translate", "settings": {"embedding": 8}}, False),
     ],
 )
+@pytest.mark.slow
 def test_when_a_run_starts_from_the_starter(pairs, options, expected):
     model = zhaiyao.train(pairs[:4], steps=1, **options)
     assert model.settings.model.word_tags is expected
@@ -51,6 +52,7 @@ def test_english_starts_from_scratch_and_two_rows_give_no_score(run, save_csv):
     assert "ROUGE-1" not in Path("m/report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_no_fold_is_trained_on_the_rows_that_it_scores(pairs, monkeypatch):
     built, original = [], cross_validation.build_dataset
 

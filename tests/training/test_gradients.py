@@ -1,3 +1,4 @@
+import pytest
 import torch
 
 import zhaiyao
@@ -10,6 +11,7 @@ def test_gradient_accumulation_equals_one_batch_of_all_the_rows():
     torch.testing.assert_close(gradients(network, apart), gradients(network, [batch_for(network)]))
 
 
+@pytest.mark.slow
 def test_accumulating_takes_fewer_steps_over_the_same_rows(pairs, tiny):
     settings = tiny | {"training.batch_size": 8, "accumulate": 3}
     run = zhaiyao.train(pairs[:104], epochs=1, settings=settings).training

@@ -8,6 +8,7 @@ from zhaiyao.config.settings import TrainingSettings
 from zhaiyao.training.optimizer import Optimizer
 
 
+@pytest.mark.slow
 def test_an_update_equals_torchs_adamw():
     torch.manual_seed(0)
     ours = nn.Linear(3, 2)

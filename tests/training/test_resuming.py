@@ -115,6 +115,7 @@ def test_only_what_is_left_of_a_time_budget_is_used(rows, tiny, stop_at, monkeyp
     assert (run.stopped, run.steps, run.seconds) == ("time", 50, 50)
 
 
+@pytest.mark.slow
 def test_checkpoints_are_taken_by_the_clock(rows, tiny):
     def crash(event):
         assert Path("m/checkpoint.safetensors").exists() == (event.step > 1)
@@ -194,6 +195,7 @@ def test_a_checkpoint_that_is_damaged_swapped_or_missing_is_named(stopped, rows,
         zhaiyao.train(rows, "typo", resume=True)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_of_a_newer_format_is_refused(rows, stop_at, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("zhaiyao.store.migrations.FORMAT_VERSION", 99)

@@ -72,6 +72,7 @@ def test_the_defaults_keep_a_constant_learning_rate_and_the_last_weights(tiny, m
     assert kept(80) != kept(80, keep="best") == kept(40)
 
 
+@pytest.mark.slow
 def test_scheduled_sampling_changes_the_losses(pairs, tiny):
     def losses(**settings):
         return zhaiyao.train(pairs[:40], steps=3, settings=tiny | settings).training.losses
@@ -97,6 +98,7 @@ def test_english_is_learnt_in_subwords_from_a_sorted_file():
     assert zhaiyao.load("model").predict([note]) == ["Fix the hose: it leaks."]
 
 
+@pytest.mark.slow
 def test_skipped_and_cut_rows_are_named_and_few_rows_are_not_trusted(pairs, tiny, caplog):
     rows = [*pairs[:2], ("", "空"), ("很长。" * 17_000, "长"), *pairs[2:30]]
     model = zhaiyao.train(rows, valid=pairs[:5], steps=2, settings=tiny)

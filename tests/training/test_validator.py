@@ -17,6 +17,7 @@ def test_the_split_and_the_scored_rows_do_not_move_with_the_budget(pairs, tiny):
     assert [model.training.validation.rows for model in models] == [30] * 3
 
 
+@pytest.mark.slow
 def test_the_last_score_and_examples_are_those_of_the_model_as_it_is_saved(pairs, tiny):
     valid = [(f"型号AB{i}907每次{i}2.75mg，共{i}8600元，三天后复查", "复查") for i in range(1, 9)]
     model = zhaiyao.train(pairs[:100], valid=valid, steps=1, settings=tiny)
@@ -24,6 +25,7 @@ def test_the_last_score_and_examples_are_those_of_the_model_as_it_is_saved(pairs
     assert (last.rougeL, last.examples) == (again.rougeL, again.examples)
 
 
+@pytest.mark.slow
 def test_hidden_rows_are_named_and_are_no_examples(pairs, tiny, caplog):
     book = openpyxl.load_workbook(save_xlsx("a.xlsx", one=[("正文", "摘要"), *pairs[:60]]))
     for number in range(2, 62, 2):

@@ -29,6 +29,7 @@ def test_what_can_be_copied_and_the_baseline():
     assert checked.baselines["lead (first 4 characters)"].rouge1 == 62.5
 
 
+@pytest.mark.slow
 def test_each_fault_is_found_with_its_rows_in_the_file(run, pairs, save_csv):
     rows = [["一月的记录"], HEADER, *map(list, pairs[:400])]
     rows[2][1], rows[3][1] = "", "#N/A"

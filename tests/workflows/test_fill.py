@@ -46,6 +46,7 @@ def test_a_group_stays_on_one_side(pairs, tiny):
     assert list(grouped.predictions) == [41]
 
 
+@pytest.mark.slow
 def test_fill_resumes_with_its_first_budget(rows, tiny, stop_at):
     rows = [row[1:] for row in rows[:40]]
     with pytest.raises(KeyboardInterrupt, match=r"saved in a\.model"):

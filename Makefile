@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
-.PHONY: browser check demo docs gpu lint test
+.PHONY: browser check demo docs gpu lint messages test
 
 demo: .venv/installed
 	$(BIN)/zhaiyao demo
@@ -28,6 +28,9 @@ gpu: .venv/installed-dev
 
 docs: .venv/installed
 	$(BIN)/python docs/settings.py
+
+messages: .venv/installed-dev
+	$(BIN)/python scripts/messages.py
 
 # The page and the report are tested in Chromium: the one on the PATH, Debian's, or Playwright's.
 browser: .venv/installed-dev

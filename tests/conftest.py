@@ -1,4 +1,5 @@
 import csv
+import os
 import signal
 import socket
 import threading
@@ -15,6 +16,7 @@ from zhaiyao.tables.sample import sample_table
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+os.environ["ZHAIYAO_LANG"] = "en"
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
 
 

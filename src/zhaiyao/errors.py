@@ -6,6 +6,9 @@ import os
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 from types import ModuleType
+from typing import Literal
+
+from zhaiyao.i18n import _, join_list, ngettext
 
 log = logging.getLogger("zhaiyao")
 
@@ -28,7 +31,10 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError:
-        raise MissingExtra(f'This needs {module}. Run: pip install "zhaiyao[{extra}]"') from None
+        command = f'pip install "zhaiyao[{extra}]"'
+        raise MissingExtra(
+            _("This needs {module}. Run: {command}", module=module, command=command)
+        ) from None
 
 
 def warn_of(findings: Iterable[object]) -> None:
@@ -38,18 +44,29 @@ def warn_of(findings: Iterable[object]) -> None:
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """Return " Did you mean ...?" with the nearest known name, or nothing if none is near."""
+    """Return "Did you mean ...?" to append to a sentence, or nothing if no known name is near."""
     nearest = difflib.get_close_matches(name, list(known), n=1)
-    return f" Did you mean {nearest[0]}?" if nearest else ""
+    return _(" Did you mean {name}?", name=nearest[0]) if nearest else ""
 
 
-def count_of(count: int, noun: str) -> str:
+def count_of(count: int, noun: Literal["row", "step", "token", "character", "word"]) -> str:
     """Return "1 row" or "2,000 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    match noun:
+        case "row":
+            return ngettext("{count:,} row", "{count:,} rows", count)
+        case "step":
+            return ngettext("{count:,} step", "{count:,} steps", count)
+        case "token":
+            return ngettext("{count:,} token", "{count:,} tokens", count)
+        case "character":
+            return ngettext("{count:,} character", "{count:,} characters", count)
+        case "word":
+            return ngettext("{count:,} word", "{count:,} words", count)
 
 
 def name_rows(numbers: Sequence[int], limit: int = 5) -> str:
     """Return "row 3" or "rows 3, 8, 9, 12, 40 and 17 more"."""
-    listed = ", ".join(map(str, numbers[:limit]))
-    rest = f" and {len(numbers) - limit:,} more" if len(numbers) > limit else ""
-    return f"{'row' if len(numbers) == 1 else 'rows'} {listed}{rest}"
+    listed = join_list(numbers[:limit])
+    if len(numbers) > limit:
+        return _("rows {numbers} and {rest:,} more", numbers=listed, rest=len(numbers) - limit)
+    return ngettext("row {numbers}", "rows {numbers}", len(numbers), numbers=listed)

@@ -104,7 +104,7 @@ def _duplicates(pairs: Pairs, features: Array, task: Task) -> Iterator[Finding]:
     if copies := np.delete(numbers, distinct).tolist():
         yield Finding(
             "duplicate",
-            f"The table has {count_of(len(copies), 'duplicate')} of earlier rows.",
+            f"The table has {len(copies):,} duplicate{'s' * (len(copies) != 1)} of earlier rows.",
             "They count twice in training. Remove them, unless that is meant.",
             copies,
             serious=task.condenses and _is_serious(copies, pairs),

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from zhaiyao.config.settings import TextSettings
-from zhaiyao.errors import count_of
 from zhaiyao.results import Finding
 
 _SERIOUS_SHARE = 0.05  # of the tokens
@@ -36,7 +35,8 @@ class TruncationCounter:
             share = self._dropped / self._tokens
             yield Finding(
                 f"cut {self._side}",
-                f"Cut {count_of(len(self._row_numbers), self._side)} of {self._texts:,} to the "
+                f"Cut {len(self._row_numbers):,} {self._side}{'s' * (len(self._row_numbers) != 1)} "
+                f"of {self._texts:,} to the "
                 f"{self._kept} {self._limit} tokens (setting max_{self._side}).",
                 f"That drops {self._dropped:,} tokens ({share:.1%}). A higher limit keeps more.",
                 sorted(self._row_numbers),

@@ -9,9 +9,10 @@ from zhaiyao.results.events import (
     Validation,
     ignore_progress,
 )
+from zhaiyao.results.filled import Filled
 from zhaiyao.results.labels import STOPPED, score_name
 from zhaiyao.results.outputs import Link, Part, Prediction, Token
-from zhaiyao.results.runs import Filled, Training
+from zhaiyao.results.runs import Training
 from zhaiyao.results.scores import (
     FEW_ROWS,
     Band,

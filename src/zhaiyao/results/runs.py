@@ -1,4 +1,4 @@
-"""The results of `train` and `fill`."""
+"""The result of `train`."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -6,7 +6,6 @@ from pathlib import Path
 from zhaiyao.errors import count_of
 from zhaiyao.results.display import Displayed
 from zhaiyao.results.events import Validation
-from zhaiyao.results.outputs import Prediction
 from zhaiyao.results.scores import Evaluation
 from zhaiyao.results.tables import Finding
 
@@ -49,16 +48,3 @@ class Training(Displayed):
             f"No score is given, since it would rest on {count_of(self.validation.rows, 'row')}. "
             "Read the outputs, or label more rows."
         )
-
-
-@dataclass(frozen=True)
-class Filled:
-    """The result of `fill`: the table and model folder it wrote, and predictions by row number.
-
-    With no labelled rows to learn from, the starter predicts, and `model` and `training` are None.
-    """
-
-    out: Path
-    model: Path | None
-    predictions: dict[int, Prediction] = field(repr=False)
-    training: Training | None

@@ -10,7 +10,8 @@ from zhaiyao.config.derived import TITLE_LENGTH
 from zhaiyao.data.codec import Codec
 from zhaiyao.data.pairs import Pair, Pairs, evenly_spaced
 from zhaiyao.data.preparation import build_dataset
-from zhaiyao.errors import count_of, log
+from zhaiyao.errors import log
+from zhaiyao.i18n import _
 from zhaiyao.text.clauses import gap_pair
 from zhaiyao.training.trainer import train_briefly
 
@@ -34,7 +35,7 @@ def adapt(network: nn.Module, codec: Codec, labelled: Pairs, texts: Sequence[str
     pairs = [Pair(number, source, [target]) for number, (source, target) in enumerate(gaps, 1)]
     if len(pairs) < _MIN_PAIRS:
         return
-    log.info("Learning the wording of %s first.", count_of(len(pairs), "unlabelled row"))
+    log.info(_("Learning the wording of {count:,} unlabelled rows first.", count=len(pairs)))
     training = codec.settings.training
     changes = {
         "epochs": 1,

@@ -17,6 +17,7 @@ from zhaiyao.contract import Backend, Ids
 from zhaiyao.data.batches import group_by_length, pad
 from zhaiyao.data.codec import Codec, Source, Tokens
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _, advice
 from zhaiyao.inference.constrained import encode_constraints
 from zhaiyao.inference.extractive import extract_clauses
 from zhaiyao.inference.faithful import acceptable, repaired
@@ -65,7 +66,7 @@ class BatchDecoder:
         tokens = self.codec.text_tokenizer.sources([job.text for job in jobs])
         sources = list(map(self.codec.source, tokens))
         if not all(len(source.prompt) for source in sources):
-            raise InputError("This model was trained with marks=false, so it needs a prompt.")
+            raise InputError(_("This model was trained with marks=false, so it needs a prompt."))
         rules = self._rules(settings)
         if settings.consensus:  # MBR decoding: draw that many samples, which `_search` reranks
             settings = settings.changed(beam=settings.consensus, **_MBR_SAMPLING)
@@ -139,7 +140,8 @@ class BatchDecoder:
                 for hypotheses in self._search(batch[start : start + size], rules, settings)
             ]
 
-        return halve_on_out_of_memory(search, len(batch), "Lower --beam, or use the CPU.")
+        remedy = advice(_("Lower --beam, or use the CPU."), on_page=_("Close other programs."))
+        return halve_on_out_of_memory(search, len(batch), remedy)
 
     def _search(
         self, batch: Sequence[Source], rules: Rules, settings: DecodingSettings
@@ -214,7 +216,7 @@ class BatchDecoder:
                 confidence=self.codec.calibration.apply(math.exp(mean_log_prob)),
                 truncated=len(ids) == rules.max_length,
             )
-            for ids, _, mean_log_prob in hypotheses
+            for ids, _score, mean_log_prob in hypotheses
         ]
 
     def _rules(self, settings: DecodingSettings) -> Rules:

@@ -14,6 +14,7 @@ import numpy as np
 
 from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.errors import InputError, count_of
+from zhaiyao.i18n import _, using_language
 from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.limits import MAX_TOKENS
@@ -44,7 +45,8 @@ class Extractive(Predictor):
     def __init__(self, length: int | None = None, unit: Unit | None = None) -> None:
         self.decoding = DecodingSettings(max_length=length)
         self._unit = unit
-        units = count_of(length or 0, "character" if unit == "char" else "word")
+        with using_language("en"):  # the name is a key in JSON
+            units = count_of(length or 0, "character" if unit == "char" else "word")
         self.name = self.identity = (
             self._name_with_length.format(kind=self.kind, length=units) if length else self.kind
         )
@@ -59,7 +61,13 @@ class Extractive(Predictor):
     def resolve_decoding(self, n_best: int, overrides: dict[str, Any]) -> DecodingSettings:
         for key in DecodingSettings.model_fields:
             if key not in _SUPPORTED_OPTIONS and overrides.get(key) is not None:
-                raise InputError(f"{key} does not apply to {self.kind}, which only extracts text.")
+                raise InputError(
+                    _(
+                        "{option} does not apply to {model}, which only extracts text.",
+                        option=key,
+                        model=self.kind,
+                    )
+                )
         return super().resolve_decoding(n_best, overrides)
 
     @abstractmethod
@@ -111,7 +119,7 @@ class Lead(Extractive):
             return next(filterfalse(is_courtesy, split_sentences(text)), first)
         cut = _end_of_units(text, settings.min_length, unit)
         # Never end inside a quantity.
-        cut = next((end for start, end, _ in quantities_in(text) if start < cut < end), cut)
+        cut = next((end for start, end, _key in quantities_in(text) if start < cut < end), cut)
         return max(first_sentence(text), text[:cut], key=len)
 
 
@@ -189,7 +197,7 @@ def _remove_terms(text: str, terms: Sequence[str]) -> str:
     """Remove some terms, and any quantity that they overlap. No two numbers are run together."""
     while spans := [span for term in terms for span in find_term(term, text)]:
         removed = {i for start, end in spans for i in range(start, end)}
-        quantities = (range(start, end) for start, end, _ in quantities_in(text))
+        quantities = (range(start, end) for start, end, _key in quantities_in(text))
         removed.update(*(span for span in quantities if not removed.isdisjoint(span)))
         runs = groupby(range(len(text)), removed.__contains__)
         pieces = ["".join(text[i] for i in run) for is_removed, run in runs if not is_removed]

@@ -6,6 +6,7 @@ from zhaiyao.config.tasks import Task
 from zhaiyao.data.codec import Codec, TextTokenizer
 from zhaiyao.data.codec_building import pretrained_vocabulary
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _, advice, join_sentences
 from zhaiyao.inference.neural import Model
 from zhaiyao.models.backend import TorchBackend
 from zhaiyao.models.building import build_network
@@ -23,7 +24,12 @@ def load_from_hub(source: str, device_name: str) -> Model:
     device = choose_device(device_name)
     pretrained = Pretrained.open(source)
     if not pretrained.is_encoder_decoder:
-        raise InputError(f"{source} has only an encoder. Train a decoder on it with --pretrained.")
+        raise InputError(
+            join_sentences(
+                _("{model} has only an encoder.", model=source),
+                advice(_("Train a decoder on it with --pretrained.")),
+            )
+        )
     task = Task.TRANSLATE if pretrained.config["model_type"] == "marian" else Task.SUMMARIZE
     max_length = min(
         pretrained.max_positions, _MAX_SUMMARY_TOKENS if task.condenses else 2 * _MAX_SUMMARY_TOKENS

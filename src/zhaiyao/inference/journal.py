@@ -9,6 +9,7 @@ from itertools import starmap
 from pathlib import Path
 
 from zhaiyao.errors import InputError, count_of, log
+from zhaiyao.i18n import _
 from zhaiyao.inference.jobs import DecodeResult
 from zhaiyao.interrupts import note_saved
 from zhaiyao.io.atomic import explain_write_errors
@@ -88,7 +89,7 @@ def journal_for(out: Path, key: str) -> Iterator[Journal]:
     journal = Journal(path)
     done = sum(map(len, journal.read_lines()))
     if done:
-        log.info("Resuming after the %s in %s.", count_of(done, "row"), path)
+        log.info(_("Resuming after the {rows} in {path}.", rows=count_of(done, "row"), path=path))
     try:
         yield journal
     except BaseException as error:

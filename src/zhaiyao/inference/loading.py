@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _, advice, join_list, join_sentences
 from zhaiyao.inference.extractive import Lead, TextRank
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
@@ -47,8 +48,12 @@ def load(model: ModelLike, device: str = "cpu") -> Predictor:
         if loader := MODEL_KINDS.get(f"{prefix}:NAME" if colon else model):
             return loader(name, device)
     if not Path(model).is_dir():
-        kinds = ", ".join(MODEL_KINDS)
-        raise InputError(f"There is no model folder {model}. Name one from `train`, or: {kinds}.")
+        raise InputError(
+            join_sentences(
+                _("There is no model folder {model}.", model=model),
+                advice(_("Name one from `train`, or: {kinds}.", kinds=join_list(MODEL_KINDS))),
+            )
+        )
     record, backend, identity = load_model(Path(model), device)
     return Model(str(Path(model)), backend, record, identity)
 
@@ -57,5 +62,10 @@ def load_trained(model: ModelLike, device: str = "cpu") -> Model:
     """As `load`, for work that needs a network or its vocabulary."""
     loaded = load(model, device)
     if not isinstance(loaded, Model):
-        raise InputError(f"{loaded.name} is not a trained model. Name a folder from `train`.")
+        raise InputError(
+            join_sentences(
+                _("{model} is not a trained model.", model=loaded.name),
+                advice(_("Name a folder from `train`.")),
+            )
+        )
     return loaded

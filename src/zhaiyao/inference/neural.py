@@ -10,6 +10,7 @@ from zhaiyao.contract import Backend
 from zhaiyao.data.codec import Codec
 from zhaiyao.data.truncation import TruncationCounter
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _, advice, join_sentences
 from zhaiyao.inference.decoding import BatchDecoder
 from zhaiyao.inference.jobs import DECODE_CHUNK_ROWS, DecodeJob, DecodeResult
 from zhaiyao.inference.predictor import Predictor, first_distinct
@@ -52,7 +53,12 @@ class Model(Predictor):
     def network(self) -> "nn.Module":
         """The torch module. An exported model has none, and raises `InputError`."""
         if not hasattr(self.backend, "network"):
-            raise InputError(f"{self.name} is an exported model. Name the folder from `train`.")
+            raise InputError(
+                join_sentences(
+                    _("{model} is an exported model.", model=self.name),
+                    advice(_("Name the folder from `train`.")),
+                )
+            )
         return cast("nn.Module", self.backend.network)
 
     def _repr_html_(self) -> str | None:
@@ -69,7 +75,10 @@ class Model(Predictor):
         """Return up to `n` distinct continuations of a prompt, each with the prompt, best first."""
         if self.task.is_seq2seq:
             raise InputError(
-                f"{self.name} is not a language model. Use predict, or train --task lm."
+                join_sentences(
+                    _("{model} is not a language model.", model=self.name),
+                    advice(_("Use predict, or train --task lm.")),
+                )
             )
         settings = self.resolve_decoding(n, decoding)
         job = DecodeJob(1, joined_text(prompt), Constraints(settings.keep, settings.ban))

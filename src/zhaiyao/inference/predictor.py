@@ -9,6 +9,7 @@ from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.pairs import SeenSources
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 from zhaiyao.inference.jobs import DecodeFunction, DecodeJob, DecodeResult, Outputs
 from zhaiyao.inference.journal import Journal
 from zhaiyao.inference.review import review_reasons
@@ -58,9 +59,9 @@ class Predictor(ABC):
     def predict_n_best(self, texts: Texts, n: int, **decoding: Any) -> list[list[Prediction]]:
         """Return `n` outputs for each text, best first, padded with blanks if there are fewer."""
         if isinstance(texts, str | Mapping) or hasattr(texts, "columns"):
-            raise InputError("Give a list of texts, or pass a table to zhaiyao.predict.")
+            raise InputError(_("Give a list of texts, or pass a table to zhaiyao.predict."))
         jobs = [DecodeJob(i, source_text(text, self.task)) for i, text in enumerate(texts, 1)]
-        check_lengths("the list", [job.text for job in jobs], range(1, len(jobs) + 1))
+        check_lengths(_("the list"), [job.text for job in jobs], range(1, len(jobs) + 1))
         (outputs,) = self.decode_chunks([jobs], len(jobs), n, self.resolve_decoding(n, decoding))
         return outputs
 
@@ -71,12 +72,20 @@ class Predictor(ABC):
         MBR decoding (`consensus`), for instance. Overrides that conflict raise `InputError`.
         """
         if not 1 <= n_best <= MAX_BEAM:
-            raise InputError(f"n_best cannot be {n_best}: it must be from 1 to {MAX_BEAM}.")
+            raise InputError(
+                _(
+                    "n_best cannot be {count}: it must be from 1 to {most}.",
+                    count=n_best,
+                    most=MAX_BEAM,
+                )
+            )
         overrides = {key: value for key, value in overrides.items() if value is not None}
         defaults = self.decoding
         temperature = _resolve_temperature(defaults, overrides)
         if overrides.get("consensus") and ("beam" in overrides or temperature):
-            raise InputError("--consensus draws its own samples: give no beam or sampling with it.")
+            raise InputError(
+                _("--consensus draws its own samples: give no beam or sampling with it.")
+            )
         rules_out_mbr = (
             overrides.keys() & {"beam", "length_penalty"}
             or temperature
@@ -96,10 +105,18 @@ class Predictor(ABC):
         }
         settings = defaults.changed(**(adjusted | overrides))
         if n_best > settings.beam:
-            raise InputError(f"A beam of {settings.beam} cannot give the {n_best} best.")
+            raise InputError(
+                _(
+                    "A beam of {beam} cannot give the {count} best.",
+                    beam=settings.beam,
+                    count=n_best,
+                )
+            )
         for term in settings.keep:
             if not Constraints(ban=settings.ban).allows(term):
-                raise InputError(f"{term} cannot be kept, since it contains a banned term.")
+                raise InputError(
+                    _("{term} cannot be kept, since it contains a banned term.", term=term)
+                )
         return settings
 
     def decode(
@@ -107,7 +124,7 @@ class Predictor(ABC):
     ) -> list[DecodeResult]:
         """Return `n` outputs for each job, in order. The caller collects any `row_warnings`."""
         results = _decode_chunk(
-            self.decode_batches, jobs, n, settings, finished={}, on_batch=lambda _: None
+            self.decode_batches, jobs, n, settings, finished={}, on_batch=lambda _batch: None
         )
         self._annotate(jobs, results, settings)
         return results
@@ -173,12 +190,12 @@ class Predictor(ABC):
     def _annotate(
         self, jobs: Sequence[DecodeJob], results: Sequence[DecodeResult], settings: DecodingSettings
     ) -> None:
-        """Set each output's `not_in_source` and `review`."""
+        """Set each output's `not_in_source` and `reasons`."""
         for job, result in zip(jobs, results, strict=True):
             job = job.with_global_constraints(settings)
             for output in filter(None, result.outputs):
                 output.not_in_source = not_in_source(output, job.text, self.task.is_cross_lingual)
-                output.review = list(
+                output.reasons = list(
                     review_reasons(
                         output,
                         job,
@@ -234,6 +251,6 @@ def _resolve_temperature(defaults: DecodingSettings, overrides: dict[str, Any]) 
         return float(overrides.get("temperature", defaults.temperature or (1 if top_k_or_p else 0)))
     if overrides.get("temperature") or top_k_or_p:
         raise InputError(
-            "Give a beam to search, or temperature, top-k or top-p to sample: not both."
+            _("Give a beam to search, or temperature, top-k or top-p to sample: not both.")
         )
     return 0

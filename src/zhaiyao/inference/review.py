@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from zhaiyao.inference.jobs import DecodeJob
 from zhaiyao.results import Prediction
+from zhaiyao.results.reasons import Reason
 from zhaiyao.text.faithfulness import dropped_negations, invented_names
 from zhaiyao.text.well_formed import is_well_formed
 
@@ -20,24 +21,26 @@ def review_reasons(
     must_be_well_formed: bool = False,
     usual_words: Collection[str] = (),
 ) -> Iterator[str]:
-    """Yield the reasons, the gravest first. The output's `not_in_source` must be set already."""
+    """Yield the codes, the gravest first. The output's `not_in_source` must be set already."""
     lacking = list(output.not_in_source)
     if is_summary and not job.text.startswith(output):
-        yield from (f"dropped negation: {text}" for text in dropped_negations(output, job.text))
+        yield from (
+            Reason.DROPPED_NEGATION.about(text) for text in dropped_negations(output, job.text)
+        )
         if output not in job.text and not output.extracted:
             lacking += invented_names(output, job.evidence, usual_words)
     if lacking:
-        yield f"not in source: {' '.join(dict.fromkeys(lacking))}"
+        yield Reason.NOT_IN_SOURCE.about(" ".join(dict.fromkeys(lacking)))
     if must_be_well_formed and not (output.extracted or is_well_formed(output, job.evidence)):
-        yield "ill-formed"
+        yield Reason.ILL_FORMED.value
     if not constraints_met:
-        yield "constraint not met"
+        yield Reason.CONSTRAINT_NOT_MET.value
     if output.extracted:
-        yield "extracted clauses"
+        yield Reason.EXTRACTED.value
     elif output.confidence is not None:
         if output.confidence < LOW_CONFIDENCE:
-            yield "low confidence"
+            yield Reason.LOW_CONFIDENCE.value
         if output.truncated:
-            yield "cut at the length limit"
+            yield Reason.TRUNCATED.value
     if source_is_cut:
-        yield "source was cut"
+        yield Reason.SOURCE_CUT.value

@@ -8,6 +8,7 @@ from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.truncation import TruncationCounter
 from zhaiyao.errors import warn_of
+from zhaiyao.i18n import _, advice
 from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.results import Finding
 from zhaiyao.text.garbling import is_garbled
@@ -37,7 +38,8 @@ class RowWarnings:
         decoded = [(job, result) for job, result in zip(jobs, results, strict=True) if job.text]
         if self._truncation and decoded:
             self._truncation.add(
-                [result.source_tokens for _, result in decoded], [job.number for job, _ in decoded]
+                [result.source_tokens for _job, result in decoded],
+                [job.number for job, _result in decoded],
             )
         for job, result in decoded:
             constraints = job.with_global_constraints(self._decoding).constraints
@@ -57,21 +59,32 @@ class RowWarnings:
         """Return the warnings, each with its row numbers."""
         message_and_remedy = {
             "garbled": (
-                "The source is garbled",
-                "Export it again from where it came, or name its encoding with --encoding.",
+                _("The source is garbled"),
+                advice(
+                    _("Export it again from where it came, or name its encoding with --encoding."),
+                    on_page=_("Export it again from where it came, or choose its encoding."),
+                ),
             ),
             "truncated": (
-                f"Translations stop at {self._decoding.max_length} tokens",
-                "Raise --max-length.",
+                _("Translations stop at {count} tokens", count=self._decoding.max_length),
+                advice(_("Raise --max-length."), on_page=_("Raise the longest length.")),
             ),
             "not in source": (
-                "The summary has a quantity or a code that its source lacks",
-                "Check it: --confidence lists them.",
+                _("The summary has a quantity or a code that its source lacks"),
+                advice(
+                    _("Check it: --confidence lists them."),
+                    on_page=_("Check it against the source."),
+                ),
             ),
             "unmet": (
-                "The terms to keep or ban could not be honoured",
-                "A kept term must fit in --max-length, contain no banned term, and be made of "
-                "tokens that the model can generate.",
+                _("The terms to keep or ban could not be honoured"),
+                advice(
+                    _(
+                        "A kept term must fit in --max-length, contain no banned term, and be "
+                        "made of tokens that the model can generate."
+                    ),
+                    on_page=_("Raise the longest length, or keep fewer terms."),
+                ),
             ),
         }
         return [

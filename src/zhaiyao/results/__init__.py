@@ -12,6 +12,7 @@ from zhaiyao.results.events import (
 from zhaiyao.results.filled import Filled
 from zhaiyao.results.labels import STOPPED, score_name
 from zhaiyao.results.outputs import Link, Part, Prediction, Token
+from zhaiyao.results.reasons import Reason, describe_reason
 from zhaiyao.results.runs import Training
 from zhaiyao.results.scores import (
     FEW_ROWS,
@@ -46,6 +47,7 @@ __all__ = [
     "OnProgress",
     "Part",
     "Prediction",
+    "Reason",
     "RowProgress",
     "Scores",
     "Split",
@@ -54,6 +56,7 @@ __all__ = [
     "Training",
     "TrainingProgress",
     "Validation",
+    "describe_reason",
     "ignore_progress",
     "score_name",
 ]

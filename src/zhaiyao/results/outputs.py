@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
+from zhaiyao.results.reasons import describe_reason
+
 
 class Prediction(str):
     """A generated text, with attributes that say whether it needs a closer look.
@@ -13,14 +15,14 @@ class Prediction(str):
         not_in_source: its quantities and codes that the source lacks.
         truncated: whether decoding stopped at the length limit.
         extracted: whether it is clauses of the source, in place of a network's rejected outputs.
-        review: the reasons why a person should check it, if there are any.
+        reasons: why a person should check it, as codes that are the same in every language.
     """
 
     confidence: float | None
     not_in_source: list[str]
     truncated: bool
     extracted: bool
-    review: list[str]
+    reasons: list[str]
 
     def __new__(
         cls,
@@ -31,8 +33,13 @@ class Prediction(str):
     ) -> Self:
         prediction = super().__new__(cls, text)
         prediction.confidence, prediction.not_in_source = confidence, []
-        prediction.truncated, prediction.extracted, prediction.review = truncated, extracted, []
+        prediction.truncated, prediction.extracted, prediction.reasons = truncated, extracted, []
         return prediction
+
+    @property
+    def review(self) -> list[str]:
+        """The `reasons`, in the user's language."""
+        return list(map(describe_reason, self.reasons))
 
 
 class Link(NamedTuple):

@@ -9,34 +9,40 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import zhaiyao
+from zhaiyao.cli.language import check_language, language_chosen, split_language
 from zhaiyao.cli.terminal import logging_to_stderr, say, silenced
 from zhaiyao.distributed.launch import rank_and_world_size
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import N_, _
 from zhaiyao.interrupts import Terminated, raising_on_termination, saved_note
 from zhaiyao.text.lines import as_command
 
 # Each is `cli/commands/NAME.py`. It is imported only when it is run, so `--help` is quick.
 COMMANDS = {
-    "demo": "Train on a synthetic sample of Chinese notes, and show summaries and scores.",
-    "fill": (
+    "demo": N_("Train on a synthetic sample of Chinese notes, and show summaries and scores."),
+    "app": N_("Open the workbench in a browser: from a sheet to checked summaries."),
+    "fill": N_(
         "Learn from the rows that have a summary, and write one for each row that has "
         "none.\n\nWith no budget, it trains for four minutes at most. With no summaries to "
         "learn from, the starter model writes them."
     ),
-    "check": "Describe a table, and list what is wrong with it, before training on it.",
-    "train": (
+    "check": N_("Describe a table, and list what is wrong with it, before training on it."),
+    "train": N_(
         "Train a summarizer or a translator on a table, or a language model on a "
         "text.\n\nWith no budget, training stops when more of it would not help."
     ),
-    "evaluate": "Score a model on a table beside baselines, or a language model on a text.",
-    "predict": "Summarize, translate or continue each row of a table, or a text.",
-    "generate": "Continue a text with a language model.",
-    "serve": "Serve a model as a web page and an HTTP API.",
-    "export": "Write a model as ONNX, so that it starts at once and runs without torch.",
-    "score": "Score a text file of outputs against line-aligned files of references.",
-    "split": "Split a table into a training file and a test file that share no text.",
-    "tokens": ("List a model's vocabulary, or show how it splits a text: one quoted token a line."),
-    "cache": (
+    "evaluate": N_("Score a model on a table beside baselines, or a language model on a text."),
+    "compare": N_("Compare trained models: their settings, scores, outputs and loss curves."),
+    "predict": N_("Summarize, translate or continue each row of a table, or a text."),
+    "generate": N_("Continue a text with a language model."),
+    "serve": N_("Serve a model as a web page and an HTTP API."),
+    "export": N_("Write a model as ONNX, so that it starts at once and runs without torch."),
+    "score": N_("Score a text file of outputs against line-aligned files of references."),
+    "split": N_("Split a table into a training file and a test file that share no text."),
+    "tokens": N_(
+        "List a model's vocabulary, or show how it splits a text: one quoted token a line."
+    ),
+    "cache": N_(
         "Show where the text and tokens of large training files are kept, and how much that is."
     ),
 }
@@ -46,11 +52,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     _configure_output_encoding()
     arguments = sys.argv[1:] if arguments is None else arguments
+    chosen, others = split_language(arguments)
+    with language_chosen(chosen):
+        return _run(others, chosen)
+
+
+def _run(arguments: Sequence[str], language: str | None) -> int:
     quiet = rank_and_world_size()[0] > 0  # under torchrun, only rank 0 prints
     try:
         with raising_on_termination(), logging_to_stderr(), silenced(quiet):
+            check_language(language)
             _check_supports_torchrun(arguments)
-            _app()(arguments)
+            _app(arguments)(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has closed the pipe. Python flushes once more when it exits.
@@ -62,12 +75,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except (InputError, CycloptsError, OSError) as error:
         say(f"Error: {error}", "red")
-        _offer_to_resume(error, arguments)
+        _offer_to_resume(error, arguments, language)
         return 2
     except KeyboardInterrupt as error:
         with silenced(quiet):
             say("Interrupted.")
-            _offer_to_resume(error, arguments)
+            _offer_to_resume(error, arguments, language)
         return 128 + (error.args[0] if isinstance(error, Terminated) else signal.SIGINT)
     return 0
 
@@ -79,9 +92,9 @@ def _check_supports_torchrun(arguments: Sequence[str]) -> None:
         )
 
 
-def _offer_to_resume(error: BaseException, arguments: Sequence[str]) -> None:
+def _offer_to_resume(error: BaseException, arguments: Sequence[str], language: str | None) -> None:
     if note := saved_note(error):
-        words = ["zhaiyao", *arguments]
+        words = ["zhaiyao", *arguments, *(["--lang", language] if language else [])]
         if words[1] != "predict" and "--resume" not in words:  # predict resumes by itself
             words.append("--resume")
         torchrun = ", by itself or after torchrun ... -m" if rank_and_world_size()[1] > 1 else ""
@@ -97,10 +110,11 @@ def _configure_output_encoding() -> None:
             stream.reconfigure(encoding=None if chosen else "utf-8", errors="backslashreplace")
 
 
-def _app() -> App:
+def _app(arguments: Sequence[str]) -> App:
     app = App(
         name="zhaiyao",
-        help="From a spreadsheet of texts and their summaries to a summarizer, on a CPU.",
+        help=_("From a spreadsheet of texts and their summaries to a summarizer, on a CPU."),
+        help_format="plaintext",
         version=zhaiyao.__version__,
         default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
         print_error=False,
@@ -108,6 +122,12 @@ def _app() -> App:
         suppress_keyboard_interrupt=False,
         result_action="return_none",
     )
+    if {*app.help_flags} & {*arguments} or not COMMANDS.keys() & arguments[:1]:
+        from zhaiyao.cli.help import TranslatingFormatter  # only help pays for the import
+
+        app.help_formatter = TranslatingFormatter()
     for order, (name, summary) in enumerate(COMMANDS.items()):
-        app.command(f"zhaiyao.cli.commands.{name}:{name}", name=name, help=summary, sort_key=order)
+        app.command(
+            f"zhaiyao.cli.commands.{name}:{name}", name=name, help=_(summary), sort_key=order
+        )
     return app

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, get_args
 from cyclopts import Group, Parameter
 
 from zhaiyao.config.settings import decoding_options, split_terms
+from zhaiyao.i18n import N_
 from zhaiyao.inference.loading import MODEL_KINDS
 
 ModelName: TypeAlias = Annotated[
-    str, Parameter(help=f"A model folder, or one of: {', '.join(MODEL_KINDS)}.")
+    str, Parameter(help=N_("A model folder, or one of:") + f"\n{', '.join(MODEL_KINDS)}")
 ]
 
 
@@ -22,7 +23,7 @@ def _flag(name: str, kind: Any, description: str | None) -> tuple[str, Any, None
 if TYPE_CHECKING:
     DecodingOptions: TypeAlias = Any
 else:
-    DecodingOptions = Parameter(name="*", group=Group("Decoding", sort_key=2))(
+    DecodingOptions = Parameter(name="*", group=Group(N_("Decoding"), sort_key=2))(
         make_dataclass(
             "DecodingOptions",
             [_flag(name, *option) for name, option in decoding_options().items()],

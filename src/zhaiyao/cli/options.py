@@ -7,27 +7,28 @@ from cyclopts import Group, Parameter
 
 from zhaiyao.config.tasks import Task
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import N_, _
 
-_TRAINING, _TABLE = Group("Training", sort_key=0), Group("Table", sort_key=1)
+_TRAINING, _TABLE = Group(N_("Training"), sort_key=0), Group(N_("Table"), sort_key=1)
 
-Overwrite: TypeAlias = Annotated[bool, Parameter(help="Replace the output if it exists.")]
-Json: TypeAlias = Annotated[bool, Parameter(help="Print one JSON object.")]
+Overwrite: TypeAlias = Annotated[bool, Parameter(help=N_("Replace the output if it exists."))]
+Json: TypeAlias = Annotated[bool, Parameter(help=N_("Print one JSON object."))]
 Device: TypeAlias = Annotated[
-    str, Parameter(help="cpu, cuda, cuda:N, mps, or auto for a GPU if any.")
+    str, Parameter(help=N_("cpu, cuda, cuda:N, mps, or auto for a GPU if any."))
 ]
 Config: TypeAlias = Annotated[
-    str | None, Parameter(help="A TOML file of settings.", group=_TRAINING)
+    str | None, Parameter(help=N_("A TOML file of settings."), group=_TRAINING)
 ]
 DataFile: TypeAlias = Annotated[
     str,
     Parameter(
-        help="A table or a text file, such as xlsx, csv or jsonl.", allow_leading_hyphen=True
+        help=N_("A table or a text file, such as xlsx, csv or jsonl."), allow_leading_hyphen=True
     ),
 ]
 GroupColumn: TypeAlias = Annotated[
     str | None,
     Parameter(
-        help="A column, such as a patient's id, whose rows are never split apart.", group=_TABLE
+        help=N_("A column, such as a patient's id, whose rows are never split apart."), group=_TABLE
     ),
 ]
 
@@ -35,62 +36,112 @@ GroupColumn: TypeAlias = Annotated[
 @Parameter(name="*", group=_TABLE)
 @dataclass(frozen=True, kw_only=True)
 class SourceOptions:
-    source: list[str] | None = None
-    """The column of texts: its name, or its number from 1. Repeat it to join several."""
-    sheet: str | None = None
-    """The sheet of a workbook."""
-    encoding: str | None = None
-    """The encoding of a text file, such as gbk. By default it is detected."""
-    header: Annotated[bool | None, Parameter(negative="--no-header")] = None
-    """Whether the table has a header row. By default this is detected."""
-    header_row: int | None = None
-    """The number of the header row, from 1. By default it is detected."""
-    separator: str | None = None
-    """The field separator of a text file: a character, or tab. By default it is detected."""
+    source: Annotated[
+        list[str] | None,
+        Parameter(
+            help=N_(
+                "The column of texts: its name, or its number from 1. Repeat it to join several."
+            )
+        ),
+    ] = None
+    sheet: Annotated[str | None, Parameter(help=N_("The sheet of a workbook."))] = None
+    encoding: Annotated[
+        str | None,
+        Parameter(help=N_("The encoding of a text file, such as gbk. By default it is detected.")),
+    ] = None
+    header: Annotated[
+        bool | None,
+        Parameter(
+            negative="--no-header",
+            help=N_("Whether the table has a header row. By default this is detected."),
+        ),
+    ] = None
+    header_row: Annotated[
+        int | None,
+        Parameter(help=N_("The number of the header row, from 1. By default it is detected.")),
+    ] = None
+    separator: Annotated[
+        str | None,
+        Parameter(
+            help=N_(
+                "The field separator of a text file: a character, or tab. By default it is "
+                "detected."
+            )
+        ),
+    ] = None
 
 
 @Parameter(name="*", group=_TABLE)
 @dataclass(frozen=True, kw_only=True)
 class TableOptions(SourceOptions):
-    target: list[str] | None = None
-    """The column of summaries or translations. In `evaluate`, repeat it for several references."""
+    target: Annotated[
+        list[str] | None,
+        Parameter(
+            help=N_(
+                "The column of summaries or translations. In `evaluate`, repeat it for several "
+                "references."
+            )
+        ),
+    ] = None
 
 
 @Parameter(name="*", group=_TABLE)
 @dataclass(frozen=True, kw_only=True)
 class PairOptions(TableOptions):
-    target_file: str | None = None
-    """A file of targets, one per line, when DATA has one source per line."""
+    target_file: Annotated[
+        str | None,
+        Parameter(help=N_("A file of targets, one per line, when DATA has one source per line.")),
+    ] = None
 
 
 @Parameter(name="*", group=_TABLE)
 @dataclass(frozen=True, kw_only=True)
 class ValidOptions:
-    valid: str | None = None
-    """A table to validate on. By default some rows of DATA are held out."""
-    valid_sheet: str | None = None
-    """The sheet of the validation workbook."""
-    valid_target_file: str | None = None
-    """A file of targets, one per line, aligned with the validation file."""
+    valid: Annotated[
+        str | None,
+        Parameter(help=N_("A table to validate on. By default some rows of DATA are held out.")),
+    ] = None
+    valid_sheet: Annotated[
+        str | None, Parameter(help=N_("The sheet of the validation workbook."))
+    ] = None
+    valid_target_file: Annotated[
+        str | None,
+        Parameter(help=N_("A file of targets, one per line, aligned with the validation file.")),
+    ] = None
 
 
 @Parameter(name="*", group=_TRAINING)
 @dataclass(frozen=True, kw_only=True)
 class TrainingOptions:
-    time: str | None = None
-    """The time budget, validation included, such as 90s or 5m."""
-    epochs: int | None = None
-    """The maximum number of epochs."""
-    steps: int | None = None
-    """The maximum number of optimizer steps."""
-    seed: int | None = None
-    """Seeds the split, the weights and the order of the batches."""
-    resume: bool = False
-    """Resume from the checkpoint in the model's folder, on the same data."""
-    pretrained: str | None = None
-    """A Hugging Face model's name or folder, to fine-tune or to use as the encoder."""
-    start_from: str | None = None
-    """A model folder to fine-tune, or `none`. For Chinese summaries the default is `starter`."""
+    time: Annotated[
+        str | None, Parameter(help=N_("The time budget, validation included, such as 90s or 5m."))
+    ] = None
+    epochs: Annotated[int | None, Parameter(help=N_("The maximum number of epochs."))] = None
+    steps: Annotated[int | None, Parameter(help=N_("The maximum number of optimizer steps."))] = (
+        None
+    )
+    seed: Annotated[
+        int | None, Parameter(help=N_("Seeds the split, the weights and the order of the batches."))
+    ] = None
+    resume: Annotated[
+        bool,
+        Parameter(help=N_("Resume from the checkpoint in the model's folder, on the same data.")),
+    ] = False
+    pretrained: Annotated[
+        str | None,
+        Parameter(
+            help=N_("A Hugging Face model's name or folder, to fine-tune or to use as the encoder.")
+        ),
+    ] = None
+    start_from: Annotated[
+        str | None,
+        Parameter(
+            help=N_(
+                "A model folder to fine-tune, or `none`. For Chinese summaries the default is "
+                "`starter`."
+            )
+        ),
+    ] = None
     device: Device = "cpu"
     overwrite: Overwrite = False
 
@@ -98,13 +149,27 @@ class TrainingOptions:
 @Parameter(name="*", group=_TRAINING)
 @dataclass(frozen=True, kw_only=True)
 class SettingsOptions:
-    task: Task | None = None
-    """By default the preset's task, or else summarize. lm is language modelling."""
-    preset: str | None = None
-    """A preset in place of the task's default: plain-lstm, context-gru,
-    additive-gru, dot-bilstm, lstm-lm or transformer."""
-    set: list[str] | None = None
-    """One setting as KEY=VALUE, such as model.dropout=0.2. Repeat it for more."""
+    task: Annotated[
+        Task | None,
+        Parameter(
+            help=N_("By default the preset's task, or else summarize. lm is language modelling.")
+        ),
+    ] = None
+    preset: Annotated[
+        str | None,
+        Parameter(
+            help=N_(
+                "A preset in place of the task's default: plain-lstm, context-gru, "
+                "additive-gru, dot-bilstm, lstm-lm or transformer."
+            )
+        ),
+    ] = None
+    set: Annotated[
+        list[str] | None,
+        Parameter(
+            help=N_("One setting as KEY=VALUE, such as model.dropout=0.2. Repeat it for more.")
+        ),
+    ] = None
 
     @property
     def keywords(self) -> dict[str, Any]:
@@ -112,7 +177,9 @@ class SettingsOptions:
         for given in self.set or []:
             key, equals, value = given.partition("=")
             if not equals:
-                raise InputError(f"--set takes KEY=VALUE, such as model.dropout=0.2, not {given}.")
+                raise InputError(
+                    _("--set takes KEY=VALUE, such as model.dropout=0.2, not {given}.", given=given)
+                )
             settings[key] = value.strip()
         return {"task": self.task, "preset": self.preset, "settings": settings}
 
@@ -120,7 +187,21 @@ class SettingsOptions:
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class RowOptions:
-    confidence: bool = False
-    """Add each row's confidence, its quantities that the source lacks, and reasons to review it."""
-    keep_column: str | None = None
-    """A column of terms that each row's output must contain, separated by commas or semicolons."""
+    confidence: Annotated[
+        bool,
+        Parameter(
+            help=N_(
+                "Add each row's confidence, its quantities that the source lacks, and reasons "
+                "to review it."
+            )
+        ),
+    ] = False
+    keep_column: Annotated[
+        str | None,
+        Parameter(
+            help=N_(
+                "A column of terms that each row's output must contain, separated by commas or "
+                "semicolons."
+            )
+        ),
+    ] = None

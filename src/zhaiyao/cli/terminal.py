@@ -1,10 +1,13 @@
 """Writing to the terminal. Users' text stays text: no markup, and no control characters."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.measure import Measurement
 from rich.text import Text
 
 from zhaiyao.errors import log
@@ -12,6 +15,33 @@ from zhaiyao.text.lines import as_line
 
 stdout = Console(highlight=False)
 stderr = Console(highlight=False, stderr=True)
+
+# What a line may not break within: a word, or a Chinese character, with its punctuation.
+_WIDE, _OPENING, _CLOSING = "\u2e80-\u9fff\uff00-\uffef", r"（《“‘\[", r"，。、；：？！）》”’\]"
+_UNBROKEN = rf"[{_OPENING}]*(?:[{_WIDE}]|[^\s{_WIDE}{_OPENING}]+|$)[{_CLOSING}]*(?::(?= ))? *"
+
+
+class Wrapped:
+    """Text that may wrap between Chinese characters. rich itself wraps only at spaces."""
+
+    def __init__(self, text: Text) -> None:
+        self.text = text
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for paragraph in self.text.split(allow_blank=True):
+            breaks, used = [], 0
+            for piece in re.finditer(_UNBROKEN, paragraph.plain):
+                if used and piece[0] and used + cell_len(piece[0].rstrip()) > options.max_width:
+                    breaks.append(piece.start())
+                    used = 0
+                used += cell_len(piece[0])
+            for line in paragraph.divide(breaks):
+                line.rstrip()
+                line.end, line.overflow = "\n", "fold"
+                yield line
+
+    def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
+        return Measurement(2, Measurement.get(console, options, self.text).maximum)
 
 
 def plain(text: str, style: str = "") -> Text:

@@ -22,7 +22,9 @@ from pydantic import (
 
 from zhaiyao.config.families import Family
 from zhaiyao.config.tasks import Task
+from zhaiyao.config.validation import validation_reason
 from zhaiyao.errors import InputError, suggest
+from zhaiyao.i18n import N_, _
 from zhaiyao.limits import MAX_BEAM, MAX_TOKENS
 
 TokenKind: TypeAlias = Literal[
@@ -39,7 +41,7 @@ def _parse_duration(value: object) -> object:
         return value
     match = re.fullmatch(r"(\d+(?:\.\d+)?(?:e-?\d+)?) ?(|s|m|min|h)", value.strip().lower())
     if not match:
-        raise ValueError("write a duration such as 90s, 5m or 1.5h")
+        raise ValueError(_("write a duration such as 90s, 5m or 1.5h"))
     return float(match[1]) * _SECONDS[match[2]]
 
 
@@ -75,7 +77,9 @@ class Section(BaseModel):
         """Return a validated copy with the given values. None leaves a setting as it is."""
         given = {key: value for key, value in changes.items() if value is not None}
         for key in given.keys() - type(self).model_fields.keys():
-            raise InputError(f"There is no setting {key}.{suggest(key, type(self).model_fields)}")
+            raise InputError(
+                _("There is no setting {name}.", name=key) + suggest(key, type(self).model_fields)
+            )
         return self.checked(self.model_dump() | given)
 
     @classmethod
@@ -86,53 +90,62 @@ class Section(BaseModel):
         except ValidationError as error:
             problem = error.errors()[0]
             key = ".".join(map(str, problem["loc"]))
-            reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
-            raise InputError(f"{key} cannot be {problem['input']!r}: {reason}.") from None
+            value, reason = problem["input"], validation_reason(problem)
+            raise InputError(
+                _("{key} cannot be {value!r}: {reason}.", key=key, value=value, reason=reason)
+            ) from None
 
 
 class TextSettings(Section):
     """How text becomes tokens."""
 
-    tokens: TokenKind = Field("auto", description="The tokenizer. `auto` chooses from the data.")
-    subwords: int = Field(4000, ge=1, le=250_000, description="The size of the BPE vocabulary.")
+    tokens: TokenKind = Field(
+        "auto", description=N_("The tokenizer. `auto` chooses from the data.")
+    )
+    subwords: int = Field(4000, ge=1, le=250_000, description=N_("The size of the BPE vocabulary."))
     pkuseg_model: str = Field(
-        "spacy_ontonotes", description="A pkuseg model's name, such as `medicine`, or its folder."
+        "spacy_ontonotes",
+        description=N_("A pkuseg model's name, such as `medicine`, or its folder."),
     )
     dictionary: str | None = Field(
-        None, description="A file of words that are never split, one per line."
+        None, description=N_("A file of words that are never split, one per line.")
     )
-    stop_words: str | None = Field(None, description="A file of words to drop from sources.")
-    noise: str | None = Field(None, description="A file of phrases to delete from all texts.")
-    lowercase: bool = Field(False, description="Lowercase all texts.")
-    min_rows: int = Field(1, ge=1, description="A token in fewer rows is out-of-vocabulary (OOV).")
+    stop_words: str | None = Field(None, description=N_("A file of words to drop from sources."))
+    noise: str | None = Field(None, description=N_("A file of phrases to delete from all texts."))
+    lowercase: bool = Field(False, description=N_("Lowercase all texts."))
+    min_rows: int = Field(
+        1, ge=1, description=N_("A token in fewer rows is out-of-vocabulary (OOV).")
+    )
     min_count: int = Field(
-        1, ge=1, description="A token with a lower count is out-of-vocabulary (OOV)."
+        1, ge=1, description=N_("A token with a lower count is out-of-vocabulary (OOV).")
     )
     max_vocabulary: int | None = Field(
-        None, ge=1, description="Keep only this many of the most frequent tokens."
+        None, ge=1, description=N_("Keep only this many of the most frequent tokens.")
     )
     write_any: bool = Field(
-        False, description="The output layer also has the tokens that occur only in sources."
+        False, description=N_("The output layer also has the tokens that occur only in sources.")
     )
-    shared_vocabulary: bool = Field(True, description="Use one vocabulary for sources and targets.")
+    shared_vocabulary: bool = Field(
+        True, description=N_("Use one vocabulary for sources and targets.")
+    )
     max_source: int | None = Field(
         None,
         ge=1,
         le=MAX_TOKENS,
-        description="Truncate sources to this many tokens. Unset: from the data.",
+        description=N_("Truncate sources to this many tokens. Unset: from the data."),
     )
     max_target: int | None = Field(
         None,
         ge=1,
         le=MAX_TOKENS,
-        description="Truncate targets to this many tokens. Unset: from the data.",
+        description=N_("Truncate targets to this many tokens. Unset: from the data."),
     )
     cut: Literal["end", "front", "passages"] = Field(
         "end",
-        description="What truncation drops: the end, the front, or the least useful passages.",
+        description=N_("What truncation drops: the end, the front, or the least useful passages."),
     )
     marks: bool = Field(
-        True, description="A language model sees an end-of-sentence token between lines."
+        True, description=N_("A language model sees an end-of-sentence token between lines.")
     )
 
 
@@ -140,89 +153,102 @@ class ModelSettings(Section):
     """The network's parts, and its loss."""
 
     layer: Literal["lstm", "gru", "transformer", "pretrained"] = Field(
-        "lstm", description="The type of layer. `pretrained`: a Hugging Face encoder-decoder."
+        "lstm", description=N_("The type of layer. `pretrained`: a Hugging Face encoder-decoder.")
     )
-    pretrained: str | None = Field(None, description="A Hugging Face model's name or folder.")
+    pretrained: str | None = Field(None, description=N_("A Hugging Face model's name or folder."))
     pretrained_layers: int = Field(
-        8, ge=1, le=64, description="How many of a pretrained encoder's layers to use."
+        8, ge=1, le=64, description=N_("How many of a pretrained encoder's layers to use.")
     )
-    frozen_layers: int = Field(8, ge=0, le=64, description="How many of those layers are frozen.")
+    frozen_layers: int = Field(
+        8, ge=0, le=64, description=N_("How many of those layers are frozen.")
+    )
     embedding: int = Field(
-        128, ge=1, le=4096, description="The embedding size, and a Transformer's model dimension."
+        128,
+        ge=1,
+        le=4096,
+        description=N_("The embedding size, and a Transformer's model dimension."),
     )
     encoder: int = Field(
-        128, ge=1, le=4096, description="The encoder's hidden size, per direction."
+        128, ge=1, le=4096, description=N_("The encoder's hidden size, per direction.")
     )
-    decoder: int = Field(128, ge=1, le=4096, description="The decoder's hidden size.")
-    encoder_layers: int = Field(1, ge=1, le=64, description="The number of encoder layers.")
-    decoder_layers: int = Field(1, ge=1, le=64, description="The number of decoder layers.")
-    bidirectional: bool = Field(False, description="Use a bidirectional encoder.")
+    decoder: int = Field(128, ge=1, le=4096, description=N_("The decoder's hidden size."))
+    encoder_layers: int = Field(1, ge=1, le=64, description=N_("The number of encoder layers."))
+    decoder_layers: int = Field(1, ge=1, le=64, description=N_("The number of decoder layers."))
+    bidirectional: bool = Field(False, description=N_("Use a bidirectional encoder."))
     first_state: Literal["final", "mean", "zeros"] = Field(
         "final",
-        description="The decoder's initial state: the encoder's final or mean state, or zeros.",
+        description=N_("The decoder's initial state: the encoder's final or mean state, or zeros."),
     )
     attention: Literal["none", "context", "dot", "general", "additive"] = Field(
-        "none", description="The attention score. `context` uses the encoder's final state instead."
+        "none",
+        description=N_("The attention score. `context` uses the encoder's final state instead."),
     )
     query: Literal["current", "previous"] = Field(
-        "current", description="The decoder state that is the attention query."
+        "current", description=N_("The decoder state that is the attention query.")
     )
     feed: Literal["none", "concat", "add"] = Field(
-        "none", description="Input feeding: how the context vector joins the decoder's next input."
+        "none",
+        description=N_("Input feeding: how the context vector joins the decoder's next input."),
     )
     copying: bool = Field(
-        False, description="Use a pointer-generator, which can copy OOV tokens from the source."
+        False, description=N_("Use a pointer-generator, which can copy OOV tokens from the source.")
     )
     match_cues: bool = Field(
-        False, description="Give attention features for n-grams that match the output so far."
+        False, description=N_("Give attention features for n-grams that match the output so far.")
     )
     word_tags: bool = Field(
         False,
-        description="Give the encoder each character's place in its word, and the word's part of "
-        "speech, from jieba.",
+        description=N_(
+            "Give the encoder each character's place in its word, and the word's part of "
+            "speech, from jieba."
+        ),
     )
-    coverage: bool = Field(False, description="Use coverage attention (See et al. 2017).")
-    coverage_loss: float = Field(1.0, ge=0, description="The weight of the coverage loss.")
+    coverage: bool = Field(False, description=N_("Use coverage attention (See et al. 2017)."))
+    coverage_loss: float = Field(1.0, ge=0, description=N_("The weight of the coverage loss."))
     layer_norm: bool = Field(
-        False, description="Apply layer normalization to the outputs of recurrent stacks."
+        False, description=N_("Apply layer normalization to the outputs of recurrent stacks.")
     )
-    heads: int = Field(4, ge=1, le=64, description="The number of a Transformer's attention heads.")
+    heads: int = Field(
+        4, ge=1, le=64, description=N_("The number of a Transformer's attention heads.")
+    )
     feedforward: int = Field(
-        512, ge=1, le=16384, description="The size of a Transformer's feed-forward layers."
+        512, ge=1, le=16384, description=N_("The size of a Transformer's feed-forward layers.")
     )
     tie: Literal["none", "output", "all"] = Field(
         "none",
-        description="Weight tying: the target embedding with the output layer; `all`: the "
-        "source's too.",
+        description=N_(
+            "Weight tying: the target embedding with the output layer; `all`: the source's too."
+        ),
     )
     init: Literal["default", "uniform", "xavier"] = Field(
-        "default", description="Weight initialization. `uniform` is within ±0.08."
+        "default", description=N_("Weight initialization. `uniform` is within ±0.08.")
     )
     vectors: str | None = Field(
-        None, description="A file of word vectors for the embeddings, or `word2vec` to train some."
+        None,
+        description=N_("A file of word vectors for the embeddings, or `word2vec` to train some."),
     )
-    freeze_vectors: bool = Field(False, description="Freeze those vectors.")
-    dropout: float = Field(0.0, ge=0, lt=1, description="The dropout probability.")
+    freeze_vectors: bool = Field(False, description=N_("Freeze those vectors."))
+    dropout: float = Field(0.0, ge=0, lt=1, description=N_("The dropout probability."))
     dropout_on: Annotated[tuple[DropoutSite, ...], BeforeValidator(_split_list)] = Field(
         ("embeddings", "layers", "outputs"),
-        description="Where dropout applies. `outputs` includes `attention`.",
+        description=N_("Where dropout applies. `outputs` includes `attention`."),
     )
     token_dropout: float = Field(
         0.0,
         ge=0,
         lt=1,
-        description="Word dropout: the fraction of a batch's distinct tokens treated as OOV.",
+        description=N_("Word dropout: the fraction of a batch's distinct tokens treated as OOV."),
     )
     label_smoothing: float = Field(
         0.0,
         ge=0,
         lt=1,
-        description="The probability mass that label smoothing spreads over the vocabulary.",
+        description=N_("The probability mass that label smoothing spreads over the vocabulary."),
     )
     sampled_softmax: int = Field(
         0,
         ge=0,
-        description="Sampled softmax on a CPU: tokens drawn besides a batch's targets. 0: off.",
+        description=N_("Sampled softmax on a CPU: tokens drawn besides a batch's targets. 0: off."),
     )
 
     @property
@@ -263,167 +289,186 @@ class TrainingSettings(Section):
     """The budget, the batches and the optimizer."""
 
     time: Annotated[float | None, BeforeValidator(_parse_duration)] = Field(
-        None, gt=0, description="The time budget, validation included: 90s, 5m, 1.5h."
+        None, gt=0, description=N_("The time budget, validation included: 90s, 5m, 1.5h.")
     )
-    epochs: int | None = Field(None, ge=1, description="The maximum number of epochs.")
-    steps: int | None = Field(None, ge=1, description="The maximum number of optimizer steps.")
-    seed: int = Field(42, ge=0, lt=2**63, description="Seeds the split, weights and batch order.")
-    batch_size: int = Field(64, ge=1, description="The maximum number of rows in a batch.")
+    epochs: int | None = Field(None, ge=1, description=N_("The maximum number of epochs."))
+    steps: int | None = Field(None, ge=1, description=N_("The maximum number of optimizer steps."))
+    seed: int = Field(
+        42, ge=0, lt=2**63, description=N_("Seeds the split, weights and batch order.")
+    )
+    batch_size: int = Field(64, ge=1, description=N_("The maximum number of rows in a batch."))
     batch_tokens: int = Field(
         16384,
         ge=1,
-        description="The maximum number of source and target tokens in a batch, with padding.",
+        description=N_("The maximum number of source and target tokens in a batch, with padding."),
     )
     accumulate: int = Field(
-        1, ge=1, description="Gradient accumulation: the number of batches per optimizer step."
+        1, ge=1, description=N_("Gradient accumulation: the number of batches per optimizer step.")
     )
     precision: Literal["fp32", "bf16"] = Field(
-        "fp32", description="`bf16` is mixed precision by autocast. The weights stay in fp32."
+        "fp32", description=N_("`bf16` is mixed precision by autocast. The weights stay in fp32.")
     )
     blur: float = Field(
         0.05,
         ge=0,
         lt=1,
-        description="Noise in length bucketing, as a fraction, so that batches vary by epoch.",
+        description=N_("Noise in length bucketing, as a fraction, so that batches vary by epoch."),
     )
     carry_state: bool = Field(
         False,
-        description="Truncated BPTT: carry a language model's state across lines and batches.",
+        description=N_("Truncated BPTT: carry a language model's state across lines and batches."),
     )
     window: int = Field(
-        32, ge=1, le=MAX_TOKENS, description="The sequence length of truncated BPTT."
+        32, ge=1, le=MAX_TOKENS, description=N_("The sequence length of truncated BPTT.")
     )
-    learning_rate: float = Field(0.001, gt=0, le=1, description="AdamW's peak learning rate.")
+    learning_rate: float = Field(0.001, gt=0, le=1, description=N_("AdamW's peak learning rate."))
     pretrained_rate: float = Field(
         0.0001,
         gt=0,
         le=1,
-        description="The peak learning rate of a pretrained encoder's unfrozen layers.",
+        description=N_("The peak learning rate of a pretrained encoder's unfrozen layers."),
     )
-    warmup: int = Field(0, ge=0, description="The number of steps of linear learning-rate warmup.")
+    warmup: int = Field(
+        0, ge=0, description=N_("The number of steps of linear learning-rate warmup.")
+    )
     decay: bool = Field(
-        False, description="Decay the learning rate linearly to zero at the end of the budget."
+        False, description=N_("Decay the learning rate linearly to zero at the end of the budget.")
     )
-    beta2: float = Field(0.999, gt=0, lt=1, description="AdamW's β₂.")
+    beta2: float = Field(0.999, gt=0, lt=1, description=N_("AdamW's β₂."))
     weight_decay: float = Field(
-        0.0, ge=0, le=1, description="AdamW's weight decay, on matrices only."
+        0.0, ge=0, le=1, description=N_("AdamW's weight decay, on matrices only.")
     )
-    clip: float = Field(1.0, gt=0, description="Gradient clipping: the maximum norm.")
+    clip: float = Field(1.0, gt=0, description=N_("Gradient clipping: the maximum norm."))
     teacher_forcing: float = Field(
         1.0,
         ge=0,
         le=1,
-        description="The teacher forcing ratio: the probability of feeding the true token.",
+        description=N_("The teacher forcing ratio: the probability of feeding the true token."),
     )
     forcing_schedule: Literal["constant", "linear", "exponential", "inverse_sigmoid"] = Field(
-        "constant", description="Scheduled sampling: how that ratio decays over the budget."
+        "constant", description=N_("Scheduled sampling: how that ratio decays over the budget.")
     )
     final_forcing: float = Field(
-        0.0, ge=0, le=1, description="The teacher forcing ratio at the end of the schedule."
+        0.0, ge=0, le=1, description=N_("The teacher forcing ratio at the end of the schedule.")
     )
     average: float = Field(
         0.0,
         ge=0,
         lt=1,
-        description="Keep an exponential moving average (EMA) of the weights, over about this "
-        "fraction of the steps so far. 0: off.",
+        description=N_(
+            "Keep an exponential moving average (EMA) of the weights, over about this "
+            "fraction of the steps so far. 0: off."
+        ),
     )
     keep: Literal["last", "best"] = Field(
-        "last", description="Save the last weights, or those with the best validation."
+        "last", description=N_("Save the last weights, or those with the best validation.")
     )
     patience: int = Field(
-        0, ge=0, description="Early stopping: the validations allowed without improvement. 0: off."
+        0,
+        ge=0,
+        description=N_("Early stopping: the validations allowed without improvement. 0: off."),
     )
-    valid_rows: int = Field(500, ge=1, description="The maximum number of validation rows.")
+    valid_rows: int = Field(500, ge=1, description=N_("The maximum number of validation rows."))
     checkpoint_every: Annotated[float, BeforeValidator(_parse_duration)] = Field(
-        30.0, gt=0, description="How often to save a checkpoint: 30s, 10m."
+        30.0, gt=0, description=N_("How often to save a checkpoint: 30s, 10m.")
     )
 
 
 class DecodingSettings(Section):
     """How outputs are searched for or sampled. Lengths count the model's tokens."""
 
-    beam: int = Field(1, ge=1, le=MAX_BEAM, description="The beam size. 1 is greedy decoding.")
+    beam: int = Field(1, ge=1, le=MAX_BEAM, description=N_("The beam size. 1 is greedy decoding."))
     temperature: float = Field(
         0.0,
         ge=0,
         le=100,
-        description="The sampling temperature. Higher is more varied. 0: beam search.",
+        description=N_("The sampling temperature. Higher is more varied. 0: beam search."),
     )
     top_k: int = Field(
-        0, ge=0, description="Top-k sampling: draw from the k likeliest tokens. 0: off."
+        0, ge=0, description=N_("Top-k sampling: draw from the k likeliest tokens. 0: off.")
     )
     top_p: float = Field(
         1.0,
         gt=0,
         le=1,
-        description="Nucleus sampling: draw from the likeliest tokens that sum to p.",
+        description=N_("Nucleus sampling: draw from the likeliest tokens that sum to p."),
     )
     seed: int = Field(
-        42, ge=0, lt=2**63, description="Seeds sampling, together with each row's text."
+        42, ge=0, lt=2**63, description=N_("Seeds sampling, together with each row's text.")
     )
     length_penalty: float = Field(
         1.0,
         ge=0,
         le=10,
-        description="Rank by log-probability / length ** this. Higher favours longer outputs.",
+        description=N_("Rank by log-probability / length ** this. Higher favours longer outputs."),
     )
     no_repeat_ngram: int | None = Field(
         0,
         ge=0,
-        description="Block repeated n-grams of this many tokens. 0: off. Unset: from the data.",
+        description=N_("Block repeated n-grams of this many tokens. 0: off. Unset: from the data."),
     )
     min_length: int = Field(
-        1, ge=0, le=MAX_TOKENS, description="The minimum output length in tokens."
+        1, ge=0, le=MAX_TOKENS, description=N_("The minimum output length in tokens.")
     )
     max_length: int | None = Field(
         None,
         ge=1,
         le=MAX_TOKENS,
-        description="The maximum output length in tokens (characters, for Chinese). Unset: from "
-        "the data.",
+        description=N_(
+            "The maximum output length in tokens (characters, for Chinese). Unset: from the data."
+        ),
     )
-    batch_size: int = Field(64, ge=1, description="The maximum number of rows decoded at once.")
+    batch_size: int = Field(64, ge=1, description=N_("The maximum number of rows decoded at once."))
     consensus: int = Field(
         0,
         ge=0,
         le=MAX_BEAM,
-        description="Minimum Bayes risk (MBR) decoding over this many samples. 0: off.",
+        description=N_("Minimum Bayes risk (MBR) decoding over this many samples. 0: off."),
     )
     tune: bool = Field(
         False,
-        description="After training, choose `consensus` and `length_penalty` on the validation "
-        "rows.",
+        description=N_(
+            "After training, choose `consensus` and `length_penalty` on the validation rows."
+        ),
     )
     whole_codes: bool | None = Field(
         False,
-        description="Constrained decoding: numbers and codes are copied whole from the source. "
-        "Unset: from the data.",
+        description=N_(
+            "Constrained decoding: numbers and codes are copied whole from the source. "
+            "Unset: from the data."
+        ),
     )
     faithful: bool | None = Field(
         False,
-        description="Reject outputs that are ill-formed, drop a negation or invent a name. If none "
-        "is left, extract the source's best clauses. Unset: from the data.",
+        description=N_(
+            "Reject outputs that are ill-formed, drop a negation or invent a name. If none "
+            "is left, extract the source's best clauses. Unset: from the data."
+        ),
     )
     min_confidence: float = Field(
         0.0,
         ge=0,
         le=1,
-        description="With `faithful`, extract clauses in place of an output below this confidence.",
+        description=N_(
+            "With `faithful`, extract clauses in place of an output below this confidence."
+        ),
     )
     keep: Terms = Field(
         (),
-        description="Constrained decoding: comma-separated terms that every output must contain.",
+        description=N_(
+            "Constrained decoding: comma-separated terms that every output must contain."
+        ),
     )
     ban: Terms = Field(
-        (), description="Constrained decoding: comma-separated terms that no output may contain."
+        (),
+        description=N_("Constrained decoding: comma-separated terms that no output may contain."),
     )
 
     @field_validator("max_length")
     @classmethod
     def _not_below_min_length(cls, max_length: int | None, info: ValidationInfo) -> int | None:
         if max_length and info.data.get("min_length", 0) > max_length:
-            raise ValueError("min_length is above it")
+            raise ValueError(_("min_length is above it"))
         return max_length
 
 
@@ -432,7 +477,7 @@ class Settings(Section):
 
     task: Task = Field(
         Task.SUMMARIZE,
-        description="What the model is trained to do. It chooses the default preset.",
+        description=N_("What the model is trained to do. It chooses the default preset."),
     )
     text: TextSettings = TextSettings()
     model: ModelSettings = ModelSettings()
@@ -442,7 +487,7 @@ class Settings(Section):
     @cached_property
     def origins(self) -> dict[str, str]:
         """Where each value came from, by full name: "default", "preset pointer", "data", ..."""
-        return dict.fromkeys(self.flat(), "default")
+        return dict.fromkeys(self.flat(), N_("default"))
 
     def flat(self) -> dict[str, object]:
         """Return the values by full name, such as `model.dropout`."""
@@ -464,7 +509,7 @@ def decoding_options() -> dict[str, tuple[Any, str | None]]:
     """Return the type and help of each decoding setting that a single call can override.
 
     The command line's flags and the HTTP API's fields are both generated from this. Each type
-    includes None, which stands for the model's own value.
+    includes None, which stands for the model's own value. The help is not yet translated.
     """
     return {
         name: ((list[Term] if field.default == () else field.annotation) | None, field.description)  # type: ignore[operator]

@@ -10,34 +10,52 @@ from zhaiyao.cli.options import Device, Overwrite, RowOptions, SourceOptions
 from zhaiyao.cli.progress import bar_hidden, progress_shown
 from zhaiyao.cli.terminal import say
 from zhaiyao.errors import InputError, count_of
+from zhaiyao.i18n import N_
 from zhaiyao.results import Prediction
 
 
 def predict(
     model: ModelName,
     /,
-    *inputs: Annotated[str, Parameter(allow_leading_hyphen=True)],
-    text: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None,
-    out: str | None = None,
-    n_best: int = 1,
-    document: bool = False,
+    *inputs: Annotated[
+        str,
+        Parameter(
+            allow_leading_hyphen=True,
+            help=N_("A table, a text file with one document per line, or - for standard input."),
+        ),
+    ],
+    text: Annotated[
+        list[str] | None,
+        Parameter(
+            allow_leading_hyphen=True, help=N_("A text, in place of INPUT. Repeat it for more.")
+        ),
+    ] = None,
+    out: Annotated[
+        str | None,
+        Parameter(
+            help=N_(
+                "Write the table with a `prediction` column, in the format of this extension, "
+                "such as xlsx or csv. A txt file gets the predictions alone. After an "
+                "interruption, the same command resumes."
+            )
+        ),
+    ] = None,
+    n_best: Annotated[
+        int, Parameter(help=N_("How many outputs to give for each row, best first."))
+    ] = 1,
+    document: Annotated[
+        bool,
+        Parameter(
+            help=N_("Read each file as one text. A folder stands for its .txt and .md files.")
+        ),
+    ] = False,
     rows: RowOptions = RowOptions(),
     device: Device = "cpu",
     overwrite: Overwrite = False,
     table: SourceOptions = SourceOptions(),
     decoding: DecodingOptions = DecodingOptions(),
 ) -> None:
-    """Run `zhaiyao predict`, whose description is in `cli/main.py`.
-
-    Args:
-        inputs: A table, a text file with one document per line, or - for standard input.
-        text: A text, in place of INPUT. Repeat it for more.
-        out: Write the table with a `prediction` column, in the format of this extension, such
-            as xlsx or csv. A txt file gets the predictions alone. After an interruption, the same
-            command resumes.
-        n_best: How many outputs to give for each row, best first.
-        document: Read each file as one text. A folder stands for its .txt and .md files.
-    """
+    """Run `zhaiyao predict`, whose description is in `cli/main.py`."""
     if unknown := [word for word in inputs if word.startswith("--")]:
         raise InputError(f"There is no option {unknown[0]}.")
     if bool(text) == bool(inputs) or (document and text) or (len(inputs) > 1 and not document):

@@ -11,6 +11,7 @@ from zhaiyao.config.settings import Settings, TrainingSettings
 from zhaiyao.contract import PAD, Batch, Ids
 from zhaiyao.data.codec import NO_SOURCE
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 from zhaiyao.io.disk_arrays import Array, Ragged
 
 _SCORING_WINDOW = 512
@@ -172,7 +173,9 @@ def lm_dataset(lines: Ragged, settings: Settings) -> Dataset:
     marks = int(settings.text.marks)
     starts, target_counts = lines.starts[1:] - marks, lines.lengths[1:] + marks - 1
     if (len(lines.values) - 1 if training.carry_state else target_counts.max()) < 1:
-        raise InputError("No token follows another in these lines, so there is nothing to predict.")
+        raise InputError(
+            _("No token follows another in these lines, so there is nothing to predict.")
+        )
     if training.carry_state:
         streams = max(min(training.batch_size, training.batch_tokens // training.window), 1)
         return ContiguousBatches(lines.values, len(starts), streams, training.window)

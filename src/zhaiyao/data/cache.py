@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 import zhaiyao
 from zhaiyao.errors import InputError, log
+from zhaiyao.i18n import _
 from zhaiyao.io.atomic import atomic_write, check_writable, explain_write_errors
 from zhaiyao.io.disk_arrays import ArrayStore
 from zhaiyao.results import Cache
@@ -93,7 +94,13 @@ def _max_bytes() -> int:
     with suppress(ValueError):
         if 0 <= float(gigabytes) < math.inf:
             return round(float(gigabytes) * 1e9)
-    raise InputError(f"{LIMIT_VARIABLE} cannot be {gigabytes}. Give a number of gigabytes, or 0.")
+    raise InputError(
+        _(
+            "{variable} cannot be {value}. Give a number of gigabytes, or 0.",
+            variable=LIMIT_VARIABLE,
+            value=gigabytes,
+        )
+    )
 
 
 @cache
@@ -102,7 +109,14 @@ def _is_writable(root: Path) -> bool:
         root.mkdir(0o700, parents=True, exist_ok=True)
         check_writable(root)
     except OSError as error:
-        log.warning("Cannot keep a cache in %s: %s. Set %s.", root, error.strerror, FOLDER_VARIABLE)
+        log.warning(
+            _(
+                "Cannot keep a cache in {path}: {error}. Set {variable}.",
+                path=root,
+                error=error.strerror,
+                variable=FOLDER_VARIABLE,
+            )
+        )
         return False
     return True
 

@@ -17,6 +17,7 @@ from zhaiyao.data.codec import Codec, TextTokenizer, Tokens, truncate_source
 from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.data.tokenized import Tokenized
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import N_, _, advice, join_sentences
 from zhaiyao.io.disk_arrays import RaggedDiskArray
 from zhaiyao.io.files import InputFile
 from zhaiyao.io.text_files import TextFile
@@ -53,7 +54,9 @@ def initial_settings(user: UserSettings) -> Settings:
     derived = for_pretrained(model.config["model_type"], user.values.get("task"))
     settings = resolve(replace(user, preset=user.preset or family.value), derived=[derived])
     if settings.model.family is not family:
-        raise InputError(f"{name} does not go with these settings. Leave out --preset and layer.")
+        raise InputError(
+            _("{name} does not go with these settings. Leave out --preset and layer.", name=name)
+        )
     return settings
 
 
@@ -168,7 +171,7 @@ def _are_summaries(rows: list[Pair]) -> bool:
     rows = rows[:: len(rows) // _MAX_ROWS_FOR_FORM + 1]
     unit = choose_unit([pair.targets[0] for pair in rows])
     copied = total = 0
-    for _, source, (target, *_) in rows:
+    for _number, source, (target, *_others) in rows:
         units = split_units(target, unit)
         copied += sum(map(set(split_units(source, unit)).__contains__, units))
         total += len(units)
@@ -202,7 +205,7 @@ def _build_vocabularies(
                 corpus.truncate(source, text.max_source, shorten_source) if sources else None,
                 corpus.truncate(target, max_target, lambda t: t[:max_target]) if targets else None,
             )
-            for source, target in corpus.chunks("Counting")
+            for source, target in corpus.chunks(N_("Counting"))
         )
         return Vocabulary.learn(corpus.counts(chunks), text, old)
 
@@ -213,8 +216,13 @@ def _build_vocabularies(
         target = build(earlier.vocabulary if earlier else None, sources=False)
     if not (settings.model.copying or target.output_tokens):
         raise InputError(
-            "No token of the targets is common enough to learn. Give more rows, or lower "
-            "min_count and min_rows."
+            join_sentences(
+                _("No token of the targets is common enough to learn."),
+                advice(
+                    _("Give more rows, or lower min_count and min_rows."),
+                    on_page=_("Label more rows."),
+                ),
+            )
         )
     return source, target
 

@@ -12,6 +12,7 @@ from zhaiyao.contract import BOS, EOS, UNK
 from zhaiyao.data.batches import BucketedDataset, Dataset, lm_dataset
 from zhaiyao.data.codec import Codec
 from zhaiyao.data.tokenized import Tokenized
+from zhaiyao.i18n import N_
 from zhaiyao.io.disk_arrays import ArrayStore, Ragged, RaggedDiskArray
 
 
@@ -26,7 +27,7 @@ def encode(corpus: Tokenized, codec: Codec, store: ArrayStore) -> ArrayStore:
     line_end = [EOS] if text.marks else []
     if not settings.task.is_seq2seq:
         target_array.append(Ragged.from_rows([np.array(line_end)]))  # before the first line
-    for sources, targets in corpus.chunks("Encoding"):
+    for sources, targets in corpus.chunks(N_("Encoding")):
         mapped = replace(targets, values=to_target_id[targets.values])
         if not settings.task.is_seq2seq:
             target_array.append(mapped.with_affixes([], line_end))

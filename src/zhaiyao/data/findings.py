@@ -7,6 +7,7 @@ import numpy as np
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.errors import count_of
+from zhaiyao.i18n import N_, _, advice, join_sentences, ngettext
 from zhaiyao.io.disk_arrays import Array
 from zhaiyao.results import Finding
 from zhaiyao.text.garbling import is_garbled
@@ -48,9 +49,13 @@ def examine_valid(valid: Pairs, train: Pairs, table: str) -> Iterator[Finding]:
     if rows := valid.numbers[np.isin(valid.fingerprints, train.fingerprints)].tolist():
         yield Finding(
             "overlap",
-            f"{len(rows):,} of the {count_of(len(valid), 'row')} in {table} share a source with "
-            "the training rows.",
-            "They inflate the score: remove them, or make both files with `zhaiyao split`.",
+            _(
+                "{count:,} of the {rows} in {table} share a source with the training rows.",
+                count=len(rows),
+                rows=count_of(len(valid), "row"),
+                table=table,
+            ),
+            _("They inflate the score: remove them, or make both files with `zhaiyao split`."),
             rows,
             serious=_is_serious(rows, valid),
             table=table,
@@ -74,18 +79,25 @@ def _features(pairs: Pairs) -> Array:
             len(first) > 1.5 * len(pair.source),
         )
 
-    chunks = pairs.chunks("Checking")
+    chunks = pairs.chunks(N_("Checking"))
     return np.concatenate([np.fromiter(map(of_row, chunk), _ROW_FEATURES) for chunk in chunks])
 
 
 def _garbled(pairs: Pairs, features: Array, table: str | None = None) -> Iterator[Finding]:
     if rows := pairs.numbers[features["garbled"]].tolist():
-        where = f" of {table}" if table else ""
+        count = count_of(len(rows), "row")
         yield Finding(
             "garbled",
-            f"There is garbled text in {count_of(len(rows), 'row')}{where}.",
-            "Export them again from where they came, or remove them. If it is most rows, name "
-            "the file's encoding with --encoding.",
+            _("There is garbled text in {rows} of {table}.", rows=count, table=table)
+            if table
+            else _("There is garbled text in {rows}.", rows=count),
+            join_sentences(
+                _("Export them again from where they came, or remove them."),
+                advice(
+                    _("If it is most rows, name the file's encoding with --encoding."),
+                    on_page=_("If it is most rows, choose the file's encoding."),
+                ),
+            ),
             rows,
             serious=_is_serious(rows, pairs),
             table=table,
@@ -100,20 +112,30 @@ def _duplicates(pairs: Pairs, features: Array, task: Task) -> Iterator[Finding]:
     numbers, sources = pairs.numbers, pairs.fingerprints
     row_hashes = sources ^ features["targets"].view(np.uint64)
     distinct = np.sort(np.unique(row_hashes, return_index=True)[1])
-    _, inverse, counts = np.unique(sources[distinct], return_inverse=True, return_counts=True)
+    inverse, counts = np.unique(sources[distinct], return_inverse=True, return_counts=True)[1:]
     if copies := np.delete(numbers, distinct).tolist():
         yield Finding(
             "duplicate",
-            f"The table has {len(copies):,} duplicate{'s' * (len(copies) != 1)} of earlier rows.",
-            "They count twice in training. Remove them, unless that is meant.",
+            ngettext(
+                "The table has {count:,} duplicate of earlier rows.",
+                "The table has {count:,} duplicates of earlier rows.",
+                len(copies),
+            ),
+            _("They count twice in training. Remove them, unless that is meant."),
             copies,
             serious=task.condenses and _is_serious(copies, pairs),
         )
     if conflicts := numbers[distinct[counts[inverse] > 1]].tolist():
         yield Finding(
             "conflict",
-            f"{len(conflicts):,} rows share a source with a row that has another target.",
-            "Keep the best target, or add the column that tells them apart with --source.",
+            _(
+                "{count:,} rows share a source with a row that has another target.",
+                count=len(conflicts),
+            ),
+            advice(
+                _("Keep the best target, or add the column that tells them apart with --source."),
+                on_page=_("Keep the best target, or also choose the column that tells them apart."),
+            ),
             conflicts,
             serious=task.condenses and _is_serious(conflicts, pairs),
         )
@@ -122,7 +144,7 @@ def _duplicates(pairs: Pairs, features: Array, task: Task) -> Iterator[Finding]:
 def _stock_targets(pairs: Pairs, features: Array) -> Iterator[Finding]:
     """Report those of the three commonest targets that many different sources share."""
     hashes = features["first_target"]
-    _, first_indices, counts = np.unique(hashes, return_index=True, return_counts=True)
+    first_indices, counts = np.unique(hashes, return_index=True, return_counts=True)[1:]
     min_sources = max(_MIN_STOCK_SHARE * len(pairs), _MIN_STOCK_SOURCES)
     for index in first_indices[np.lexsort([first_indices, -counts])[:3]].tolist():
         same = np.flatnonzero(hashes == hashes[index])
@@ -130,8 +152,15 @@ def _stock_targets(pairs: Pairs, features: Array) -> Iterator[Finding]:
             quote = f'"{pairs.at([index])[0].targets[0][:40]}"'
             yield Finding(
                 "stock target",
-                f"The target {quote} appears in {len(same):,} rows ({len(same) / len(pairs):.1%}).",
-                "A model outputs it whenever it is unsure. Remove these rows if it says nothing.",
+                _(
+                    "The target {quote} appears in {count:,} rows ({share:.1%}).",
+                    quote=quote,
+                    count=len(same),
+                    share=len(same) / len(pairs),
+                ),
+                _(
+                    "A model outputs it whenever it is unsure. Remove these rows if it says nothing."
+                ),
                 pairs.numbers[same].tolist(),
                 serious=_is_serious(same, pairs),
                 quote=quote,
@@ -143,16 +172,29 @@ def _long_targets(pairs: Pairs, features: Array) -> Iterator[Finding]:
     if 2 * len(rows) > len(pairs):
         yield Finding(
             "swapped",
-            f"The columns look swapped: in {len(rows):,} of {count_of(len(pairs), 'row')} the "
-            "target is much longer than the source.",
-            "Name them with --source and --target, or give --task translate if that is meant.",
+            _(
+                "The columns look swapped: in {count:,} of {rows} the target is much longer than "
+                "the source.",
+                count=len(rows),
+                rows=count_of(len(pairs), "row"),
+            ),
+            advice(
+                _(
+                    "Name them with --source and --target, or give --task translate if that is "
+                    "meant."
+                ),
+                on_page=_("Choose the text and summary columns."),
+            ),
             rows,
         )
     elif rows:
         yield Finding(
             "long target",
-            f"In {count_of(len(rows), 'row')} the target is much longer than the source.",
-            "See whether the two cells are swapped, or the source is incomplete.",
+            _(
+                "In {rows} the target is much longer than the source.",
+                rows=count_of(len(rows), "row"),
+            ),
+            _("See whether the two cells are swapped, or the source is incomplete."),
             rows,
             serious=_is_serious(rows, pairs),
         )
@@ -161,18 +203,21 @@ def _long_targets(pairs: Pairs, features: Array) -> Iterator[Finding]:
 def _unrelated(sample: Sequence[Pair]) -> Iterator[Finding]:
     targets, sources = [pair.targets[0] for pair in sample], [pair.source for pair in sample]
     unit = choose_unit(targets)
+    if_translation = advice(_("For two languages, give --task translate."))
     if unrelated(targets, sources, unit):
         yield Finding(
             "unrelated",
-            "The targets have no more in common with their own sources than with others.",
-            "See whether one column was sorted or shifted by itself, or is the wrong one. For "
-            "two languages, give --task translate.",
+            _("The targets have no more in common with their own sources than with others."),
+            join_sentences(
+                _("See whether one column was sorted or shifted by itself, or is the wrong one."),
+                if_translation,
+            ),
         )
     elif (share := copied_fraction(targets, sources, unit)) < _LOW_OVERLAP:
         yield Finding(
             "little to copy",
-            f"Only {share:.0%} of the targets can be copied from their sources.",
-            "Such summaries take far more rows. For two languages, give --task translate.",
+            _("Only {share:.0%} of the targets can be copied from their sources.", share=share),
+            join_sentences(_("Such summaries take far more rows."), if_translation),
         )
 
 
@@ -180,8 +225,8 @@ def _few_rows(pairs: Pairs) -> Iterator[Finding]:
     if len(pairs) <= _FEW_ROWS:
         yield Finding(
             "few rows",
-            f"With only {count_of(len(pairs), 'row')}, scores are rough.",
-            "More rows make a better model, above all in a language other than Chinese.",
+            _("With only {rows}, scores are rough.", rows=count_of(len(pairs), "row")),
+            _("More rows make a better model, above all in a language other than Chinese."),
             serious=False,
         )
 

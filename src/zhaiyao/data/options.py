@@ -12,6 +12,7 @@ from zhaiyao.data.findings import examine, examine_valid
 from zhaiyao.data.pairs import Pairs
 from zhaiyao.data.rows import Rows, read_rows
 from zhaiyao.errors import InputError, log
+from zhaiyao.i18n import _, advice, language
 from zhaiyao.io.disk_arrays import ArrayStore
 from zhaiyao.io.files import as_input_file
 from zhaiyao.results import Finding
@@ -42,10 +43,10 @@ class DataOptions:
 
     def __post_init__(self) -> None:
         if self.valid is None and (self.valid_sheet or self.valid_target_file):
-            raise InputError("--valid-sheet and --valid-target-file need --valid.")
+            raise InputError(_("--valid-sheet and --valid-target-file need --valid."))
         if self.valid is not None and self.group is not None:
             raise InputError(
-                "--group says how to hold rows out, and with --valid none are held out."
+                _("--group says how to hold rows out, and with --valid none are held out.")
             )
 
     @classmethod
@@ -98,6 +99,9 @@ class DataOptions:
                 self.group,
                 self.tidy,
                 replace(options, target_file=None, remembered=Columns()),
+                # Findings are kept as they were worded, in this entry and in those made from it.
+                language(),
+                advice("command", on_page="page"),
             )
             # A resumed run remembers its columns. If those are what it detected at first, the
             # entry that it made then still applies.
@@ -108,10 +112,12 @@ class DataOptions:
         def build(store: ArrayStore) -> dict[str, Any]:
             if key and is_enabled():
                 log.info(
-                    "The text of %s is kept in a private cache in %s, so that the next run starts "
-                    "sooner. `zhaiyao cache --clear` removes it.",
-                    self.data,
-                    cache_folder(),
+                    _(
+                        "The text of {path} is kept in a private cache in {folder}, so that the "
+                        "next run starts sooner. `zhaiyao cache --clear` removes it.",
+                        path=self.data,
+                        folder=cache_folder(),
+                    )
                 )
             table = read_table(content or self.data, options)
             rows = read_rows(table, options, task, self.group, Pairs(store), self.tidy)
@@ -123,11 +129,14 @@ class DataOptions:
 
         store, metadata, hit = cached("rows", key, build)
         if hit:
+            sides = (" + ".join(side) for side in metadata["columns"].values() if side)
             log.info(
-                "Taking the rows of %s (%s) from the cache in %s.",
-                self.data,
-                " -> ".join(" + ".join(side) for side in metadata["columns"].values() if side),
-                cache_folder(),
+                _(
+                    "Taking the rows of {path} ({columns}) from the cache in {folder}.",
+                    path=self.data,
+                    columns=" -> ".join(sides),
+                    folder=cache_folder(),
+                )
             )
         findings = [Finding(**finding) for finding in metadata["findings"]]
         rows = Rows(Pairs(store), Columns.of(**metadata["columns"]), findings)

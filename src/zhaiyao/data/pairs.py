@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zhaiyao.contract import Ids
+from zhaiyao.i18n import N_
 from zhaiyao.io.disk_arrays import Array, ArrayStore, Ragged
 from zhaiyao.io.streams import CHUNK_ROWS
 
@@ -66,7 +67,7 @@ class Pairs:
         """Append some pairs, and the name of the group of each if the rows are grouped."""
         rows = [
             _SIDE_END.join((source.encode(), _TARGET_SEPARATOR.join(map(str.encode, targets)), b""))
-            for _, source, targets in pairs
+            for _number, source, targets in pairs
         ]
         data = np.frombuffer(b"".join(rows), np.uint8)
         self._texts.append(Ragged.from_lengths(data, list(map(len, rows))))
@@ -104,7 +105,7 @@ class Pairs:
     def digest(self) -> str:
         """A hash of the stored texts in order, including any that `without` has left out."""
         digest = hashlib.sha256()
-        for span in self._texts.chunk_ranges("Checking"):
+        for span in self._texts.chunk_ranges(N_("Checking")):
             digest.update(self._texts.read(span).values.data)
         return digest.hexdigest()
 
@@ -140,7 +141,7 @@ class Pairs:
     def count_among(self, seen: Hashes) -> int:
         """Count the pairs whose source is among some fingerprints."""
         seen = np.sort(seen)
-        spans = self._texts.chunk_ranges("Checking") if len(seen) else ()
+        spans = self._texts.chunk_ranges(N_("Checking")) if len(seen) else ()
         chunks = (self._fingerprints.read(span.start, span.stop) for span in spans)
         return sum(int(isin_sorted(chunk, seen).sum()) for chunk in chunks)
 

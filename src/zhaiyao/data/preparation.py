@@ -23,6 +23,7 @@ from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.data.truncation import TruncationCounter
 from zhaiyao.data.word_vectors import WordVectors, load_word_vectors
 from zhaiyao.errors import log
+from zhaiyao.i18n import _
 from zhaiyao.io.disk_arrays import ArrayStore
 from zhaiyao.results import Finding
 
@@ -120,20 +121,19 @@ def preview_truncations(pairs: Pairs, settings: Settings) -> list[Finding]:
     """Return what training on all of these rows would truncate."""
     tokenizer = train_tokenizer(training_sample(pairs), settings)
     corpus = Tokenized(pairs, tokenizer, settings)
-    return [
-        replace(finding, message=finding.message.replace("Cut", "Training would cut", 1))
-        for finding in _find_truncations([corpus], with_limits(settings, tokenizer, corpus))
-    ]
+    return _find_truncations([corpus], with_limits(settings, tokenizer, corpus), is_preview=True)
 
 
-def _find_truncations(corpora: list[Tokenized], settings: Settings) -> list[Finding]:
+def _find_truncations(
+    corpora: list[Tokenized], settings: Settings, is_preview: bool = False
+) -> list[Finding]:
     if not settings.task.is_seq2seq:  # a language model's long lines are read in segments
         return []
     sources, targets = (TruncationCounter(settings.text, side) for side in ("source", "target"))
     for corpus in corpora:
         sources.add(corpus.sources.lengths, corpus.pairs.numbers)
         targets.add(corpus.targets.lengths, corpus.pairs.numbers)
-    return [*sources.findings(), *targets.findings()]
+    return [*sources.findings(is_preview), *targets.findings(is_preview)]
 
 
 def _log_codec(codec: Codec) -> None:
@@ -143,9 +143,14 @@ def _log_codec(codec: Codec) -> None:
             len(codec.source_vocabulary.learned_tokens),
             len(codec.vocabulary.learned_tokens),
         )
-        both = f"{source:,} for sources and {target:,} for targets"
-        log.info("Tokens: %s (%s).", f"{target:,}" if text.shared_vocabulary else both, text.tokens)
+        both = _("{source:,} for sources and {target:,} for targets", source=source, target=target)
+        sizes = f"{target:,}" if text.shared_vocabulary else both
+        log.info(_("Tokens: {sizes} ({kind}).", sizes=sizes, kind=text.tokens))
     if codec.settings.task.is_seq2seq:
         log.info(
-            "Limits: %s tokens for a source and %s for a target.", text.max_source, text.max_target
+            _(
+                "Limits: {source} tokens for a source and {target} for a target.",
+                source=text.max_source,
+                target=text.max_target,
+            )
         )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.errors import InputError, count_of, warn_of
+from zhaiyao.i18n import N_, _, advice, join_sentences
 from zhaiyao.limits import check_lengths
 from zhaiyao.results import Finding
 from zhaiyao.tables.cells import SHEET_ERRORS, nonblank_texts, references_in, strip_column
@@ -17,15 +18,18 @@ from zhaiyao.text.tidying import has_html, is_tidy, tidy
 
 # The message and the remedy for each kind of finding.
 _MESSAGES = {
-    "empty": ("Skipped {rows} with an empty source or target.", "Fill them in, or leave them."),
-    "header": ("Skipped {rows} where the header is repeated.", "They can stay."),
+    "empty": (
+        N_("Skipped {rows} of {table} with an empty source or target."),
+        N_("Fill them in, or leave them."),
+    ),
+    "header": (N_("Skipped {rows} of {table} where the header is repeated."), N_("They can stay.")),
     "html": (
-        "There are HTML tags or entities in {rows}.",
-        "They are read as the text that they show.",
+        N_("There are HTML tags or entities in {rows} of {table}."),
+        N_("They are read as the text that they show."),
     ),
     "several targets": (
-        "Training takes the first of the several references in {rows}.",
-        "If they are the sentences of one summary, join them.",
+        N_("Training takes the first of the several references in {rows} of {table}."),
+        N_("If they are the sentences of one summary, join them."),
     ),
 }
 
@@ -60,10 +64,12 @@ def read_rows(
     """
     pairs = Pairs() if training_pairs is None else training_pairs
     if not task.is_seq2seq and (options.explicit.target or options.target_file):
-        raise InputError("A language model has no targets. Name its column with --source.")
+        raise InputError(_("A language model has no targets. Name its column with --source."))
     source, target = choose_columns(table, options, with_target=task.is_seq2seq)
     if training_pairs is not None and len(target) > 1:
-        raise InputError("Training takes one target a row. Give --target once.")
+        raise InputError(
+            join_sentences(_("Training takes one target a row."), advice(_("Give --target once.")))
+        )
     group_columns = [] if group is None else [find_column(table, group)]
     rows_by_kind: dict[str, list[int]] = {kind: [] for kind in _MESSAGES}
     for chunk in table.chunks():
@@ -86,15 +92,16 @@ def read_rows(
                 rows_by_kind["header" if table.is_header(row) else "empty"].append(number)
         groups = chunk.texts(group_columns) if group_columns else []
         pairs.add(usable, [groups[p.number - chunk.first_row] for p in usable] if groups else ())
+    if not pairs and task.is_seq2seq:
+        raise InputError(_("No row of {table} has both a source and a target.", table=table.name))
     if not pairs:
-        needed = "both a source and a target" if task.is_seq2seq else "a text"
-        raise InputError(f"No row of {table.name} has {needed}.")
+        raise InputError(_("No row of {table} has a text.", table=table.name))
 
     findings = [
         Finding(
             kind,
-            message.format(rows=f"{count_of(len(rows_by_kind[kind]), 'row')} of {table.name}"),
-            remedy,
+            _(message, rows=count_of(len(rows_by_kind[kind]), "row"), table=table.name),
+            _(remedy),
             rows=rows_by_kind[kind],
             serious=kind != "html",
         )
@@ -106,7 +113,7 @@ def read_rows(
 
 def targets_of(table: Table, columns: Sequence[int]) -> list[list[str]]:
     """Return each row's targets, without spreadsheet errors such as a failed lookup's #N/A."""
-    rows: list[list[str]] = [[] for _ in table.rows]
+    rows: list[list[str]] = [[] for _row in table.rows]
     for cells in map(table.cells, columns):
         if texts := strip_column(cells):  # the fast path, for a column of plain texts
             references = [[text] if text else [] for text in texts]

@@ -8,6 +8,7 @@ import numpy as np
 from zhaiyao.contract import Ids
 from zhaiyao.data.pairs import Hashes, Pairs, SeenSources, isin_sorted
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 
 
 def hold_out(pairs: Pairs, count: int, seed: int, seen: SeenSources = SeenSources()) -> Ids:  # noqa: B008
@@ -51,17 +52,19 @@ def split_folds(pairs: Pairs, count: int, seed: int) -> list[list[int]]:
 def hold_out_end(pairs: Pairs, count: int) -> Ids:
     """Return the indices of the last `count` rows, so that a running text stays in one piece."""
     if len(pairs) < 2:
-        raise InputError("One line cannot be split in two. Break the text up, or give --valid.")
+        raise InputError(_("One line cannot be split in two. Break the text up, or give --valid."))
     return np.arange(len(pairs) - max(count, 1), len(pairs))
 
 
 def _shuffled_clusters(pairs: Pairs, seed: int) -> tuple[Ids, Ids, "array[int]"]:
     """Return each row's cluster, each cluster's size, and the clusters in a random order."""
-    _, cluster_of, sizes = np.unique(_clusters(pairs), return_inverse=True, return_counts=True)
+    cluster_of, sizes = np.unique(_clusters(pairs), return_inverse=True, return_counts=True)[1:]
     if len(sizes) < 2:
         raise InputError(
-            "The rows cannot be split in two: that takes at least two different sources, "
-            "in different groups."
+            _(
+                "The rows cannot be split in two: that takes at least two different sources, "
+                "in different groups."
+            )
         )
     order = array("q", range(len(sizes)))
     random.Random(seed).shuffle(order)

@@ -12,6 +12,7 @@ from zhaiyao.config.settings import Settings
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.codec import TextTokenizer, Tokens
 from zhaiyao.data.pairs import Pair, Pairs
+from zhaiyao.i18n import N_
 from zhaiyao.io.disk_arrays import Array, ArrayStore, Ragged, RaggedDiskArray
 from zhaiyao.limits import MAX_TOKENS
 from zhaiyao.text.faithfulness import without_invented_places
@@ -60,7 +61,7 @@ class Tokenized:
         self._ids = defaultdict[Any, int](count().__next__)
         # A pretrained encoder may have several ids for the same text, so its keys are (token, id).
         self._has_pieces = settings.model.family.has_encoder_ids
-        for chunk in pairs.chunks("Tokenizing", _CHUNK_ROWS):
+        for chunk in pairs.chunks(N_("Tokenizing"), _CHUNK_ROWS):
             if settings.decoding.faithful:
                 chunk = list(map(_without_invented_places, chunk))
             sources, targets = tokenize_pairs(chunk, tokenizer, settings.task)

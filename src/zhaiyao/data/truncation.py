@@ -7,10 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from zhaiyao.config.settings import TextSettings
+from zhaiyao.i18n import N_, _, advice, join_sentences, ngettext
 from zhaiyao.results import Finding
 
 _SERIOUS_SHARE = 0.05  # of the tokens
-_KEPT = {"end": "first", "front": "last", "passages": "most relevant"}  # by the setting `cut`
+_KEPT = {  # by the setting `cut`
+    "end": N_("the first {limit} tokens"),
+    "front": N_("the last {limit} tokens"),
+    "passages": N_("the most relevant {limit} tokens"),
+}
 
 
 class TruncationCounter:
@@ -29,16 +34,48 @@ class TruncationCounter:
         self._tokens += int(np.sum(lengths))
         self._dropped += int(np.subtract(lengths, self._limit).clip(0).sum())
 
-    def findings(self) -> Iterator[Finding]:
-        """Yield a finding if anything was truncated."""
+    def findings(self, is_preview: bool = False) -> Iterator[Finding]:
+        """Yield a finding if anything was truncated, or in a preview would be."""
         if self._row_numbers:
             share = self._dropped / self._tokens
+            loss = _("That drops {count:,} tokens ({share:.1%}).", count=self._dropped, share=share)
+            setting = f"max_{self._side}"
             yield Finding(
                 f"cut {self._side}",
-                f"Cut {len(self._row_numbers):,} {self._side}{'s' * (len(self._row_numbers) != 1)} "
-                f"of {self._texts:,} to the "
-                f"{self._kept} {self._limit} tokens (setting max_{self._side}).",
-                f"That drops {self._dropped:,} tokens ({share:.1%}). A higher limit keeps more.",
+                self._message(is_preview, advice(_(" (setting {name})", name=setting))),
+                join_sentences(loss, advice(_("A higher limit keeps more."))),
                 sorted(self._row_numbers),
                 serious=share > _SERIOUS_SHARE,
             )
+
+    def _message(self, is_preview: bool, setting: str) -> str:
+        count = len(self._row_numbers)
+        fields = {"total": self._texts, "kept": _(self._kept, limit=self._limit) + setting}
+        match self._side, is_preview:
+            case "source", False:
+                return ngettext(
+                    "Cut {count:,} source of {total:,} to {kept}.",
+                    "Cut {count:,} sources of {total:,} to {kept}.",
+                    count,
+                    **fields,
+                )
+            case "source", True:
+                return ngettext(
+                    "Training would cut {count:,} source of {total:,} to {kept}.",
+                    "Training would cut {count:,} sources of {total:,} to {kept}.",
+                    count,
+                    **fields,
+                )
+            case "target", False:
+                return ngettext(
+                    "Cut {count:,} target of {total:,} to {kept}.",
+                    "Cut {count:,} targets of {total:,} to {kept}.",
+                    count,
+                    **fields,
+                )
+        return ngettext(
+            "Training would cut {count:,} target of {total:,} to {kept}.",
+            "Training would cut {count:,} targets of {total:,} to {kept}.",
+            count,
+            **fields,
+        )

@@ -13,6 +13,7 @@ from zhaiyao.data.codec import Codec
 from zhaiyao.data.pairs import Pair
 from zhaiyao.data.tokenized import tokenize_pairs
 from zhaiyao.errors import InputError, log
+from zhaiyao.i18n import _
 from zhaiyao.text.tokenization.vectors import read_vectors, train_vectors
 from zhaiyao.text.tokenization.vocabulary import Vocabulary
 
@@ -38,23 +39,31 @@ def load_word_vectors(sample: list[Pair], codec: Codec) -> list[WordVectors]:
     covered = tokens & vectors.keys()
     if not covered:
         raise InputError(
-            f"{origin} has a vector for none of the {len(tokens):,} tokens "
-            f"({settings.text.tokens}). It must be in UTF-8, and in the language of the texts."
+            _(
+                "{origin} has a vector for none of the {count:,} tokens ({kind}). It must be in "
+                "UTF-8, and in the language of the texts.",
+                origin=origin,
+                count=len(tokens),
+                kind=settings.text.tokens,
+            )
         )
 
     counts = Counter(chain.from_iterable(sources + targets))
     coverage = sum(counts[token] for token in covered) / counts.total()
     log.log(
         logging.WARNING if coverage < _LOW_COVERAGE else logging.INFO,
-        "Vectors from %s cover %s of %s tokens, and %.1f%% of the text.",
-        origin,
-        f"{len(covered):,}",
-        f"{len(tokens):,}",
-        100 * coverage,
+        _(
+            "Vectors from {origin} cover {covered:,} of {count:,} tokens, and {share:.1%} of the "
+            "text.",
+            origin=origin,
+            covered=len(covered),
+            count=len(tokens),
+            share=coverage,
+        ),
     )
     width = len(vectors[min(covered)])
     if width != settings.model.embedding:
-        log.info("The embedding is set to their size, %s.", width)
+        log.info(_("The embedding is set to their size, {width}.", width=width))
 
     def select(vocabulary: Vocabulary) -> WordVectors:
         present = [token for token in vocabulary.learned_tokens if token in vectors]

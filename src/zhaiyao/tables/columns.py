@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from zhaiyao.errors import InputError, log, suggest
+from zhaiyao.i18n import _, advice, join_list, join_sentences
 from zhaiyao.tables.cells import joined_text
 from zhaiyao.tables.column_stats import ColumnStats
 from zhaiyao.tables.names import (
@@ -40,11 +41,12 @@ def choose_columns(
     if not source or (with_target and not target):
         source, target = _detect_columns(stats, source, target, with_target, options)
     if both := set(source) & set(target):
-        raise InputError(f"Column {_label(table, both.pop())} cannot be both source and target.")
+        name = _label(table, both.pop())
+        raise InputError(_("Column {name} cannot be both source and target.", name=name))
 
     if is_automatic and len(table.names) > 1:
         sides = [" + ".join(_label(table, i) for i in side) for side in (source, target) if side]
-        log.info("Columns of %s: %s", table.name, " -> ".join(sides))
+        log.info(_("Columns of {table}: {columns}", table=table.name, columns=" -> ".join(sides)))
     return source, target
 
 
@@ -57,22 +59,29 @@ def find_column(table: Table, name: str | int) -> int:
     digits = str(name).removeprefix("#")
     number = int(digits) if digits.isdecimal() and 1 <= int(digits) <= len(table.names) else None
     if len(matches) > 1:
-        choices = " or ".join(_label(table, i) for i in matches)
-        raise InputError(f"{table.name} has several columns {name}. Say which: {choices}.")
+        choices = _(" or ").join(_label(table, i) for i in matches)
+        raise InputError(
+            _(
+                "{table} has several columns {name}. Say which: {choices}.",
+                table=table.name,
+                name=name,
+                choices=choices,
+            )
+        )
     if matches and number and matches != [number - 1]:
         log.warning(
-            "%s is both a column's name and a number. Taking the column of that name, which is "
-            "column %s. For column %s, write '#%s'.",
-            name,
-            matches[0] + 1,
-            number,
-            number,
+            _(
+                "{name} is both a column's name and a number. Taking the column of that name, "
+                "which is column {named}. For column {number}, write '#{number}'.",
+                name=name,
+                named=matches[0] + 1,
+                number=number,
+            )
         )
     if matches or number:
         return matches[0] if matches else int(digits) - 1
-    raise InputError(
-        f"{table.name} has no column {digits}.{suggest(digits, table.names)} {_describe(table)}"
-    )
+    missing = _("{table} has no column {name}.", table=table.name, name=digits)
+    raise InputError(join_sentences(missing + suggest(digits, table.names), _describe(table)))
 
 
 def column_labels(table: Table, source: Sequence[int], target: Sequence[int]) -> Columns:
@@ -85,18 +94,30 @@ def check_has_text(table: Table, columns: Sequence[int]) -> None:
     if not any(any(chunk.texts(columns)) for chunk in table.chunks(256)):
         names = " + ".join(_label(table, i) for i in columns)
         raise InputError(
-            f"Column {names} of {table.name} is empty in every row. Name the one that contains "
-            f"the texts with --source. {_describe(table)}"
+            join_sentences(
+                _("Column {name} of {table} is empty in every row.", name=names, table=table.name),
+                advice(
+                    _("Name the one that contains the texts with --source."),
+                    on_page=_("Choose the column that contains the texts."),
+                ),
+                _describe(table),
+            )
         )
 
 
 def _describe(table: Table) -> str:
     """Return a sentence that lists a table's columns, for an error message."""
     names = table.names if table.header else list(map(joined_text, next(iter(table.rows))))
-    listed = ", ".join(f"{i} {name[:32]}" for i, name in enumerate(names, 1) if name)
+    listed = join_list(f"{i} {name[:32]}" for i, name in enumerate(names, 1) if name)
     if table.header:
-        return f"Its columns are: {listed}."
-    return f"It has no header (set one with --header-row N), and its columns begin: {listed}."
+        return _("Its columns are: {columns}.", columns=listed)
+    return advice(
+        _(
+            "It has no header (set one with --header-row N), and its columns begin: {columns}.",
+            columns=listed,
+        ),
+        on_page=_("No header row was found. Its columns begin: {columns}.", columns=listed),
+    )
 
 
 def _find_known(stats: ColumnStats, names: Sequence[str], taken: Sequence[int]) -> list[int]:
@@ -141,19 +162,42 @@ def _detect_columns(
         elif source and not named_targets and not options.translation:
             target = stats.best_target(source, targets)
         if source and not targets:
-            raise NoTargets(
-                f"{table.name} has texts but no targets. Add a column of them, or name a "
-                "line-aligned file with --target-file, or the separator with --separator. "
-                + _describe(table)
+            remedy = advice(
+                _(
+                    "Add a column of them, or name a line-aligned file with --target-file, or the "
+                    "separator with --separator."
+                ),
+                on_page=_("Add a column of them."),
             )
-    sides = {"source": source, "target": target} if with_target else {"source": source}
-    if missing := [side for side, columns in sides.items() if not columns]:
+            cause = _("{table} has texts but no targets.", table=table.name)
+            raise NoTargets(join_sentences(cause, remedy, _describe(table)))
+    lacks_target = with_target and not target
+    if lacks_target or not source:
         raise (NoTargets if source and not stats.has_possible_target(source) else InputError)(
-            f"It is not clear which column of {table.name} is the "
-            f"{', and which the '.join(missing)}. Give --{' and --'.join(missing)}. "
-            + _describe(table)
+            join_sentences(*_unclear(table, not source, lacks_target), _describe(table))
         )
     return source, target
+
+
+def _unclear(table: Table, source: bool, target: bool) -> tuple[str, str]:
+    """Return the cause and the remedy if the source, the target or both could not be detected."""
+    if source and target:
+        return (
+            _(
+                "It is not clear which column of {table} is the source, and which the target.",
+                table=table.name,
+            ),
+            advice(_("Give --source and --target."), _("Choose the text and summary columns.")),
+        )
+    if source:
+        return (
+            _("It is not clear which column of {table} is the source.", table=table.name),
+            advice(_("Give --source."), _("Choose the column that contains the texts.")),
+        )
+    return (
+        _("It is not clear which column of {table} is the target.", table=table.name),
+        advice(_("Give --target."), _("Choose the summary column.")),
+    )
 
 
 def _by_common_names(

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeAlias
 
 from zhaiyao.config.tasks import Task
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _, advice
 from zhaiyao.io.files import InputFile
 
 ColumnNames: TypeAlias = str | int | Sequence[str | int] | None
@@ -42,7 +43,12 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.header_row is not None and (self.header_row < 1 or self.header is False):
-            raise InputError("--header-row counts from 1, and cannot be used with --no-header.")
+            raise InputError(
+                advice(
+                    _("--header-row counts from 1, and cannot be used with --no-header."),
+                    on_page=_("The header row counts from 1."),
+                )
+            )
 
     @property
     def implies_grid(self) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _, advice, join_sentences
 from zhaiyao.io.files import InputFile, as_input_file, suffix_of
 from zhaiyao.io.text_files import TextFile, count_aligned
 from zhaiyao.limits import check_lengths
@@ -30,11 +31,16 @@ def read_table(data: Data | InputFile, options: ReadOptions) -> Table:
     elif hasattr(data, "columns"):
         table = frame_table(data)
     else:
-        table = records_table(list(data), "the list")
+        table = records_table(list(data), _("the list"))
     if not table.rows or not table.width:
-        raise InputError(f"There are no rows in {table.name}.")
+        raise InputError(_("There are no rows in {table}.", table=table.name))
     if options.header_row and table.first_row == 1:
-        raise InputError(f"{table.name} has no header row. Leave out --header-row.")
+        raise InputError(
+            join_sentences(
+                _("{table} has no header row.", table=table.name),
+                advice(_("Leave out --header-row."), on_page=_("Leave the header row blank.")),
+            )
+        )
     return with_nested_fields(table)
 
 
@@ -49,7 +55,7 @@ def read_documents(data: Data, encoding: str | None) -> tuple[list[Path], list[s
         inside = (file for file in path.glob("*") if suffix_of(file) in (".txt", ".md"))
         paths += sorted(inside) if path.is_dir() else [path]
     if not paths:
-        raise InputError("There is no .txt or .md file to read.")
+        raise InputError(_("There is no .txt or .md file to read."))
     return paths, [_read_document(InputFile(path), encoding) for path in paths]
 
 
@@ -60,7 +66,7 @@ def input_files(data: Data, options: ReadOptions) -> list[Path]:
 
 def _read_document(file: InputFile, encoding: str | None) -> str:
     if is_workbook(file.start) or file.start.startswith(b"%PDF"):
-        raise InputError(f"{file.name} is not a text file. Save it as .txt.")
+        raise InputError(_("{path} is not a text file. Save it as .txt.", path=file.name))
     text = plain_text(TextFile(file, encoding).read_all())
     check_lengths(file.name, [text], [1])
     return text
@@ -74,7 +80,13 @@ def _read_file(file: InputFile, options: ReadOptions) -> Table:
     source: Any = file if binary else TextFile(file, options.encoding)
     for reader in binary or [reader for reader in READERS if not reader.magic]:
         if options.sheet is not None and not reader.has_sheets:
-            raise InputError(f"{file.name} is not a workbook, so it has no sheet {options.sheet}.")
+            raise InputError(
+                _(
+                    "{path} is not a workbook, so it has no sheet {sheet}.",
+                    path=file.name,
+                    sheet=options.sheet,
+                )
+            )
         if table := reader.read(source, options):
             return table
     return records_table(source.rows(source.lines), str(file.name))

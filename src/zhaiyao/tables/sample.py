@@ -6,6 +6,7 @@ No note describes a real person, car or paper, and none is medical advice.
 import random
 import string
 
+from zhaiyao.i18n import _
 from zhaiyao.tables.cells import Grid
 from zhaiyao.tables.table import Table
 
@@ -69,11 +70,11 @@ def sample_table(rows: int = 3000, seed: int = 0) -> Table:
     for number in range(1, rows + 1):
         kind = rng.choice(list(generators))
         grid.append([number, f"{kind}（合成）", *generators[kind](rng)])
-    return Table("the sample", HEADER, grid)
+    return Table(_("the sample"), HEADER, grid)
 
 
 def _repair_note(rng: random.Random) -> tuple[str, str]:
-    (symptom, part, state), (_, sound_part, _) = rng.sample(_FAULTS, 2)
+    (symptom, part, state), (_symptom, sound_part, _state) = rng.sample(_FAULTS, 2)
     car = _code(rng) + rng.choice(_CARS)
     action = rng.choice(["更换", "修复", "订购"])
     checks = [
@@ -95,7 +96,7 @@ def _repair_note(rng: random.Random) -> tuple[str, str]:
 
 
 def _clinic_note(rng: random.Random) -> tuple[str, str]:
-    (symptom, sign, illness, treatment), (absent, _, past, _) = rng.sample(_VISITS, 2)
+    (symptom, sign, illness, treatment), (absent, _sign, past, _cure) = rng.sample(_VISITS, 2)
     age, duration = f"{rng.randint(18, 89)}岁", f"{rng.randint(2, 14)}{rng.choice('天周')}"
     sex = rng.choice("男女")
     history = [

@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import N_, _
 from zhaiyao.io.streams import CHUNK_BYTES, CHUNK_ROWS, Stream, stream_or_list
 from zhaiyao.limits import check_lengths
 from zhaiyao.progress import track
@@ -144,8 +145,12 @@ class Table:
         if Uncomputed in map(type, cells):
             reference = next(cell.reference for cell in cells if isinstance(cell, Uncomputed))
             raise InputError(
-                f"{self.name}, cell {reference}: the result of this formula is not stored. "
-                "Open the workbook in Excel or WPS, and save it."
+                _(
+                    "{table}, cell {cell}: the result of this formula is not stored. "
+                    "Open the workbook in Excel or WPS, and save it.",
+                    table=self.name,
+                    cell=reference,
+                )
             )
         return cells
 
@@ -164,7 +169,7 @@ class Table:
     def chunks(self, max_rows: int = CHUNK_ROWS) -> Iterator[Self]:
         """Yield consecutive chunks of rows, each as a table in memory, and report progress."""
         rows, size, first = list[list[Cell]](), 0, self.first_row
-        for row in track(self.rows, "Reading"):
+        for row in track(self.rows, N_("Reading")):
             rows.append(row)
             size += sum([cell.__sizeof__() for cell in row])
             if len(rows) == max_rows or size > CHUNK_BYTES:

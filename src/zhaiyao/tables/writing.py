@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _, join_list
 from zhaiyao.io.atomic import atomic_write, check_output_file
 from zhaiyao.io.streams import Stream
 from zhaiyao.results import Finding, Prediction
@@ -35,7 +36,13 @@ def check_output(table: Table, path: Path, overwrite: bool, inputs: Collection[P
     suffixes = (*TABLE_SUFFIXES, ".txt")
     copies_input = _writer_for(path).needs_xlsx_input and table.worksheet and table.worksheet.xlsx
     if path.suffix.lower() not in suffixes and not copies_input:
-        raise InputError(f"Cannot write {path}: its name must end in {', '.join(suffixes)}.")
+        raise InputError(
+            _(
+                "Cannot write {path}: its name must end in {suffixes}.",
+                path=path,
+                suffixes=join_list(suffixes),
+            )
+        )
     check_output_file(path, overwrite, inputs)
     _writer_for(path).check(table)
 
@@ -45,9 +52,14 @@ def sheets_left_out(table: Table) -> list[Finding]:
     if not (origin := table.worksheet):
         return []
     others = origin.read_sheets(lambda name: name != origin.name)
-    names = ", ".join(sheet.name for sheet in others if any(map(nonblank_texts, sheet.grid)))
-    message = f"Only sheet {origin.name} of {table.name} is written, and not {names}."
-    return [Finding("left out", message, "The workbook itself is unchanged.")] if names else []
+    names = join_list(sheet.name for sheet in others if any(map(nonblank_texts, sheet.grid)))
+    message = _(
+        "Only sheet {sheet} of {table} is written, and not {others}.",
+        sheet=origin.name,
+        table=table.name,
+        others=names,
+    )
+    return [Finding("left out", message, _("The workbook itself is unchanged."))] if names else []
 
 
 def write_predictions(

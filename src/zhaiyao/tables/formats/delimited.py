@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 from zhaiyao.io.files import suffix_of
 from zhaiyao.io.text_files import TextFile
 from zhaiyao.limits import MAX_COLUMNS, MAX_LINE, check_shape
@@ -55,7 +56,10 @@ def read_delimited(text: TextFile, options: ReadOptions) -> Table | None:
     suffix = suffix_of(text.name)
     if suffix in WORKBOOK_SUFFIXES and text.start.lstrip().startswith("<"):
         raise InputError(
-            f"{text.name} is an XML or HTML page with no table. Open it and save it as .xlsx."
+            _(
+                "{path} is an XML or HTML page with no table. Open it and save it as .xlsx.",
+                path=text.name,
+            )
         )
     is_named = suffix in (".csv", ".tsv", *WORKBOOK_SUFFIXES)
     if not (is_named or options.implies_grid or _looks_delimited(text, options)):
@@ -109,7 +113,12 @@ def _looks_delimited(text: TextFile, options: ReadOptions) -> bool:
 def _validate_separator(separator: str | None) -> str | None:
     separator = "\t" if separator and separator.lower() in ("tab", "\\t") else separator
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-        raise InputError(f"The separator cannot be {separator!r}. Give one character, or tab.")
+        raise InputError(
+            _(
+                "The separator cannot be {given}. Give one character, or tab.",
+                given=repr(separator),
+            )
+        )
     return separator
 
 
@@ -153,8 +162,13 @@ def _choose_tsv_parser(blocks: _Blocks, path: Path) -> _Rows:
         return split
     if ambiguous:
         raise InputError(
-            f"{path}, row {ambiguous[0]}: a quote here could be text, or could join several lines "
-            "into one cell. Give every line the same number of tabs, or save it as csv or xlsx."
+            _(
+                "{path}, row {number}: a quote here could be text, or could join several lines "
+                "into one cell. Give every line the same number of tabs, or save it as csv or "
+                "xlsx.",
+                path=path,
+                number=ambiguous[0],
+            )
         )
     return parse
 
@@ -195,8 +209,12 @@ def _parse_csv(
             number += 1
     except csv.Error:
         raise InputError(
-            f"{path}, row {number}: a field opens with a quote that does not close at its end. "
-            'Put the whole field in quotes, and write each quote inside it as "".'
+            _(
+                "{path}, row {number}: a field opens with a quote that does not close at its end. "
+                'Put the whole field in quotes, and write each quote inside it as "".',
+                path=path,
+                number=number,
+            )
         ) from None
 
 

@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from zhaiyao.errors import InputError, import_extra
+from zhaiyao.i18n import _
 from zhaiyao.io.files import InputFile
 from zhaiyao.limits import check_shape, check_size
 from zhaiyao.tables.cells import ABSENT, Cell, cell_text, cell_value
@@ -43,7 +44,9 @@ def read_parquet(file: InputFile, options: ReadOptions) -> Table:
             for row in zip(*(column.to_pylist() for column in batch.columns), strict=True)
         ]
     except (arrow.ArrowException, OSError) as error:
-        raise InputError(f"{path} is damaged, or is not a Parquet file ({error}).") from None
+        raise InputError(
+            _("{path} is damaged, or is not a Parquet file ({error}).", path=path, error=error)
+        ) from None
     return Table(str(path), schema.names, rows, schema=schema)
 
 

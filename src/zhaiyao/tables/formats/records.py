@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import N_, _
 from zhaiyao.io.files import suffix_of
 from zhaiyao.io.streams import stream_or_list
 from zhaiyao.io.text_files import TextFile
@@ -47,7 +48,7 @@ def records_table(records: Collection[Any], name: str) -> Table:
     """Return a table of objects, of (source, target) pairs, or of texts."""
     keys, types = dict[object, None](), set[type]()
     size = first_non_pair = 0  # row numbers, from 1
-    for size, record in enumerate(track(records, "Scanning"), 1):
+    for size, record in enumerate(track(records, N_("Scanning")), 1):
         types.add(type(record))
         if not (isinstance(record, list | tuple) and len(record) == 2):
             first_non_pair = first_non_pair or size
@@ -65,8 +66,12 @@ def records_table(records: Collection[Any], name: str) -> Table:
         return table(["source"], lambda text: [text])
     if first_non_pair:
         raise InputError(
-            f"{name}: the rows must be all objects, all texts or all (source, target) pairs, "
-            f"and row {first_non_pair} is not a pair."
+            _(
+                "{table}: the rows must be all objects, all texts or all (source, target) pairs, "
+                "and row {number} is not a pair.",
+                table=name,
+                number=first_non_pair,
+            )
         )
     return table(["source", "target"], list)
 
@@ -77,7 +82,7 @@ def frame_table(frame: Any) -> Table:
     # A list that came through Arrow has become a NumPy array.
     rows = [[c.tolist() if isinstance(c, np.ndarray) else c for c in row] for row in rows]
     numbered = all(isinstance(name, int) for name in frame.columns)
-    return Table("the data frame", None if numbered else list(map(str, frame.columns)), rows)
+    return Table(_("the data frame"), None if numbered else list(map(str, frame.columns)), rows)
 
 
 def write_json(table: Table, path: Path, as_list: bool = False) -> None:
@@ -103,7 +108,7 @@ def _looks_like_json(text: TextFile) -> bool:
         return False
     start = text.start.lstrip()
     with suppress(ValueError, RecursionError):
-        _, end = json.JSONDecoder(strict=False).raw_decode(start)
+        _value, end = json.JSONDecoder(strict=False).raw_decode(start)
         # Nothing may follow a list: a file with one on each line has a dialogue on each line.
         following = start[end:] if match["in_list"] else start[end:].partition("\n")[0]
         return not following.strip()
@@ -114,7 +119,7 @@ def _is_json_lines(text: TextFile) -> bool:
     """Return whether a file has two lines or more, and the first is valid JSON by itself."""
     # A line over the length limit is a ValueError too: a whole document may well be that long.
     with suppress(ValueError, RecursionError):
-        first, _ = islice(filter(str.strip, text.lines()), 2)
+        first, _second = islice(filter(str.strip, text.lines()), 2)
         _decode(first)
         return True
     return False
@@ -125,11 +130,16 @@ def _load(document: str, text: TextFile, line: int = 1) -> Any:
     try:
         return _decode(document)
     except RecursionError:
-        raise InputError(f"{text.name} is nested too deeply to be a table.") from None
+        raise InputError(_("{path} is nested too deeply to be a table.", path=text.name)) from None
     except json.JSONDecodeError as error:
         raise InputError(
-            f"{text.name}, line {line + error.lineno - 1}, column {error.colno}: not valid JSON "
-            f"({error.msg})."
+            _(
+                "{path}, line {line}, column {column}: not valid JSON ({error}).",
+                path=text.name,
+                line=line + error.lineno - 1,
+                column=error.colno,
+                error=error.msg,
+            )
         ) from None
 
 

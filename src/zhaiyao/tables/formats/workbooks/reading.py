@@ -15,6 +15,7 @@ from xlrd.biffh import XLRDError
 from xlrd.compdoc import CompDocError
 
 from zhaiyao.errors import InputError, log
+from zhaiyao.i18n import _, advice, join_list, join_sentences
 from zhaiyao.io.files import InputFile, suffix_of
 from zhaiyao.io.text_files import TextFile
 from zhaiyao.limits import check_shape, check_size
@@ -83,8 +84,8 @@ def _read_table(data: bytes | str, path: Path, options: ReadOptions) -> Table:
     table = grid_table(sheet.grid, path, options)
     hidden = Finding(
         "hidden",
-        f"Hidden or filtered-out rows of {path} are read like the others.",
-        "Delete any that must not be used.",
+        _("Hidden or filtered-out rows of {path} are read like the others.", path=path),
+        _("Delete any that must not be used."),
         rows=[
             n for n in sheet.hidden_rows if n in table.numbers and nonblank_texts(sheet.grid[n - 1])
         ],
@@ -102,20 +103,22 @@ def _choose_sheet(
     """Return the one sheet that looks most like a table, or raise SeveralSheets."""
     used = [sheet for sheet in sheets if any(map(nonblank_texts, sheet.grid))]
     if not used:
-        raise InputError(f"{path} has no rows.")
+        raise InputError(_("{path} has no rows.", path=path))
     ranks = [_rank(sheet, options) for sheet in used]
     best = [sheet for sheet, rank in zip(used, ranks, strict=True) if rank == max(ranks)]
-    _, has_known_names = max(ranks)
+    _has_rows, has_known_names = max(ranks)
     if len(best) > 1 and not has_known_names:
         best = _without_notes(best)
     if len(best) > 1:
-        raise SeveralSheets(
-            f"{path} has several sheets: {', '.join(sheet.name for sheet in used)}. Name one with "
-            f"--sheet.{'' if has_known_names else _columns_advice(best[0], options)}",
-            visible,
+        names = join_list(sheet.name for sheet in used)
+        message = join_sentences(
+            _("{path} has several sheets: {sheets}.", path=path, sheets=names),
+            advice(_("Name one with --sheet."), on_page=_("Choose the sheet.")),
+            "" if has_known_names else advice(_columns_advice(best[0], options)),
         )
+        raise SeveralSheets(message, visible)
     if len(used) > 1:
-        log.info("Reading sheet %s of %s.", best[0].name, path)
+        log.info(_("Reading sheet {sheet} of {path}.", sheet=best[0].name, path=path))
     return best[0]
 
 
@@ -133,7 +136,7 @@ def _open(data: bytes | str, path: Path) -> Workbook:
     if content := package.part("content.xml"):
         return OdsWorkbook(content, path)
     if package.part("xl/workbook.bin"):
-        log.warning("The number formats of xlsb are not read: 5% is 0.05. Save it as .xlsx.")
+        log.warning(_("The number formats of xlsb are not read: 5% is 0.05. Save it as .xlsx."))
     return XlsxWorkbook(package, data, path)
 
 
@@ -155,9 +158,15 @@ def _explain_errors(data: bytes | str, path: Path) -> Iterator[None]:
         raise
     except _PARSE_ERRORS as error:
         if "encrypted" in str(error) or (isinstance(data, bytes) and _ENCRYPTED_XLSX in data):
-            raise InputError(f"{path} is encrypted. Save a copy without a password.") from None
+            raise InputError(
+                _("{path} is encrypted. Save a copy without a password.", path=path)
+            ) from None
         raise InputError(
-            f"{path} is damaged, or is not a workbook ({error}). Open it and save it as .xlsx."
+            _(
+                "{path} is damaged, or is not a workbook ({error}). Open it and save it as .xlsx.",
+                path=path,
+                error=error,
+            )
         ) from None
 
 
@@ -167,8 +176,15 @@ def _candidate_sheets(book: Workbook, path: Path, requested: str | None) -> list
         return [name for name, visible in book.visible.items() if visible]
     matches = [name for name in book.visible if name_key(name) == name_key(requested)]
     if not matches:
-        names = ", ".join(book.visible)
-        raise InputError(f"{path} has no sheet {requested}. Its sheets are: {names}.")
+        names = join_list(book.visible)
+        raise InputError(
+            _(
+                "{path} has no sheet {sheet}. Its sheets are: {sheets}.",
+                path=path,
+                sheet=requested,
+                sheets=names,
+            )
+        )
     return [requested] if requested in matches else matches
 
 
@@ -178,7 +194,7 @@ def _fill_grid(sheet: Sheet, path: Path) -> Sheet:
     check_shape(path, len(grid), width)
     for row in grid:
         row += [""] * (width - len(row))
-    for (top, left), (bottom, _) in sheet.merged:
+    for (top, left), (bottom, _right) in sheet.merged:
         for row in grid[top + 1 : bottom + 1]:
             row[left : left + 1] = grid[top][left : left + 1]
     return sheet
@@ -209,7 +225,11 @@ def _columns_advice(sheet: Sheet, options: ReadOptions) -> str:
     header = find_header(sheet.grid, options)
     if not header:
         return ""
-    names = ", ".join(
+    names = join_list(
         name[:24] for row in sheet.grid[header.row :][:1] for name in nonblank_texts(row)
     )
-    return f" --source and --target name its columns, which in {sheet.name} are: {names}."
+    return _(
+        "--source and --target name its columns, which in {sheet} are: {columns}.",
+        sheet=sheet.name,
+        columns=names,
+    )

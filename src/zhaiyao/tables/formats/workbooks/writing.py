@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import N_, _, join_sentences
 from zhaiyao.results import Finding
 from zhaiyao.tables.cells import Cell, Formatted, cell_text, cell_value
 from zhaiyao.tables.formats.workbooks.number_formats import formatted
@@ -17,7 +18,7 @@ from zhaiyao.tables.table import Sheet, Table
 
 MAX_ROWS = 1_048_576
 MAX_CELL = 32_767
-_REMEDY = "Write .csv or .jsonl instead."
+_REMEDY = N_("Write .csv or .jsonl instead.")
 _DATE_FORMATS = "yyyy-mm-dd", "yyyy/m/d", 'yyyy"年"m"月"d"日"', "yyyy-mm-dd hh:mm:ss"
 
 # xlsx escapes control characters as _xHHHH_, and the underscore of any text that looks like that.
@@ -27,15 +28,20 @@ _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A
 def check_fits(table: Table) -> None:
     """Raise InputError if Excel would truncate the table or one of its cells."""
     if len(table.grid) > MAX_ROWS:
-        raise InputError(f"A sheet holds at most {MAX_ROWS:,} rows. {_REMEDY}")
+        cause = _("A sheet holds at most {limit:,} rows.", limit=MAX_ROWS)
+        raise InputError(join_sentences(cause, _(_REMEDY)))
     for number, row in zip(table.numbers, table.rows, strict=True):
         for column, cell in enumerate(row, 1):
             text = cell if isinstance(cell, str) else cell_text(cell)
             if 2 * len(text) > MAX_CELL and len(cell_text(text).encode("utf-16-le")) > 2 * MAX_CELL:
-                raise InputError(
-                    f"Row {number}, column {column} is longer than the {MAX_CELL:,} characters "
-                    f"that a cell holds. {_REMEDY}"
+                cause = _(
+                    "Row {number}, column {column} is longer than the {limit:,} characters "
+                    "that a cell holds.",
+                    number=number,
+                    column=column,
+                    limit=MAX_CELL,
                 )
+                raise InputError(join_sentences(cause, _(_REMEDY)))
 
 
 def write_xlsx(table: Table, path: Path, macros: bool = False) -> list[Finding]:
@@ -66,9 +72,12 @@ def write_xlsx(table: Table, path: Path, macros: bool = False) -> list[Finding]:
     return [
         Finding(
             "left out",
-            f"Every sheet of {table.name} is written with its values and number formats, but not "
-            "with its fonts, colours, widths or formulas.",
-            "To keep those, save it as .xlsx and use that.",
+            _(
+                "Every sheet of {table} is written with its values and number formats, but not "
+                "with its fonts, colours, widths or formulas.",
+                table=table.name,
+            ),
+            _("To keep those, save it as .xlsx and use that."),
         )
     ]
 

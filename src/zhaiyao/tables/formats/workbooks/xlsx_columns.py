@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 from lxml import etree
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 from zhaiyao.limits import MAX_COLUMNS
 from zhaiyao.results import Finding
 from zhaiyao.tables.formats.workbooks.xlsx_package import (
@@ -50,8 +51,8 @@ def add_columns(
         findings.append(
             Finding(
                 "left out",
-                "An xlsx file cannot contain the workbook's macros.",
-                "To keep them, write .xlsm.",
+                _("An xlsx file cannot contain the workbook's macros."),
+                _("To keep them, write .xlsm."),
             )
         )
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
@@ -80,7 +81,7 @@ def _append_cells(sheet: Any, new_cells: _NewCells) -> range:
         data[:] = [rows[number] for number in sorted(rows)]
     columns = range(last + 1, last + 1 + max(map(len, new_cells.values())))
     if columns[-1] > MAX_COLUMNS:
-        raise InputError("The sheet is in use up to its last column. Write .csv instead.")
+        raise InputError(_("The sheet is in use up to its last column. Write .csv instead."))
 
     for number, added in new_cells.items():
         if not any(added):
@@ -183,7 +184,7 @@ def _widen_filters(
     for part in package.related(package.sheet_path(name), "table"):
         if not _overlaps_rows(table := package.tree(part), new_cells):
             continue
-        (top, _), (_, right) = map(parse_reference, table.get("ref").split(":"))
+        (top, _left), (_bottom, right) = map(parse_reference, table.get("ref").split(":"))
         has_header = table.get("headerRowCount") != "0"
         names = [str(text) for text in new_cells.get(top, ())] if has_header else []
         if (
@@ -198,9 +199,14 @@ def _widen_filters(
             findings.append(
                 Finding(
                     "outside table",
-                    f"The new columns cannot join the table {table.get('displayName')}.",
-                    "Resize it before you sort it, or rows will be separated from their "
-                    "predictions.",
+                    _(
+                        "The new columns cannot join the table {name}.",
+                        name=table.get("displayName"),
+                    ),
+                    _(
+                        "Resize it before you sort it, or rows will be separated from their "
+                        "predictions."
+                    ),
                 )
             )
     return findings
@@ -211,7 +217,7 @@ def _overlaps_rows(element: Any, rows: Mapping[int, object]) -> bool:
     corners = [] if element is None else element.get("ref", "").split(":")
     if len(corners) != 2:
         return False
-    (top, _), (bottom, _) = map(parse_reference, corners)
+    (top, _left), (bottom, _right) = map(parse_reference, corners)
     return top <= max(rows) and bottom >= min(rows)
 
 

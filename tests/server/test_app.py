@@ -182,7 +182,9 @@ def test_host_and_origin_are_checked(serving):
 @pytest.mark.slow
 def test_a_key_guards_all_but_the_page_and_the_health(serving):
     with serving("lead", key=KEY) as address:
-        assert {get(address, path).status_code for path in ("/", "/page.js", "/health")} == {200}
+        assert {get(address, path).status_code for path in ("/", "/page/page.js", "/health")} == {
+            200
+        }
         for path in "/metrics", "/openapi.json", "/v1/models", "/v1/model":
             given = [
                 {},

@@ -1,53 +1,15 @@
-"""The page and the report in Chromium, which `make test` installs."""
+"""The page and the report in real browsers."""
 
-import shutil
 from pathlib import Path
 
 import openpyxl
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import zhaiyao
+from tests.server.browsing import MARKUP, check_fits
 
 pytestmark = pytest.mark.slow
-
-MARKUP = "<script>document.title='ran'</script><img src=x onerror=document.title='ran'>"
-WIDTHS = 1280, 375
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def page(browser):
-    """A page that must raise no error, and ask for nothing from elsewhere."""
-    page, faults = browser.new_page(locale="en-US"), []
-
-    def on_console(message):
-        if "Security Policy" in message.text:
-            faults.append(message.text)
-
-    def on_request(request):
-        if not request.url.startswith(("http://127.0.0.1:", "file:", "blob:")):
-            faults.append(request.url)
-
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", on_console)
-    page.on("request", on_request)
-    yield page
-    assert (faults, page.title() == "ran") == ([], False)
-    page.close()
-
-
-def check_fits(page):
-    for width in WIDTHS:
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def ask(page, text, **fields):
@@ -68,20 +30,24 @@ def test_a_summary_its_alternatives_and_their_origins(page, address, model, new_
     page.locator("#alternatives button").nth(2).click()
     expect(page.locator("#output")).to_have_text(wanted[2])
 
-    ask(page, text, keep="77mg", max_length="12")
+    ask(page, text, textKeep="77mg", textLongest="12")
     expect(page.locator("#output")).to_have_text(model.predict([text], keep="77mg", max_length=12))
-    expect(page.locator("#codes")).to_contain_text("77mg")
+    expect(page.locator("#reasons")).to_contain_text("77mg")
     expect(page.locator("#output .new").first).to_be_visible()
-    ask(page, text, min_length="20")
-    expect(page.locator("#problem")).to_contain_text("min_length")
+    ask(page, text, textShortest="20")
+    expect(page.locator("#problem")).to_contain_text("shortest length")
     check_fits(page)
 
 
-def test_the_page_has_two_languages_and_remembers_the_choice(browser, address):
-    page = browser.new_page(locale="zh-CN")
+def test_the_page_has_two_languages_and_remembers_the_choice(new_page, address, monkeypatch):
+    monkeypatch.delenv("ZHAIYAO_LANG")
+    page = new_page(locale="zh-CN")
     page.goto(address)
     expect(page.locator("#go")).to_have_text("生成摘要")
+    page.fill("#text", "写了一半")
     page.click("#language")
+    expect(page.locator("#go")).to_have_text("Summarize")
+    expect(page.locator("#text")).to_have_value("写了一半")
     page.reload()
     expect(page.locator("#go")).to_have_text("Summarize")
 
@@ -102,7 +68,7 @@ def test_a_spreadsheet_comes_back_with_its_predictions(page, address, model, new
     expect(page.locator("#tableProblem")).to_contain_text("Tick the columns")
     page.get_by_label("text", exact=True).last.check()
     page.click("#fill")
-    expect(page.locator("#count")).to_have_text("9 / 9")
+    expect(page.locator("#count")).to_have_text("9 of 9 rows")
     with page.expect_download() as download:
         page.click("#download")
     download.value.save_as(download.value.suggested_filename)
@@ -123,14 +89,16 @@ def test_the_page_asks_for_the_key_and_markup_stays_text(page, serving):
             expect(page.locator(place)).to_have_text(MARKUP)
 
 
-@pytest.mark.parametrize(("task", "label"), [("lm", "Continue"), ("translate", "Translate")])
+@pytest.mark.parametrize(
+    ("task", "label"), [("lm", "Continue the text"), ("translate", "Translate")]
+)
 def test_the_page_suits_other_tasks(page, serving, pairs, task, label):
     rows = [text for text, _ in pairs[:60]] if task == "lm" else pairs[:60]
     small = {"embedding": 8, "decoder": 8, "valid_rows": 8}
     with serving(zhaiyao.train(rows, task=task, steps=2, settings=small)) as address:
         page.goto(address)
         expect(page.locator("#go")).to_have_text(label)
-        ask(page, "患者", max_length="5")
+        ask(page, "患者", textLongest="5")
         expect(page.locator("#output span").first).to_be_visible()
         expect(page.locator("#origin")).to_be_visible(visible=task != "lm")
 

@@ -10,12 +10,15 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import Context, copy_context
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 
 from zhaiyao.config.settings import DecodingSettings
+from zhaiyao.i18n import _, join_sentences
 from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.server.schemas import MAX_QUEUED, MAX_TEXTS
@@ -30,7 +33,10 @@ _ORDINARY_CHARACTERS = 4000  # a longer text costs more, in proportion
 
 @dataclass
 class _Chunk:
-    """Some of a request's rows. `future` gets what `postprocess` makes of their results."""
+    """Some of a request's rows. `future` gets what `postprocess` makes of their results.
+
+    `context` is the request's, and has its language.
+    """
 
     jobs: Sequence[DecodeJob]
     n: int
@@ -38,6 +44,7 @@ class _Chunk:
     cost: float
     postprocess: Callable[[list[DecodeResult]], Any]
     future: asyncio.Future[Any] = field(default_factory=asyncio.Future)
+    context: Context = field(default_factory=copy_context)
 
 
 class Batcher:
@@ -77,7 +84,7 @@ class Batcher:
             and self.queued + len(jobs) > MAX_QUEUED
             and (self._pending[client] >= MAX_TEXTS or self.queued > 2 * MAX_QUEUED)
         ):
-            raise too_many_requests(f"{MAX_QUEUED:,} rows are waiting already.")
+            raise too_many_requests(_("{count:,} rows are waiting already.", count=MAX_QUEUED))
         row_cost = self._row_cost(jobs, settings)
         queue = self._small if row_cost * len(jobs) <= _MAX_SMALL_COST else self._large
         chunk_size = max(int(MAX_TEXTS / row_cost), 1)
@@ -197,10 +204,15 @@ class _Queue:
 
     def _decode(self, batch: list[_Chunk]) -> list[Any]:
         jobs = [job for chunk in batch for job in chunk.jobs]
-        results = iter(self._model.decode(jobs, batch[0].n, batch[0].settings))
+        # Only the error of a chunk that is alone reaches a client, so the first's language serves.
+        first = batch[0]
+        results = iter(first.context.run(self._model.decode, jobs, first.n, first.settings))
         self._on_batch(len(jobs))
-        return [chunk.postprocess([next(results) for _ in chunk.jobs]) for chunk in batch]
+        return [
+            chunk.context.run(chunk.postprocess, list(islice(results, len(chunk.jobs))))
+            for chunk in batch
+        ]
 
 
 def too_many_requests(reason: str) -> HTTPException:
-    return HTTPException(429, f"{reason} Try again shortly.", {"Retry-After": "1"})
+    return HTTPException(429, join_sentences(reason, _("Try again shortly.")), {"Retry-After": "1"})

@@ -11,6 +11,7 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 from zhaiyao.inference.extractive import first_units
 from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.inference.predictor import Predictor
@@ -19,8 +20,6 @@ from zhaiyao.server.batching import Batcher
 from zhaiyao.server.schemas import MAX_CHARACTERS, MAX_HYPOTHESES, warnings_field
 from zhaiyao.tables.cells import source_text
 from zhaiyao.text.units import choose_unit, count_units
-
-OPENAI_PATHS = "/v1/chat/", "/v1/models"  # a bad request gets 400 here, as from OpenAI, and not 422
 
 Length = Annotated[int | None, Field(ge=1, description="Only lowers the model's own limit.")]
 
@@ -58,13 +57,13 @@ class ChatRequest(BaseModel):
         """The text of the last user message."""
         contents = [message.content or "" for message in self.messages if message.role == "user"]
         if not contents:
-            raise InputError("There is no message with the role user.")
+            raise InputError(_("There is no message with the role user."))
         content = contents[-1]
         if isinstance(content, list) and any(part.type != "text" for part in content):
-            raise InputError("This model reads only text.")
+            raise InputError(_("This model reads only text."))
         text = content if isinstance(content, str) else "\n".join(part.text for part in content)
         if len(text) > MAX_CHARACTERS:
-            raise InputError(f"A text may have {MAX_CHARACTERS:,} characters at most.")
+            raise InputError(_("A text may have {most:,} characters at most.", most=MAX_CHARACTERS))
         return text
 
 
@@ -80,7 +79,9 @@ def add_chat_routes(app: FastAPI, model: Predictor, name: str, batcher: Batcher)
     async def one_model(wanted: str) -> dict[str, Any]:
         """Describe the model."""
         if wanted != name:
-            raise HTTPException(404, f"There is no such model. This server has {name}.")
+            raise HTTPException(
+                404, _("There is no such model. This server has {name}.", name=name)
+            )
         return card
 
     @app.post("/v1/chat/completions", response_model=None)

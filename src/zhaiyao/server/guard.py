@@ -4,23 +4,23 @@ import asyncio
 import ipaddress
 import secrets
 import socket
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException
-from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from zhaiyao.i18n import _, advice, join_sentences
 from zhaiyao.server.batching import too_many_requests
+from zhaiyao.server.error_handlers import error_response
 from zhaiyao.server.schemas import MAX_BODY, MAX_UPLOAD
 
 READ_TIMEOUT = 10  # seconds of silence within a body
 _MIN_BYTES_PER_SECOND = 16_000  # of a body, after the first READ_TIMEOUT seconds
 _MAX_BUFFERED_BYTES = 16 * MAX_UPLOAD  # in the bodies of all open requests
 
-_ERROR_CODES = {401: "invalid_api_key", 429: "rate_limit_exceeded"}
 _SECURITY_HEADERS = [
     (
         b"content-security-policy",
@@ -39,12 +39,14 @@ class Guard:
         key: the API key that callers must send, if any.
         hosts: the server's host names, besides localhost and, with a key, the computer's own.
         open_paths: the paths that need no key.
+        upload_paths: the starts of the paths whose body is a file, and so may be larger.
     """
 
     app: ASGIApp
     key: str | None
     hosts: Collection[str]
     open_paths: Collection[str]
+    upload_paths: tuple[str, ...] = ("/v1/tables",)
 
     def __post_init__(self) -> None:
         hostname = [socket.gethostname()] if self.key else []
@@ -54,7 +56,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        limit = MAX_UPLOAD if scope["path"].startswith("/v1/tables") else MAX_BODY
+        limit = MAX_UPLOAD if scope["path"].startswith(self.upload_paths) else MAX_BODY
         clock = asyncio.get_running_loop().time
         started = clock()
         size, more_body = 0, True
@@ -69,15 +71,17 @@ class Guard:
                 ):
                     message = await receive()
             except TimeoutError:
-                raise HTTPException(
-                    408, "The body arrived too slowly.", {"Connection": "close"}
-                ) from None
+                reason = advice(
+                    _("The body arrived too slowly."),
+                    on_page=_("The upload was too slow. Check the connection, and try again."),
+                )
+                raise HTTPException(408, reason, {"Connection": "close"}) from None
             more_body = message.get("more_body", False)
             size += len(message.get("body", b""))
             self._buffered_bytes += len(message.get("body", b""))
             _check_size(size, limit)
             if self._buffered_bytes > _MAX_BUFFERED_BYTES and size > MAX_BODY:
-                raise too_many_requests("Many large uploads are arriving already.")
+                raise too_many_requests(_("Many large uploads are arriving already."))
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -104,39 +108,31 @@ class Guard:
         host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
         name = _hostname(f"//{host}")
         if not (_is_ip_address(name) or name in self._allowed_hosts):
-            raise HTTPException(400, "That host name is not allowed. See --allow-host.")
+            remedy = advice(_("See --allow-host."), on_page=_("Open the page by its IP address."))
+            raise HTTPException(400, join_sentences(_("That host name is not allowed."), remedy))
         is_listed = _hostname(origin) in map(str.lower, self.hosts)  # as it is behind a proxy
         if origin and origin.partition("://")[2] != host and not is_listed:
-            raise HTTPException(403, "Pages of other sites may not call this server.")
-        scheme, _, token = headers.get("authorization", "").encode("latin-1").partition(b" ")
+            raise HTTPException(403, _("Pages of other sites may not call this server."))
+        scheme, _space, token = headers.get("authorization", "").encode("latin-1").partition(b" ")
         if self.key and path not in self.open_paths and not (
             scheme.lower() == b"bearer" and secrets.compare_digest(token, self.key.encode())
         ):  # fmt: skip
             raise HTTPException(
                 401,
-                "Send the API key as Authorization: Bearer KEY.",
+                advice(
+                    _("Send the API key as Authorization: Bearer KEY."),
+                    on_page=_("This server needs its API key."),
+                ),
                 {"WWW-Authenticate": "Bearer"},
             )
 
 
-def error_response(
-    status: int, message: str, headers: Mapping[str, str] | None = None, param: str | None = None
-) -> JSONResponse:
-    """Return an error in the format of OpenAI's API. `param` names the field at fault."""
-    error = {
-        "message": message.encode(errors="replace").decode(),  # it may quote a lone surrogate
-        "type": "invalid_request_error" if status < 500 else "server_error",
-        "param": param,
-        "code": _ERROR_CODES.get(status),
-    }
-    return JSONResponse({"error": error}, status, headers)
-
-
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
-        raise HTTPException(
-            413, f"The body is over {limit // 2**20} MB. Split it into smaller requests."
-        )
+        most = limit // 2**20
+        reason = _("The body is over {most} MB. Split it into smaller requests.", most=most)
+        on_page = _("That is over the limit of {most} MB. Split it into smaller parts.", most=most)
+        raise HTTPException(413, advice(reason, on_page))
 
 
 def _hostname(url: str) -> str:

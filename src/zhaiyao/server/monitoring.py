@@ -2,6 +2,7 @@
 
 import time
 import traceback
+from contextvars import Context
 from dataclasses import dataclass
 
 import prometheus_client as prometheus
@@ -9,9 +10,10 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from zhaiyao.errors import log
-from zhaiyao.server.guard import error_response
+from zhaiyao.i18n import N_, _
+from zhaiyao.server.error_handlers import error_response
 
-INTERNAL_ERROR = "The server failed to process this request."
+INTERNAL_ERROR = N_("The server failed to process this request.")
 _NO_RESPONSE = 499  # the status that nginx logs when the client disconnects first
 
 
@@ -58,7 +60,7 @@ class Monitor:
         except Exception as error:
             log_failure(error)
             if status == _NO_RESPONSE:
-                await error_response(500, INTERNAL_ERROR)(scope, receive, send_and_record)
+                await error_response(500, _(INTERNAL_ERROR))(scope, receive, send_and_record)
         route = getattr(scope.get("route"), "path", "other")
         self.metrics.requests.labels(route, status).inc()
         return self.metrics.seconds.labels(route).observe(time.perf_counter() - started)
@@ -68,4 +70,6 @@ def log_failure(error: Exception) -> None:
     """Log an error's type and location, but not its message, which might quote a user's text."""
     frames = traceback.extract_tb(error.__traceback__)[-3:]
     locations = ", ".join(f"{frame.filename}:{frame.lineno}" for frame in frames)
-    log.error("A request failed with %s at %s.", type(error).__name__, locations)
+    message = N_("A request failed with {kind} at {locations}.")
+    # In an empty context, the language is the server's and not the request's.
+    log.error(Context().run(_, message, kind=type(error).__name__, locations=locations))

@@ -6,6 +6,7 @@ import socket
 from collections.abc import Sequence
 
 from zhaiyao.errors import InputError, import_extra, log
+from zhaiyao.i18n import _
 from zhaiyao.inference.loading import ModelLike
 from zhaiyao.interrupts import raising_on_termination
 
@@ -23,13 +24,15 @@ def serve(
     device: str = "cpu",
 ) -> None:
     """Serve a model until Ctrl-C or SIGTERM. The arguments are the flags of `zhaiyao serve`."""
-    uvicorn, *_ = (
+    uvicorn, *_others = (
         import_extra(name, "serve") for name in ("uvicorn", "fastapi", "prometheus_client")
     )
     from zhaiyao.server.app import create_app
 
     if api_key is not None and not (len(api_key) >= _MIN_KEY_LENGTH and api_key.isascii()):
-        raise InputError(f"An API key needs {_MIN_KEY_LENGTH} or more ASCII characters.")
+        raise InputError(
+            _("An API key needs {least} or more ASCII characters.", least=_MIN_KEY_LENGTH)
+        )
     hosts = [allow_host] if isinstance(allow_host, str) else allow_host
     with _listen(host, port, bool(api_key)) as listener:
         app = create_app(model, api_key, hosts, device)
@@ -40,13 +43,10 @@ def serve(
             ws="none",
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
-        address, port, *_ = listener.getsockname()
+        address, port = listener.getsockname()[:2]
         url_host = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else address
-        log.info(
-            "Serving at http://%s:%s. Ctrl-C stops it.",
-            f"[{url_host}]" if ":" in url_host else url_host,
-            port,
-        )
+        url = f"http://[{url_host}]:{port}" if ":" in url_host else f"http://{url_host}:{port}"
+        log.info(_("Serving at {url}. Ctrl-C stops it.", url=url))
         # The library's log messages name files, sheets and columns, which are the users' text too.
         library_log = logging.getLogger("zhaiyao")
         level = library_log.level
@@ -62,15 +62,25 @@ def _listen(host: str, port: int, has_key: bool) -> socket.socket:
     """Return a listening socket. Any address but loopback needs an API key."""
     try:
         candidates = socket.getaddrinfo(host or "0.0.0.0", None, type=socket.SOCK_STREAM)
-        family, *_, address = candidates[0]
+        family, *_details, address = candidates[0]
         if not (has_key or ipaddress.ip_address(address[0]).is_loopback):
             raise InputError(
-                f"Other computers can reach {host}, so it needs a key. Set ZHAIYAO_API_KEY, or "
-                "give --api-key."
+                _(
+                    "Other computers can reach {host}, so it needs a key. Set ZHAIYAO_API_KEY, or "
+                    "give --api-key.",
+                    host=host,
+                )
             )
         listener = socket.create_server((address[0], port), family=family)
     except (OSError, OverflowError, UnicodeError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot listen on {host}, port {port}: {reason}.") from None
+        raise InputError(
+            _(
+                "Cannot listen on {host}, port {port}: {reason}.",
+                host=host,
+                port=port,
+                reason=reason,
+            )
+        ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
     return listener

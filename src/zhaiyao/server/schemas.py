@@ -12,10 +12,15 @@ MAX_BODY = 2 * 2**20  # bytes
 MAX_UPLOAD = 20 * 2**20  # bytes of a table
 MAX_UNPACKED = 128 * 10**6  # bytes of a table once it is decompressed
 MAX_TABLE_ROWS = 100_000
+MAX_CELLS = 5 * 10**6
+MAX_FILE_NAME = 255  # characters
+MAX_SOURCE_COLUMNS = 32
 MAX_TEXTS = 256
 MAX_TRACED = 4  # texts in a request with `trace`
 MAX_CHARACTERS = 100_000  # in one text
 MAX_HYPOTHESES = 16  # for `beam`, `consensus` and `n_best`
+MAX_LENGTH = 1024  # for `min_length` and `max_length`
+MAX_TERMS = 8  # to keep, and to ban
 MAX_QUEUED = 2048  # rows that are waiting
 
 
@@ -30,10 +35,10 @@ Text = Annotated[str, Field(max_length=MAX_CHARACTERS), BeforeValidator(_normali
 _OPTION_LIMITS: dict[str, dict[str, Any]] = {
     "beam": {"le": MAX_HYPOTHESES},
     "consensus": {"le": MAX_HYPOTHESES},
-    "min_length": {"le": 1024},
-    "max_length": {"le": 1024},
-    "keep": {"max_length": 8},
-    "ban": {"max_length": 8},
+    "min_length": {"le": MAX_LENGTH},
+    "max_length": {"le": MAX_LENGTH},
+    "keep": {"max_length": MAX_TERMS},
+    "ban": {"max_length": MAX_TERMS},
 }
 _OPTION_FIELDS: dict[str, Any] = {
     name: (kind, Field(None, description=description, **_OPTION_LIMITS.get(name, {})))
@@ -96,8 +101,12 @@ class PredictResponse(BaseModel):
 
 
 class TableQuery(Options):
-    name: str = Field(max_length=255, description="The upload's name, which gives its format.")
-    source: list[str] = Field([], max_length=32, description="Columns, by number or else name.")
+    name: str = Field(
+        max_length=MAX_FILE_NAME, description="The upload's name, which gives its format."
+    )
+    source: list[str] = Field(
+        [], max_length=MAX_SOURCE_COLUMNS, description="Columns, by number or else name."
+    )
     sheet: str | None = None
     encoding: str | None = None
     header: bool | None = None
@@ -110,7 +119,10 @@ class TablePreview(BaseModel):
 
     sheets: list[str]
     sheet: str | None = None
+    is_grid: bool = Field(True, description="Whether its format can have a header row.")
+    header_row: int | None = Field(None, description="From 1, or null if it has none.")
     columns: list[str] = []
     source: list[int] = Field([], description="The columns that were recognised, from 1.")
+    target: list[int] = Field([], description="The same for summaries, in the workbench.")
     rows: int = 0
     first_rows: list[list[str]] = []

@@ -3,11 +3,8 @@
 import asyncio
 import base64
 import json
-import re
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import suppress
-from itertools import islice
 from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
@@ -16,35 +13,31 @@ from fastapi.responses import StreamingResponse
 
 from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.io.files import InputFile
 from zhaiyao.limits import lowered_limits
 from zhaiyao.server.batching import Batcher, too_many_requests
 from zhaiyao.server.monitoring import INTERNAL_ERROR, log_failure
+from zhaiyao.server.previews import column_names, preview_upload, read_upload
 from zhaiyao.server.schemas import (
     MAX_BODY,
-    MAX_TABLE_ROWS,
+    MAX_CELLS,
     MAX_UNPACKED,
     TablePreview,
     TableQuery,
     warnings_field,
 )
-from zhaiyao.tables.cells import joined_text
 from zhaiyao.tables.columns import check_has_text, choose_columns
-from zhaiyao.tables.formats.workbooks.reading import SeveralSheets
 from zhaiyao.tables.formats.workbooks.writing import check_fits
 from zhaiyao.tables.options import ReadOptions
-from zhaiyao.tables.reading import read_table
 from zhaiyao.tables.table import Table
 from zhaiyao.tables.writing import DETAILS, TABLE_SUFFIXES, write_predictions
 from zhaiyao.workflows.table_prediction import jobs_of
 
-_MAX_CELLS = 5 * 10**6
 _MAX_SMALL_ROWS = 2000  # a table with more rows, or over MAX_BODY characters, is large
 _CHUNK_ROWS = 128  # other requests take their turn between chunks
-_PREVIEW_ROWS = 4
-_PREVIEW_CHARACTERS = 80  # of a cell
 _FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 
 
@@ -58,7 +51,7 @@ def add_table_routes(app: FastAPI, model: Predictor, batcher: Batcher) -> None:
         """List a table's sheets, columns and first rows."""
         data = await request.body()  # before the semaphore, so that a slow client blocks nobody
         async with parsing["large" if len(data) > MAX_BODY else "small"]:
-            return await asyncio.to_thread(_preview, model, data, query)
+            return await asyncio.to_thread(preview_upload, *_upload(model, data, query))
 
     @app.post("/v1/tables/predict", openapi_extra=_FILE_BODY)
     async def predict(request: Request, query: Annotated[TableQuery, Query()]) -> StreamingResponse:
@@ -70,7 +63,7 @@ def add_table_routes(app: FastAPI, model: Predictor, batcher: Batcher) -> None:
         is_large = len(jobs) > _MAX_SMALL_ROWS or sum(len(job.text) for job in jobs) > MAX_BODY
         semaphore = decoding["large" if is_large else "small"]
         if semaphore.locked():
-            raise too_many_requests("Too many tables are being processed already.")
+            raise too_many_requests(_("Too many tables are being processed already."))
 
         async def events() -> AsyncIterator[dict[str, object]]:
             results: list[DecodeResult] = []
@@ -89,7 +82,7 @@ def add_table_routes(app: FastAPI, model: Predictor, batcher: Batcher) -> None:
                 yield {"error": {"message": str(error)}}
             except Exception as error:
                 log_failure(error)
-                yield {"error": {"message": INTERNAL_ERROR}}
+                yield {"error": {"message": _(INTERNAL_ERROR)}}
 
         return StreamingResponse(
             (f"{json.dumps(event)}\n" async for event in events()),
@@ -97,45 +90,15 @@ def add_table_routes(app: FastAPI, model: Predictor, batcher: Batcher) -> None:
         )
 
 
-def _read(model: Predictor, data: bytes, query: TableQuery) -> tuple[Table, ReadOptions]:
-    """Parse an upload within the server's limits. A `source` of digits is a column number."""
-    source = [int(name) if re.fullmatch(r"[1-9]\d{0,3}", name) else name for name in query.source]
-    read_options = ReadOptions.from_arguments(dict(query) | {"source": source}).for_model(
-        model.task, model.columns
-    )
-    with lowered_limits(MAX_UNPACKED, _MAX_CELLS):
-        table = read_table(InputFile(Path(PureWindowsPath(query.name).name), data), read_options)
-    if len(table.rows) > MAX_TABLE_ROWS:
-        raise InputError(f"A table may have {MAX_TABLE_ROWS:,} rows here. Use zhaiyao predict.")
-    return table.in_memory(), read_options
-
-
-def _preview(model: Predictor, data: bytes, query: TableQuery) -> TablePreview:
-    try:
-        table, read_options = _read(model, data, query)
-    except SeveralSheets as error:
-        return TablePreview(sheets=error.names)
-    source: list[int] = []
-    with suppress(InputError):
-        source = choose_columns(table, read_options, with_target=False)[0]
-    return TablePreview(
-        sheets=table.worksheet.visible if table.worksheet else [],
-        sheet=table.worksheet.name if table.worksheet else query.sheet,
-        columns=table.keys + table.names[table.width :],
-        source=[column + 1 for column in source],
-        rows=len(table.rows),
-        first_rows=[
-            [
-                joined_text(cell)[:_PREVIEW_CHARACTERS]
-                for cell in (table.cell(row, i) for i in range(len(table.names)))
-            ]
-            for row in islice(table.rows, _PREVIEW_ROWS)
-        ],
-    )
+def _upload(model: Predictor, data: bytes, query: TableQuery) -> tuple[InputFile, ReadOptions]:
+    options = ReadOptions.from_arguments(dict(query) | {"source": column_names(query.source)})
+    file = InputFile(Path(PureWindowsPath(query.name).name), data)
+    return file, options.for_model(model.task, model.columns)
 
 
 def _read_jobs(model: Predictor, data: bytes, query: TableQuery) -> tuple[Table, list[DecodeJob]]:
-    table, read_options = _read(model, data, query)
+    file, read_options = _upload(model, data, query)
+    table = read_upload(file, read_options)
     columns = choose_columns(table, read_options, with_target=False)[0]
     check_has_text(table, columns)
     if _output_name(query).endswith((".xlsx", ".xlsm")):
@@ -159,7 +122,7 @@ def _write_output(
     query: TableQuery,
 ) -> dict[str, object]:
     """Return the new file's name, the file in base64, and any warnings."""
-    with tempfile.TemporaryDirectory() as folder, lowered_limits(MAX_UNPACKED, _MAX_CELLS):
+    with tempfile.TemporaryDirectory() as folder, lowered_limits(MAX_UNPACKED, MAX_CELLS):
         path = Path(folder, f"table.{_output_name(query).rpartition('.')[2]}")
         write_warnings = write_predictions(
             table, [result.outputs for result in results], path, DETAILS if query.confidence else ()

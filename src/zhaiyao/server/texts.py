@@ -3,6 +3,7 @@
 from fastapi import FastAPI, Request
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 from zhaiyao.inference.alignment import align
 from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.inference.predictor import Predictor
@@ -23,7 +24,7 @@ def add_text_routes(app: FastAPI, model: Predictor, batcher: Batcher) -> None:
     async def predict(request: PredictRequest, http: Request) -> PredictResponse:
         """Return an output for each text, in order. A blank text gets a blank output."""
         if request.trace and len(request.texts) > MAX_TRACED:
-            raise InputError(f"At most {MAX_TRACED} texts can be traced at once.")
+            raise InputError(_("At most {most} texts can be traced at once.", most=MAX_TRACED))
         settings = model.resolve_decoding(request.n_best, request.decoding)
         jobs = [
             DecodeJob(i, source_text(text, model.task)) for i, text in enumerate(request.texts, 1)

@@ -1,0 +1,66 @@
+// The model that the server has now, and the words of the page that depend on it.
+import { call } from "../static/api.js";
+import { $, showNotice } from "../static/dom.js";
+import { _, pgettext } from "../static/i18n.js";
+import { labelConstraints } from "./constraints.js";
+
+const TIMEOUT_SECONDS = 15;
+
+const LABELS = {
+  summarize: {
+    title: pgettext("page title", "Summarize"),
+    textLabel: pgettext("page", "Text"),
+    go: pgettext("button", "Summarize"),
+    outputLabel: pgettext("page", "Summary"),
+  },
+  translate: {
+    title: pgettext("page title", "Translate"),
+    textLabel: pgettext("page", "Text"),
+    go: pgettext("button", "Translate"),
+    outputLabel: pgettext("page", "Translation"),
+  },
+  lm: {
+    title: pgettext("page title", "Continue a text"),
+    textLabel: pgettext("page", "Beginning"),
+    go: pgettext("button", "Continue the text"),
+    outputLabel: pgettext("page", "Continuation"),
+  },
+};
+
+let current = null;
+
+/**
+ * Ask the server for its model, and return it. If that is not the one that the page knew, say so,
+ * and send the document the event "modelchange".
+ */
+export async function refreshModel(signal) {
+  const model = await call("v1/model", { signal, timeout: TIMEOUT_SECONDS });
+  $("unlock").hidden = $("serverProblem").hidden = true;
+  if (model.id !== current?.id) {
+    $("model").textContent = `zhaiyao · ${model.name}`;
+    showLabels(model.task);
+    labelConstraints(model);
+    if (current) {
+      document.dispatchEvent(new Event("modelchange"));
+      showNotice($("modelChanged"), _("The server now has another model: {name}.", { name: model.name }));
+    }
+    current = model;
+  }
+  return model;
+}
+
+/** If a problem is that the key is missing or no longer right, ask for it and return true. */
+export function askForKey(problem) {
+  if (problem.status !== 401) return false;
+  $("unlock").hidden = false;
+  $("key").focus();
+  return true;
+}
+
+function showLabels(task) {
+  for (const [id, label] of Object.entries(LABELS[task])) $(id).textContent = label;
+  $("text").placeholder = task === "lm" ? _("Write the first few words") : _("Paste a text here");
+}
+
+showLabels("summarize");
+labelConstraints(null);

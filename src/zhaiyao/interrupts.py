@@ -5,11 +5,16 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from zhaiyao.i18n import _
+
 # `kill`, a terminal that closes, and Ctrl-Break on Windows.
 _TERMINATION_SIGNALS = [
     signal.Signals[name] for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
 ]
-_SAVED = "The work so far is saved"
+
+
+class _SavedNote(str):
+    """Tells the note of `note_saved` from an exception's other notes, in any language."""
 
 
 class Terminated(KeyboardInterrupt):
@@ -42,12 +47,13 @@ def uninterrupted() -> Iterator[list[int]]:
 
 def note_saved(error: BaseException, where: object) -> None:
     """Add a note to an exception that the interrupted work is saved, and can be resumed."""
-    error.add_note(f"{_SAVED} in {where}.")
+    error.add_note(_SavedNote(_("The work so far is saved in {where}.", where=where)))
 
 
 def saved_note(error: BaseException) -> str | None:
     """Return the note that `note_saved` added to an exception, if any."""
-    return next((note for note in getattr(error, "__notes__", ()) if _SAVED in note), None)
+    notes = getattr(error, "__notes__", ())
+    return next((note for note in notes if isinstance(note, _SavedNote)), None)
 
 
 @contextmanager
@@ -55,6 +61,6 @@ def _handled(numbers: Iterable[int], handler: Callable[[int], None]) -> Iterator
     with ExitStack() as undo:
         if threading.current_thread() is threading.main_thread():  # only it receives signals
             for number in numbers:
-                before = signal.signal(number, lambda number, _: handler(number))
+                before = signal.signal(number, lambda number, _frame: handler(number))
                 undo.callback(signal.signal, number, before)
         yield

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _, join_sentences
 
 MAX_FILE = 10**10  # bytes
 MAX_UNSTREAMED = 10**9  # bytes, unpacked, in a file that cannot be read a line at a time
@@ -36,29 +37,51 @@ def max_unpacked_size() -> int:
     return min(MAX_UNSTREAMED, _current_limits.get()[0])
 
 
-def check_size(
-    name: object, size: int, limit: int = MAX_UNSTREAMED, verb: str = "unpacks to"
-) -> None:
-    """Raise `InputError` if `size` bytes exceed the limit. The message reads "NAME VERB more"."""
+def check_size(name: object, size: int, limit: int = MAX_UNSTREAMED, packed: bool = True) -> None:
+    """Raise `InputError` if `size` bytes, of a file as it is or once unpacked, exceed the limit."""
     if size > (limit := min(limit, _current_limits.get()[0])):
         most = f"{limit / 1e9:g} GB" if limit >= 1e9 else f"{limit / 1e6:g} MB"
-        raise InputError(
-            f"{name} {verb} more than {most}, which is the limit. Split it into smaller files."
-        )
+        if packed:
+            cause = _(
+                "{name} unpacks to more than {most}, which is the limit.", name=name, most=most
+            )
+        else:
+            cause = _("{name} contains more than {most}, which is the limit.", name=name, most=most)
+        raise InputError(join_sentences(cause, _("Split it into smaller files.")))
 
 
 def check_shape(name: object, rows: int, columns: int) -> None:
     """Refuse a table of too many rows, columns or cells."""
-    for count, limit, noun in (
-        (rows, MAX_ROWS, "rows"),
-        (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, _current_limits.get()[1], f"cells ({rows:,} rows by {columns:,} columns)"),
-    ):
-        if count > limit:
-            raise InputError(
-                f"{name} has {count:,} {noun}, and the limit is {limit:,}. "
-                "Delete any stray cells far from the table, or split it."
-            )
+    cells, limit = rows * columns, _current_limits.get()[1]
+    if rows > MAX_ROWS:
+        cause = _(
+            "{name} has {rows:,} rows, and the limit is {limit:,}.",
+            name=name,
+            rows=rows,
+            limit=MAX_ROWS,
+        )
+    elif columns > MAX_COLUMNS:
+        cause = _(
+            "{name} has {columns:,} columns, and the limit is {limit:,}.",
+            name=name,
+            columns=columns,
+            limit=MAX_COLUMNS,
+        )
+    elif cells > limit:
+        cause = _(
+            "{name} has {cells:,} cells ({rows:,} rows by {columns:,} columns), and the limit "
+            "is {limit:,}.",
+            name=name,
+            cells=cells,
+            rows=rows,
+            columns=columns,
+            limit=limit,
+        )
+    else:
+        return
+    raise InputError(
+        join_sentences(cause, _("Delete any stray cells far from the table, or split it."))
+    )
 
 
 def check_lengths(name: object, texts: Sequence[str], numbers: Iterable[int]) -> None:
@@ -68,6 +91,12 @@ def check_lengths(name: object, texts: Sequence[str], numbers: Iterable[int]) ->
     for text, number in zip(texts, numbers, strict=True):
         if len(text) > MAX_TEXT:
             raise InputError(
-                f"Row {number} of {name} has a text of {len(text):,} characters, and the limit is "
-                f"{MAX_TEXT:,}. Break it up, or delete it."
+                _(
+                    "Row {number} of {name} has a text of {length:,} characters, and the limit is "
+                    "{limit:,}. Break it up, or delete it.",
+                    number=number,
+                    name=name,
+                    length=len(text),
+                    limit=MAX_TEXT,
+                )
             )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _, join_sentences
 
 Result = TypeVar("Result")
 
@@ -31,5 +32,7 @@ def halve_on_out_of_memory(work: Callable[[int], Result], rows: int, remedy: str
             if not _OUT_OF_MEMORY.search(f"{type(error).__name__}: {error}"):
                 raise
         if rows <= 1:
-            raise InputError(f"Out of memory, even for one row at a time. {remedy}")
+            raise InputError(
+                join_sentences(_("Out of memory, even for one row at a time."), remedy)
+            )
         rows = (rows + 1) // 2

@@ -13,7 +13,7 @@ from zhaiyao.cli.language import check_language, language_chosen, split_language
 from zhaiyao.cli.terminal import logging_to_stderr, say, silenced
 from zhaiyao.distributed.launch import rank_and_world_size
 from zhaiyao.errors import InputError
-from zhaiyao.i18n import N_, _
+from zhaiyao.i18n import N_, _, join_sentences
 from zhaiyao.interrupts import Terminated, raising_on_termination, saved_note
 from zhaiyao.text.lines import as_command
 
@@ -71,34 +71,42 @@ def _run(arguments: Sequence[str], language: str | None) -> int:
     except ModuleNotFoundError as error:
         if error.name != "torch":
             raise
-        say("Error: This needs torch. Without it, only exported models run.", "red")
+        _say_error(InputError(_("This needs torch. Without it, only exported models run.")))
         return 2
     except (InputError, CycloptsError, OSError) as error:
-        say(f"Error: {error}", "red")
+        _say_error(error)
         _offer_to_resume(error, arguments, language)
         return 2
     except KeyboardInterrupt as error:
         with silenced(quiet):
-            say("Interrupted.")
+            say(_("Interrupted."))
             _offer_to_resume(error, arguments, language)
         return 128 + (error.args[0] if isinstance(error, Terminated) else signal.SIGINT)
     return 0
 
 
+def _say_error(error: Exception) -> None:
+    from zhaiyao.cli.mistakes import explain  # a run with no error does not import it
+
+    say(_("Error: {message}", message=explain(error)), "red")
+
+
 def _check_supports_torchrun(arguments: Sequence[str]) -> None:
     if rank_and_world_size()[1] > 1 and not set(arguments[:1]) & {"train", "predict", "fill"}:
         raise InputError(
-            "Only train, predict and fill can run in several processes. Leave out torchrun."
+            _("Only train, predict and fill can run in several processes. Leave out torchrun.")
         )
 
 
 def _offer_to_resume(error: BaseException, arguments: Sequence[str], language: str | None) -> None:
     if note := saved_note(error):
-        words = ["zhaiyao", *arguments, *(["--lang", language] if language else [])]
-        if words[1] != "predict" and "--resume" not in words:  # predict resumes by itself
+        words = ["zhaiyao", *(["--lang", language] if language else []), *arguments]
+        if arguments[0] != "predict" and "--resume" not in words:  # predict resumes by itself
             words.append("--resume")
-        torchrun = ", by itself or after torchrun ... -m" if rank_and_world_size()[1] > 1 else ""
-        say(f"{note} To resume{torchrun}:")
+        if rank_and_world_size()[1] > 1:
+            say(join_sentences(note, _("To resume, by itself or after torchrun ... -m:")))
+        else:
+            say(join_sentences(note, _("To resume:")))
         say(as_command(words), "bold")
 
 

@@ -9,6 +9,7 @@ from datetime import timedelta
 from rich.progress import BarColumn, Progress, TextColumn
 
 from zhaiyao.cli.terminal import say, stderr
+from zhaiyao.i18n import _
 from zhaiyao.results import (
     DataProgress,
     Event,
@@ -72,21 +73,33 @@ def bar_hidden() -> Iterator[None]:
 
 
 def _status(event: TrainingProgress | RowProgress | DataProgress) -> tuple[float | None, str]:
-    if isinstance(event, DataProgress):
-        return event.done / event.total, f"{event.stage}: {event.done:,} of {event.total:,} rows"
-    if isinstance(event, RowProgress):
-        return event.done / event.total, f"{event.done:,} of {event.total:,} rows"
+    if isinstance(event, DataProgress | RowProgress):
+        rows = _("{done:,} of {total:,} rows", done=event.done, total=event.total)
+        if isinstance(event, DataProgress):
+            rows = _("{stage}: {rows}", stage=_(event.stage), rows=rows)
+        return event.done / event.total, rows
     left = event.seconds_left
-    return event.done, (
-        f"epoch {event.epoch:.1f}  loss {event.loss:.2f}  {event.tokens_per_second:,.0f} tokens/s  "
-        + ("until no gain" if left is None else f"{timedelta(seconds=round(left))} left")
-    )
+    parts = [
+        _("epoch {epoch:.1f}", epoch=event.epoch),
+        _("loss {loss:.2f}", loss=event.loss),
+        _("{speed:,.0f} tokens/s", speed=event.tokens_per_second),
+        _("until no gain")
+        if left is None
+        else _("{time} left", time=timedelta(seconds=round(left))),
+    ]
+    return event.done, "  ".join(parts)
 
 
 def _validation_line(event: Validation) -> str:
-    accuracy = "" if event.accuracy is None else f"  accuracy {event.accuracy:.1f}"
-    score = "" if event.too_few_rows else f"  {score_name(event.metric)} {event.score:.1f}"
-    return (
-        f"epoch {event.epoch:.1f}  {event.seconds:.0f} s  validation loss {event.valid_loss:.2f}"
-        f"{score}{accuracy}" + ("  best so far" if event.best else "")
-    )
+    parts = [
+        _("epoch {epoch:.1f}", epoch=event.epoch),
+        _("{seconds:.0f} s", seconds=event.seconds),
+        _("validation loss {loss:.2f}", loss=event.valid_loss),
+    ]
+    if not event.too_few_rows:
+        parts.append(f"{score_name(event.metric)} {event.score:.1f}")
+    if event.accuracy is not None:
+        parts.append(_("accuracy {accuracy:.1f}", accuracy=event.accuracy))
+    if event.best:
+        parts.append(_("best so far"))
+    return "  ".join(parts)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from zhaiyao.config.settings import ModelSettings, Settings
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 
 _RECURRENT_ONLY = "encoder decoder bidirectional first_state attention query feed layer_norm"
 _NEED_A_SOURCE = (
@@ -22,7 +23,9 @@ def check_applicable(settings: Settings, names: Iterable[str]) -> None:
     reasons = {key: reason for keys, reason in _ineffective(settings) for key in keys.split()}
     for name in names:
         if reason := reasons.get(name.rpartition(".")[2]):
-            raise InputError(f"The setting {name} does not apply here: {reason}.")
+            raise InputError(
+                _("The setting {name} does not apply here: {reason}.", name=name, reason=reason)
+            )
 
 
 def check_combination(settings: Settings) -> None:
@@ -35,92 +38,115 @@ def _ineffective(settings: Settings) -> Iterator[tuple[str, str]]:
     """Yield settings that have no effect, and why. Of several reasons, the last is given."""
     text, model, training = settings.text, settings.model, settings.training
     if text.tokens not in ("auto", "subwords"):
-        yield "subwords", f"the tokens are {text.tokens}"
+        yield "subwords", _("the tokens are {tokens}", tokens=text.tokens)
     if text.tokens != "pkuseg":
-        yield "pkuseg_model", "it needs tokens=pkuseg"
+        yield "pkuseg_model", _("it needs tokens=pkuseg")
     if text.tokens not in ("words", "jieba", "pkuseg"):
-        yield "dictionary", "it needs tokens=jieba, pkuseg or words"
+        yield "dictionary", _("it needs tokens=jieba, pkuseg or words")
     if text.tokens in ("auto", "characters", "subwords"):
-        yield "stop_words", "it needs tokens=jieba, pkuseg, words or spaces"
+        yield "stop_words", _("it needs tokens=jieba, pkuseg, words or spaces")
     if not model.attends:
-        yield "query", "it needs dot, general or additive attention"
+        yield "query", _("it needs dot, general or additive attention")
     if not model.coverage:
-        yield "coverage_loss", "it needs coverage=true"
+        yield "coverage_loss", _("it needs coverage=true")
     if not model.vectors:
-        yield "freeze_vectors", "it needs vectors, from a file or word2vec"
+        yield "freeze_vectors", _("it needs vectors, from a file or word2vec")
     if training.forcing_schedule == "constant":
-        yield "final_forcing", "it needs a forcing_schedule"
+        yield "final_forcing", _("it needs a forcing_schedule")
     if not training.carry_state:
-        yield "window", "it needs carry_state=true"
+        yield "window", _("it needs carry_state=true")
     if not settings.decoding.temperature:
-        yield "top_k top_p", "it needs a temperature above 0"
+        yield "top_k top_p", _("it needs a temperature above 0")
     if model.recurrent:
-        yield "heads feedforward", "it is for layer=transformer"
+        yield "heads feedforward", _("it is for layer=transformer")
     else:
         yield (
             _RECURRENT_ONLY,
-            "it is for recurrent layers, and a Transformer's width is `embedding`",
+            _("it is for recurrent layers, and a Transformer's width is `embedding`"),
         )
     if model.family.has_fixed_vocabulary:
-        yield _FIXED_BY_PRETRAINED, "a pretrained encoder-decoder has its own tokens and network"
+        yield _FIXED_BY_PRETRAINED, _("a pretrained encoder-decoder has its own tokens and network")
     if not model.family.has_encoder_ids:
-        yield "pretrained_layers frozen_layers pretrained_rate", "it needs a pretrained encoder"
+        yield "pretrained_layers frozen_layers pretrained_rate", _("it needs a pretrained encoder")
     if model.family.is_pretrained:
-        yield "subwords", "a pretrained model has its own tokens"
+        yield "subwords", _("a pretrained model has its own tokens")
     if not settings.task.is_seq2seq:
-        yield _NEED_A_SOURCE, "a language model has no source"
+        yield _NEED_A_SOURCE, _("a language model has no source")
     else:
-        yield "marks carry_state window", "it is for --task lm"
+        yield "marks carry_state window", _("it is for --task lm")
 
 
 def _conflicts(settings: Settings) -> Iterator[str]:
     model, training = settings.model, settings.training
     budget = training.time or training.epochs or training.steps
     if not (budget or training.patience):
-        yield "With patience 0, training never ends. Give --time, --epochs or --steps."
+        yield _("With patience 0, training never ends. Give --time, --epochs or --steps.")
     if training.forcing_schedule != "constant" and not budget:
-        yield "A forcing_schedule runs over the budget. Give --time, --epochs or --steps."
+        yield _("A forcing_schedule runs over the budget. Give --time, --epochs or --steps.")
     if training.final_forcing > training.teacher_forcing:
-        yield "Teacher forcing can only decay, and final_forcing is above teacher_forcing."
+        yield _("Teacher forcing can only decay, and final_forcing is above teacher_forcing.")
     if not model.pretrained and "pretrained" in (model.layer, settings.text.tokens):
-        yield "This is for a pretrained model. Name one with --pretrained."
+        yield _("This is for a pretrained model. Name one with --pretrained.")
     if model.pretrained and settings.text.tokens not in ("auto", "pretrained"):
-        yield "A pretrained model has its own tokens. Leave the setting tokens out."
+        yield _("A pretrained model has its own tokens. Leave the setting tokens out.")
     if model.pretrained and not settings.task.is_seq2seq:
-        yield "--pretrained is for summarizing and translating, and not for --task lm."
+        yield _("--pretrained is for summarizing and translating, and not for --task lm.")
     if model.word_tags and (settings.text.tokens != "characters" or model.pretrained):
-        yield "word_tags are for Chinese characters. Set tokens=characters, or word_tags=false."
+        yield _("word_tags are for Chinese characters. Set tokens=characters, or word_tags=false.")
     if not model.recurrent and model.embedding % model.heads:
-        yield f"{model.heads} heads cannot share an embedding of {model.embedding} equally."
+        yield _(
+            "{heads} heads cannot share an embedding of {embedding} equally.",
+            heads=model.heads,
+            embedding=model.embedding,
+        )
     if not settings.task.is_seq2seq:
         if {model.attention, model.feed} != {"none"} or model.copying or model.match_cues:
-            yield "This preset attends to a source, and a language model has none. Choose another."
+            yield _(
+                "This preset attends to a source, and a language model has none. Choose another."
+            )
         if training.carry_state and not model.recurrent:
-            yield "A Transformer has no state to carry across lines. Set carry_state=false."
+            yield _("A Transformer has no state to carry across lines. Set carry_state=false.")
         return
     if training.carry_state or not settings.text.marks:
-        yield "This preset is a language model. Choose another, or --task lm."
+        yield _("This preset is a language model. Choose another, or --task lm.")
     if not settings.text.shared_vocabulary and (model.copying or model.tie == "all"):
-        yield "With a vocabulary for each side, ids differ. Set copying=false, and tie=output."
+        yield _("With a vocabulary for each side, ids differ. Set copying=false, and tie=output.")
     for key in ("copying", "coverage", "match_cues"):
         if getattr(model, key) and not model.attends:
-            remedy = "attention=dot, general or additive" if model.recurrent else "copying=true"
-            yield f"{key} works through attention. Set {remedy}, or {key}=false."
+            if model.recurrent:
+                yield _(
+                    "{key} works through attention. Set attention=dot, general or additive, "
+                    "or {key}=false.",
+                    key=key,
+                )
+            else:
+                yield _("{key} works through attention. Set copying=true, or {key}=false.", key=key)
     if model.recurrent:
         yield from _recurrent_conflicts(model)
 
 
 def _recurrent_conflicts(model: ModelSettings) -> Iterator[str]:
-    sizes = f"the encoder gives {model.encoded_size} units and the decoder has {model.decoder}"
     if model.attention == "none" and model.feed != "none":
-        yield "With no attention there is nothing to feed. Set feed=none, or an attention."
+        yield _("With no attention there is nothing to feed. Set feed=none, or an attention.")
     if model.attention == "none" and model.first_state == "zeros":
-        yield "With no attention and a first state of zeros, the decoder never sees the source."
+        yield _("With no attention and a first state of zeros, the decoder never sees the source.")
     if model.attention == "context" and model.feed == "none":
-        yield "A fixed context reaches the decoder through its input. Set feed=concat or add."
+        yield _("A fixed context reaches the decoder through its input. Set feed=concat or add.")
     if model.attention == "dot" and model.encoded_size != model.decoder:
-        yield f"A dot product needs equal sizes, but {sizes}. Set attention=general."
+        yield _(
+            "A dot product needs equal sizes, but the encoder gives {encoder} units and the "
+            "decoder has {decoder}. Set attention=general.",
+            encoder=model.encoded_size,
+            decoder=model.decoder,
+        )
     if model.first_state == "final" and model.encoded_size != model.decoder:
-        yield f"The final state cannot start the decoder: {sizes}. Set first_state=mean."
+        yield _(
+            "The final state cannot start the decoder: the encoder gives {encoder} units and "
+            "the decoder has {decoder}. Set first_state=mean.",
+            encoder=model.encoded_size,
+            decoder=model.decoder,
+        )
     if model.first_state == "final" and model.decoder_layers > model.encoder_layers:
-        yield "The encoder has too few layers to start each of the decoder's. Set first_state=mean."
+        yield _(
+            "The encoder has too few layers to start each of the decoder's. Set first_state=mean."
+        )

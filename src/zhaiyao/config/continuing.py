@@ -6,6 +6,7 @@ from zhaiyao.config.resolving import Layer, UserSettings, apply_layers, resolve
 from zhaiyao.config.settings import Settings
 from zhaiyao.config.tasks import Task
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import N_, _
 
 _BUDGET = "time", "epochs", "steps", "patience", "checkpoint_every"
 _REFITTED = "time", "epochs", "steps", "max_source", "max_target", "max_length", "vectors"
@@ -23,13 +24,18 @@ def resumed_settings(initial: Settings, current: Settings, user: UserSettings) -
         current: the settings that it trains with.
         user: what the user gives on resuming.
     """
-    before = apply_layers(initial, Layer("checkpoint", {"training": dict(current.training)}))
+    before = apply_layers(initial, Layer(N_("checkpoint"), {"training": dict(current.training)}))
     budget = {}
     for name, key, old, new in _differences(before, resolve(user, before)):
         if key not in _BUDGET:
             raise InputError(
-                f"--resume can change only the budget, and this run has {key}={old}, not {new}. "
-                "To train its model with other settings, name it with --start-from."
+                _(
+                    "--resume can change only the budget, and this run has {key}={old}, not "
+                    "{new}. To train its model with other settings, name it with --start-from.",
+                    key=key,
+                    old=old,
+                    new=new,
+                )
             )
         budget[name] = new
     return apply_layers(current, Layer("--resume", budget))
@@ -53,8 +59,13 @@ def inherited_settings(
     for name, key, old, new in _differences(before, wanted):
         if not _is_adjustable(name):
             raise InputError(
-                f"--start-from keeps a model's task, tokens and network, and it has {key}={old}, "
-                f"not {new}."
+                _(
+                    "--start-from keeps a model's task, tokens and network, and it has "
+                    "{key}={old}, not {new}.",
+                    key=key,
+                    old=old,
+                    new=new,
+                )
             )
     return wanted
 

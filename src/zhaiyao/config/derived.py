@@ -5,6 +5,7 @@ import math
 from zhaiyao.config.resolving import Layer, UserSettings
 from zhaiyao.config.settings import Settings
 from zhaiyao.config.tasks import Task
+from zhaiyao.i18n import N_
 
 _T5_LEARNING_RATE = 0.0004  # T5's weights are large, and need steps to match
 
@@ -32,7 +33,7 @@ def for_pretrained(model_type: str, task: object) -> Layer:
     values: dict[str, object] = {"learning_rate": _T5_LEARNING_RATE} if "t5" in model_type else {}
     if task == Task.TRANSLATE or (model_type == "marian" and task is None):
         values |= {"task": Task.TRANSLATE, "cut": "end", "no_repeat_ngram": 0, "whole_codes": False}
-    return Layer("pretrained model", values)
+    return Layer(N_("pretrained model"), values)
 
 
 def for_gpus(rows: int, gigabytes: float, gpus: int, settings: Settings) -> Layer:
@@ -68,7 +69,7 @@ def for_rows(rows: int, tokens: int, settings: Settings) -> Layer:
     if max_epochs == math.inf and training.patience:
         # Linear decay over a fixed number of epochs beats halving the rate on a plateau.
         values["epochs"] = max(_DEFAULT_EPOCHS, math.ceil(_MIN_STEPS / steps_per_epoch))
-    return Layer("data size", values)
+    return Layer(N_("data size"), values)
 
 
 def for_starter(rows: int, target_length: float, user: UserSettings) -> Layer:

@@ -15,9 +15,10 @@ from typing import Any, NamedTuple, Self
 from zhaiyao.config.combinations import check_applicable, check_combination
 from zhaiyao.config.settings import Settings, flatten
 from zhaiyao.errors import InputError, suggest
+from zhaiyao.i18n import N_, _, join_list
 
 UNSET = "unset"  # TOML and --set have no other way to write None
-ARGUMENTS, CONFIG_FILE = "arguments", "config file"  # the origins of the user's own values
+ARGUMENTS, CONFIG_FILE = N_("arguments"), N_("config file")  # origins of the user's own values
 
 _PRESETS = resources.files(__package__) / "presets"
 _DEFAULTS = Settings().flat()
@@ -102,6 +103,12 @@ def apply_layers(start: Settings, *layers: Layer) -> Settings:
     return settings
 
 
+def origin_text(origin: str) -> str:
+    """Return one of `Settings.origins` in the user's language."""
+    kind, _space, name = origin.partition(" ")
+    return _("preset {name}", name=name) if kind == "preset" else _(origin)
+
+
 def preset_names() -> list[str]:
     """Return the names that `--preset` takes."""
     return sorted(file.name.removesuffix(".toml") for file in _PRESETS.iterdir())
@@ -109,8 +116,10 @@ def preset_names() -> list[str]:
 
 def _read_preset(name: str) -> dict[str, Any]:
     if name not in preset_names():
-        known = ", ".join(preset_names())
-        raise InputError(f"There is no preset {name}. The presets are: {known}.")
+        known = join_list(preset_names())
+        raise InputError(
+            _("There is no preset {name}. The presets are: {known}.", name=name, known=known)
+        )
     return tomllib.loads((_PRESETS / f"{name}.toml").read_text("utf-8"))
 
 
@@ -118,7 +127,12 @@ def _read_file(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read the settings in {path}: {error}") from None
+        reason = _("it is not TOML in UTF-8 ({error})", error=error)
+        if isinstance(error, OSError):
+            reason = _(error.strerror or str(error))
+        raise InputError(
+            _("Cannot read the settings in {path}: {reason}.", path=path, reason=reason)
+        ) from None
 
 
 def _by_full_name(values: Mapping[str, object]) -> dict[str, object]:
@@ -135,10 +149,19 @@ def _full_name(name: str) -> str:
     name = f"training.{name}" if name in ("seed", "keep") else name  # decoding has these too
     matches = [full for full in _DEFAULTS if name in (full, full.rpartition(".")[2])]
     if len(matches) > 1:
-        raise InputError(f"The setting {name} could be {' or '.join(matches)}: write it in full.")
+        raise InputError(
+            _(
+                "The setting {name} could be {one} or {other}: write it in full.",
+                name=name,
+                one=join_list(matches[:-1]),
+                other=matches[-1],
+            )
+        )
     if not matches:
         by_key = {full.rpartition(".")[2]: full for full in _DEFAULTS}
         known = _DEFAULTS if "." in name else by_key
         moved = by_key.get(name.rpartition(".")[2])
-        raise InputError(f"There is no setting {name}.{suggest(moved or name, known)}")
+        raise InputError(
+            _("There is no setting {name}.", name=name) + suggest(moved or name, known)
+        )
     return matches[0]

@@ -5,9 +5,10 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _, join_sentences
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -49,10 +50,13 @@ class ProcessGroup:
         """Return the elementwise sum of every rank's tensor. It may overwrite the argument."""
         return tensor
 
-    def require_same(self, value: object, what: str) -> None:
-        """Raise `InputError` unless all ranks have an equal value. `what` names it, as a plural."""
+    def require_same(self, value: object, what: Literal["models", "rows or settings"]) -> None:
+        """Raise `InputError` unless all ranks have an equal value. `what` names it."""
         if any(other != value for other in self.all_gather(value)):
-            raise InputError(f"The processes have different {what}. Give every machine the same.")
+            cause = _("The processes have different rows or settings.")
+            if what == "models":
+                cause = _("The processes have different models.")
+            raise InputError(join_sentences(cause, _("Give every machine the same.")))
 
     def clock(self) -> float:
         """Return a time in seconds that all ranks agree on: rank 0's, at the last `sync_clock`."""

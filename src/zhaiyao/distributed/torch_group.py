@@ -19,22 +19,24 @@ from torch.distributed.rendezvous import rendezvous
 
 from zhaiyao.distributed.process_group import Item, ProcessGroup
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import N_, _
 from zhaiyao.interrupts import Terminated, uninterrupted
 
 # torch.distributed raises RuntimeError for all of these. The first pattern to match gives the
 # message.
 _FAILURES = {
-    "address already in use|EADDRINUSE": "The port is taken ({}). Give torchrun another.",
-    "unable to find (address|interface)|resolve hostname|name or service not known": (
-        "This machine's address cannot be found ({}). Check --master-addr and GLOO_SOCKET_IFNAME."
+    "address already in use|EADDRINUSE": N_("The port is taken ({reason}). Give torchrun another."),
+    "unable to find (address|interface)|resolve hostname|name or service not known": N_(
+        "This machine's address cannot be found ({reason}). "
+        "Check --master-addr and GLOO_SOCKET_IFNAME."
     ),
-    "timed out|timeout": (
-        "Another process of this run did not answer in time ({}). See that all were started, "
+    "timed out|timeout": N_(
+        "Another process of this run did not answer in time ({reason}). See that all were started, "
         "and that no firewall is between them."
     ),
     "by peer|connection (was likely )?(closed|refused|reset)|broken pipe|failed to recv|"
-    "remote process exited|socket closed": (
-        "Another process of this run has ended, or cannot be reached ({})."
+    "remote process exited|socket closed": N_(
+        "Another process of this run has ended, or cannot be reached ({reason})."
     ),
 }
 
@@ -48,7 +50,7 @@ def _explaining_failures() -> Iterator[None]:
         reason = str(error).partition("\n")[0].rpartition("] ")[2].partition(". ")[0]
         for pattern, message in _FAILURES.items():
             if re.search(pattern, str(error), re.IGNORECASE):
-                raise InputError(message.format(reason)) from None
+                raise InputError(_(message, reason=reason)) from None
         raise
 
 

@@ -8,6 +8,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _, advice, join_sentences
+from zhaiyao.io.os_errors import os_reason, with_os_remedy
 from zhaiyao.io.permissions import create_file
 
 TEMPORARY_PATTERN = ".zhaiyao-*.new"
@@ -18,14 +20,18 @@ def check_output_file(path: Path, overwrite: bool, inputs: Collection[Path] = ()
     """Raise InputError, before any work is done, if `path` must not or cannot be written."""
     with explain_write_errors(path):
         if path.is_dir():
-            raise InputError(f"{path} is a folder. Name a file to write.")
+            raise InputError(_("{path} is a folder. Name a file to write.", path=path))
         if path.exists():
             if any(source.exists() and path.samefile(source) for source in inputs):
-                raise InputError(f"{path} is the input. Write to another file.")
+                raise InputError(_("{path} is the input. Write to another file.", path=path))
             if not overwrite:
-                raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
+                raise InputError(join_sentences(_("{path} exists.", path=path), overwrite_advice()))
             path.open("r+b").close()  # fails on Windows while Excel has the file open
         check_writable(next(folder for folder in path.resolve().parents if folder.exists()))
+
+
+def overwrite_advice() -> str:
+    return advice(_("Choose another name, or add --overwrite."), on_page=_("Choose another name."))
 
 
 def check_writable(folder: Path) -> None:
@@ -103,7 +109,10 @@ def locked_folder(path: Path) -> Iterator[None]:
                 cleanup.enter_context(filelock.FileLock(path / _LOCK_FILE, blocking=False))
             except filelock.Timeout:
                 raise InputError(
-                    f"Another run is writing to {path}. Wait for it, or name another folder."
+                    _(
+                        "Another run is writing to {path}. Wait for it, or name another folder.",
+                        path=path,
+                    )
                 ) from None
         cleanup.callback(_remove, path / _LOCK_FILE)
         yield
@@ -123,9 +132,8 @@ def explain_write_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        denied = isinstance(error, PermissionError)
-        advice = " If another program has it open, close it." if denied else ""
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.{advice}") from None
+        message = _("Cannot write {path}: {reason}.", path=path, reason=os_reason(error))
+        raise InputError(with_os_remedy(message, error)) from None
 
 
 def _temporary_pattern(path: Path) -> str:

@@ -16,6 +16,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
+from zhaiyao.io.os_errors import os_reason, with_os_remedy
 from zhaiyao.limits import MAX_FILE, MAX_UNSTREAMED, check_size
 
 STDIN = Path("-")
@@ -70,7 +72,7 @@ class InputFile:
     def read_all(self) -> bytes:
         """Return all the bytes. They are counted first, so that too many are never in memory."""
         for size in accumulate(map(len, self.chunks())):
-            check_size(self.name, size, verb="contains")
+            check_size(self.name, size, packed=False)
         return b"".join(self.chunks())
 
     def _load(self) -> None:
@@ -78,9 +80,9 @@ class InputFile:
         if self.name == STDIN:
             self._buffer(sys.stdin.buffer)
         elif self.name.is_dir():
-            raise InputError(f"{self.name} is a folder. Name a file.")
+            raise InputError(_("{name} is a folder. Name a file.", name=self.name))
         elif self.name.is_file() and self.name.stat().st_size > MAX_IN_MEMORY:
-            check_size(self.name, self.name.stat().st_size, MAX_FILE, "contains")
+            check_size(self.name, self.name.stat().st_size, MAX_FILE, packed=False)
         else:
             with self.name.open("rb") as file:
                 self._buffer(file)
@@ -95,7 +97,7 @@ class InputFile:
             weakref.finalize(self, self._path.unlink, missing_ok=True)
             while data:
                 copy.write(data)
-                check_size(self.name, copy.tell(), MAX_FILE, "contains")
+                check_size(self.name, copy.tell(), MAX_FILE, packed=False)
                 data = stream.read(_READ_BYTES)
 
     def _open(self) -> io.BufferedReader | io.BytesIO:
@@ -103,7 +105,9 @@ class InputFile:
 
     def _check_unchanged(self) -> None:
         if self._first_stat != self._size_and_mtime():
-            raise InputError(f"{self.name} has changed while it was being read. Try again.")
+            raise InputError(
+                _("{name} has changed while it was being read. Try again.", name=self.name)
+            )
 
     def _size_and_mtime(self) -> tuple[int, int] | None:
         return None if self.small else (self._path.stat().st_size, self._path.stat().st_mtime_ns)
@@ -114,10 +118,15 @@ class InputFile:
             yield
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(
-                f"{self.name} is a damaged gzip file ({error}). Copy it again."
+                _(
+                    "{name} is a damaged gzip file ({error}). Copy it again.",
+                    name=self.name,
+                    error=error,
+                )
             ) from None
         except OSError as error:
-            raise InputError(f"Cannot read {self.name}: {error.strerror}.") from None
+            message = _("Cannot read {name}: {reason}.", name=self.name, reason=os_reason(error))
+            raise InputError(with_os_remedy(message, error)) from None
 
 
 def as_input_file(file: str | os.PathLike[str] | InputFile) -> InputFile:

@@ -9,6 +9,7 @@ from itertools import chain, filterfalse, islice
 import chardet
 
 from zhaiyao.errors import InputError, log
+from zhaiyao.i18n import _, advice, join_sentences
 from zhaiyao.io.files import MAX_IN_MEMORY, InputFile
 from zhaiyao.io.streams import Stream
 from zhaiyao.limits import MAX_LINE, check_shape
@@ -35,11 +36,7 @@ class TextFile:
 
     def __init__(self, file: InputFile, encoding: str | None, has_flag: bool = True) -> None:
         self._file, self.name = file, file.name
-        self._remedy = (
-            "Save it as UTF-8, or name its encoding with --encoding."
-            if has_flag
-            else "Save it as UTF-8."
-        )
+        self._has_flag = has_flag
         sampled: list[bytes] = []  # the first chunk, and the next one that is not ASCII
         line_feeds = carriage_returns = size = 0
         for chunk in file.chunks():
@@ -55,12 +52,15 @@ class TextFile:
         self._encoding = encoding or _detect_encoding(sample)
         if not encoding and not self._encoding.lower().startswith("utf") and not sample.isascii():
             self._check_legible(sample.decode(self._encoding, "ignore"))
-            log.info(
-                "Reading %s as %s. If that is wrong, %s.",
-                self.name,
-                self._encoding,
-                "use --encoding" if has_flag else "save it as UTF-8",
-            )
+            note = _("Reading {name} as {encoding}.", name=self.name, encoding=self._encoding)
+            if has_flag:
+                remedy = advice(
+                    _("If that is wrong, use --encoding."),
+                    on_page=_("If that is wrong, choose the encoding."),
+                )
+            else:
+                remedy = _("If that is wrong, save it as UTF-8.")
+            log.info(join_sentences(note, remedy))
 
     @cached_property
     def start(self) -> str:
@@ -89,8 +89,12 @@ class TextFile:
             end = 1 + max(text.rfind("\n"), text.rfind("\r", 0, -1))  # LF may yet follow a CR
             if len(rest := text[end:]) > MAX_LINE:
                 raise InputError(
-                    f"{self.name} has a line of more than {MAX_LINE:,} characters, which is the "
-                    "limit. Put each row on its own line."
+                    _(
+                        "{name} has a line of more than {limit:,} characters, which is the limit. "
+                        "Put each row on its own line.",
+                        name=self.name,
+                        limit=MAX_LINE,
+                    )
                 )
             if end:
                 yield text[:end]
@@ -100,10 +104,23 @@ class TextFile:
     def _check_legible(self, sample: str) -> None:
         lines = [line for line in lines_of(sample) if not line.isascii()][:1000]
         if sum(map(is_garbled, lines)) > _MAX_GARBLED * len(lines):
-            raise InputError(
-                f"{self.name} is garbled when it is read as {self._encoding}, its likeliest "
-                f"encoding. It may mix encodings. {self._remedy}"
+            raise self._encoding_error(
+                _(
+                    "{name} is garbled when it is read as {encoding}, its likeliest encoding. It "
+                    "may mix encodings.",
+                    name=self.name,
+                    encoding=self._encoding,
+                )
             )
+
+    def _encoding_error(self, cause: str) -> InputError:
+        remedy = _("Save it as UTF-8.")
+        if self._has_flag:
+            remedy = advice(
+                _("Save it as UTF-8, or name its encoding with --encoding."),
+                on_page=_("Save it as UTF-8, or choose its encoding."),
+            )
+        return InputError(join_sentences(cause, remedy))
 
     def _decode(self, chunks: Iterable[bytes]) -> Iterator[str]:
         name, encoding, line = self.name, self._encoding, 1
@@ -116,24 +133,43 @@ class TextFile:
                 line += piece.count("\n")
         except UnicodeDecodeError as error:
             line += error.object.count(b"\n", 0, error.start)
-            raise InputError(
-                f"{name}, line {line}: this is not {encoding}. The file may be truncated, or mix "
-                f"encodings. {self._remedy}"
+            raise self._encoding_error(
+                _(
+                    "{name}, line {line}: this is not {encoding}. The file may be truncated, or "
+                    "mix encodings.",
+                    name=name,
+                    line=line,
+                    encoding=encoding,
+                )
             ) from None
         except (UnicodeError, LookupError) as error:
-            raise InputError(
-                f"Cannot read {name} as {encoding} ({error}). {self._remedy}"
+            reason = (
+                _("there is no such text encoding") if isinstance(error, LookupError) else error
+            )
+            raise self._encoding_error(
+                _(
+                    "Cannot read {name} as {encoding} ({reason}).",
+                    name=name,
+                    encoding=encoding,
+                    reason=reason,
+                )
             ) from None
 
 
 def count_aligned(texts: Sequence[TextFile]) -> int:
     """Return the number of lines in each file. Raise InputError unless they all have the same."""
-    counts = [sum(1 for _ in text.lines()) for text in texts]
+    counts = [sum(1 for _line in text.lines()) for text in texts]
     for text, count in zip(texts, counts, strict=True):
         if count != counts[0]:
             raise InputError(
-                f"The files are not line-aligned: {texts[0].name} has {counts[0]:,} lines and "
-                f"{text.name} has {count:,}."
+                _(
+                    "The files are not line-aligned: {first} has {first_count:,} lines and {name} "
+                    "has {count:,}.",
+                    first=texts[0].name,
+                    first_count=counts[0],
+                    name=text.name,
+                    count=count,
+                )
             )
     return counts[0]
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, TypeAlias, get_args
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 from zhaiyao.text.folding import composed
 
 Breaks: TypeAlias = Literal["punctuation", "lines"]
@@ -42,19 +43,23 @@ class MetricOptions:
     def __post_init__(self) -> None:
         if self.unit not in (None, *get_args(RougeUnit)) or self.sentences not in get_args(Breaks):
             raise InputError(
-                "The unit is char, word or jieba, and sentences are punctuation or lines."
+                _("The unit is char, word or jieba, and sentences are punctuation or lines.")
             )
 
 
 def aligned(hypotheses: Iterable[str], references: References) -> tuple[list[str], list[list[str]]]:
     """Return the outputs and a list of references for each, after checking that they pair up."""
     if isinstance(hypotheses, str) or isinstance(references, str):
-        raise InputError("Give lists of texts, with one item for each row: [a], [b].")
+        raise InputError(_("Give lists of texts, with one item for each row: [a], [b]."))
     outputs = list(hypotheses)
     reference_rows = [[row] if isinstance(row, str) else list(row) for row in references]
     if len(outputs) != len(reference_rows) or not outputs:
         raise InputError(
-            f"There are {len(outputs):,} hypotheses and references for {len(reference_rows):,} "
-            "rows. Give as many of one as of the other, and at least one."
+            _(
+                "There are {outputs:,} hypotheses and references for {references:,} rows. Give as "
+                "many of one as of the other, and at least one.",
+                outputs=len(outputs),
+                references=len(reference_rows),
+            )
         )
     return outputs, reference_rows

@@ -6,6 +6,7 @@ from itertools import chain, pairwise, starmap
 import numpy as np
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 from zhaiyao.limits import MAX_COMPARED
 from zhaiyao.metrics.inputs import Breaks, Corpus, MetricOptions, References, RougeUnit, aligned
 from zhaiyao.metrics.lcs import lcs_lengths, lcs_tokens, union_lcs_hits
@@ -51,7 +52,7 @@ def rouge_statistics(corpus: Corpus, options: MetricOptions) -> CorpusStatistics
     outputs, references = corpus.outputs, corpus.references
     unit = options.unit or choose_unit(list(chain.from_iterable(references)))
     if options.stem and unit != "word":
-        raise InputError("Stemming is for English words, and these texts are scored as Chinese.")
+        raise InputError(_("Stemming is for English words, and these texts are scored as Chinese."))
     split = str.splitlines if options.sentences == "lines" else split_sentences
 
     def tokenize(text: str) -> Sentences:
@@ -86,9 +87,14 @@ def _chunks(corpus: Corpus) -> Iterator[range]:
     if too_long.any():
         row = too_long.argmax()
         raise InputError(
-            f"Pair {row + 1:,} has texts of {hyp_lengths[row]:,} and {ref_lengths[row]:,} "
-            f"characters. ROUGE compares at most {MAX_COMPARED:,} with {MAX_COMPARED:,}. "
-            "Score them in parts."
+            _(
+                "Pair {row:,} has texts of {output:,} and {reference:,} characters. ROUGE "
+                "compares at most {limit:,} with {limit:,}. Score them in parts.",
+                row=row + 1,
+                output=hyp_lengths[row],
+                reference=ref_lengths[row],
+                limit=MAX_COMPARED,
+            )
         )
     work = np.maximum(np.maximum(hyp_lengths, ref_lengths) ** 2, _MIN_ROW_WORK).cumsum()
     starts = np.unique(work // _MAX_CHUNK_WORK, return_index=True)[1].tolist()

@@ -12,6 +12,7 @@ from typing import Any, Self, TypeAlias
 
 from zhaiyao.config.tasks import Task
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _, join_list
 from zhaiyao.metrics.bleu import (
     bleu_k_statistics,
     bleu_statistics,
@@ -43,16 +44,22 @@ class Scorer(MetricOptions):
 
     def __post_init__(self) -> None:
         if unknown := [name for name in self.metrics if name not in METRICS]:
-            raise InputError(f"There is no metric {unknown[0]}. Choose: {', '.join(METRICS)}.")
+            raise InputError(
+                _(
+                    "There is no metric {name}. Choose: {names}.",
+                    name=unknown[0],
+                    names=join_list(METRICS),
+                )
+            )
         super().__post_init__()
         if self.unit == "jieba" and set(self.metrics) != {"rouge"}:
-            raise InputError("--unit jieba is for --metric rouge alone.")
+            raise InputError(_("--unit jieba is for --metric rouge alone."))
         if "rouge" not in self.metrics and (
             self.stem or self.distinct or self.sentences != "punctuation"
         ):
-            raise InputError("--stem, --distinct and --sentences are for --metric rouge.")
+            raise InputError(_("--stem, --distinct and --sentences are for --metric rouge."))
         if self.k is not None and ("bleu-k" not in self.metrics or self.k < 1):
-            raise InputError("--k is the longest n-gram of --metric bleu-k, and at least 1.")
+            raise InputError(_("--k is the longest n-gram of --metric bleu-k, and at least 1."))
 
     @classmethod
     def of(cls, metric: MetricNames, task: Task = Task.SUMMARIZE, **options: Any) -> Self:

@@ -26,8 +26,10 @@ from zhaiyao.contract import (
     map_arrays,
 )
 from zhaiyao.data.batches import micro_batches
+from zhaiyao.i18n import _
 from zhaiyao.memory import halve_on_out_of_memory
 from zhaiyao.models.devices import to_device
+from zhaiyao.models.threads import map_in_context
 
 _SMALL_NETWORK_WEIGHTS = 20_000_000
 _MIN_TWO_STAGE_ELEMENTS = 2**16
@@ -51,7 +53,7 @@ class TorchBackend:
         total, tokens, correct, state = 0.0, 0, 0, None
         for batch in batches:
             work = partial(self._losses, batch, state)
-            for loss in halve_on_out_of_memory(work, len(batch.targets), "Use the CPU."):
+            for loss in halve_on_out_of_memory(work, len(batch.targets), _("Use the CPU.")):
                 total += float(loss.total)
                 tokens += loss.tokens
                 correct += int(loss.correct)
@@ -67,7 +69,7 @@ class TorchBackend:
             with ThreadPoolExecutor(
                 workers, "decoding", initializer=_set_num_threads, initargs=(threads // workers,)
             ) as pool:
-                yield from pool.map(work, batches)
+                yield from map_in_context(pool, work, batches)
         finally:
             torch.set_num_threads(threads)
 

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from zhaiyao.data.codec import Codec
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 from zhaiyao.limits import MAX_WEIGHTS
 from zhaiyao.models.hf.seq2seq import PretrainedSeq2Seq
 from zhaiyao.models.network import Seq2Seq
@@ -47,8 +48,12 @@ def build_network(codec: Codec, fetch: bool = False, max_weights: int | None = N
         limit = max_weights or MAX_WEIGHTS
         if count > limit:
             raise InputError(
-                f"These settings make a network of {count:,} weights, and the limit is {limit:,}. "
-                "Give it fewer or narrower layers, or set max_vocabulary."
+                _(
+                    "These settings make a network of {count:,} weights, and the limit is "
+                    "{limit:,}. Give it fewer or narrower layers, or set max_vocabulary.",
+                    count=count,
+                    limit=limit,
+                )
             )
     return build(fetch)
 

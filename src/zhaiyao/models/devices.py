@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from zhaiyao.contract import Ids
 from zhaiyao.distributed.launch import local_rank
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _, join_list
 
 Module = TypeVar("Module", bound=nn.Module)
 
@@ -30,11 +31,12 @@ def choose_device(name: str) -> torch.device:
     aliases = {"auto": own_gpu if gpus else others[0], "cuda": own_gpu}
     device = aliases.get(name.lower(), name.lower())
     if device not in available:
-        problem = "is not available" if re.fullmatch(r"cuda:\d+|mps", device) else "is not a device"
-        raise InputError(
-            f"{device if local_rank() else name} {problem}. "
-            f"Choose from: auto, {', '.join(available)}."
-        )
+        name, names = device if local_rank() else name, join_list(["auto", *available])
+        if re.fullmatch(r"cuda:\d+|mps", device):
+            raise InputError(
+                _("{name} is not available. Choose from: {names}.", name=name, names=names)
+            )
+        raise InputError(_("{name} is not a device. Choose from: {names}.", name=name, names=names))
     return torch.device(device)
 
 

@@ -16,6 +16,7 @@ from zhaiyao.config.settings import Settings
 from zhaiyao.data.codec import codec_from_json, codec_to_json
 from zhaiyao.data.pairs import SeenSources
 from zhaiyao.data.training_rows import TrainingRows
+from zhaiyao.i18n import _
 from zhaiyao.io.atomic import write_atomically
 from zhaiyao.results import Finding
 from zhaiyao.store.files import CHECKPOINT, read_inside
@@ -97,7 +98,7 @@ def read_checkpoint(folder: Path) -> dict[str, Any]:
         tensors = safetensors.torch.load(read_inside(folder / CHECKPOINT))
         if tensors.pop(_CHECKSUM).equal(_checksum(tensors)):
             return dict(json.loads(tensors[_VALUES].numpy().tobytes(), object_hook=restore_tensor))
-    raise ValueError(f"{CHECKPOINT} is damaged")
+    raise ValueError(_("{name} is damaged", name=CHECKPOINT))
 
 
 def _checksum(tensors: Mapping[str, Tensor]) -> Tensor:

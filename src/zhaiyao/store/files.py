@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from zhaiyao.i18n import _
 from zhaiyao.interrupts import uninterrupted
 from zhaiyao.io.atomic import (
     explain_write_errors,
@@ -59,9 +60,9 @@ def read_config(path: Path) -> dict[str, Any]:
     try:
         config = json.loads(read_inside(path / CONFIG))
     except (json.JSONDecodeError, UnicodeError, RecursionError):
-        raise ValueError(f"{CONFIG} is damaged") from None
+        raise ValueError(_("{name} is damaged", name=CONFIG)) from None
     if not isinstance(config, dict) or "format_version" not in config:
-        raise ValueError(f"{CONFIG} was not written by zhaiyao")
+        raise ValueError(_("{name} was not written by zhaiyao", name=CONFIG))
     return config
 
 
@@ -75,16 +76,16 @@ def read_verified(path: Path, name: str, config: dict[str, Any]) -> bytes:
                 return data
     data = read_inside(path / name)
     if checksum(data) != expected:
-        raise ValueError(f"{name} is damaged, or belongs to another model")
+        raise ValueError(_("{name} is damaged, or belongs to another model", name=name))
     return data
 
 
 def read_inside(file: Path) -> bytes:
     """Return a file's contents. Raise ValueError if it is missing or links out of its folder."""
     if file.is_symlink() and file.resolve().parent != file.parent.resolve():
-        raise ValueError(f"{file.name} is a link to a file outside the folder")
+        raise ValueError(_("{name} is a link to a file outside the folder", name=file.name))
     if not file.is_file():
-        raise ValueError(f"{file.name} is missing")
+        raise ValueError(_("{name} is missing", name=file.name))
     return file.read_bytes()
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from zhaiyao.data.codec import SHORT_SOURCE
 from zhaiyao.data.training_rows import RowSelection, TrainingRows
+from zhaiyao.i18n import _
 from zhaiyao.store.files import SEEN, checksum, read_inside
 from zhaiyao.text.quantities import is_name
 from zhaiyao.text.tokenization.pretrained import DECODER_PROMPT, ENCODER_DECODERS, Pretrained
@@ -58,7 +59,7 @@ def migrate_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     """Return a config's settings with any that its format implied. Reject an unknown format."""
     version = config["format_version"]
     if version not in range(1, FORMAT_VERSION + 1):
-        raise ValueError(f"its format, {version}, needs a newer zhaiyao")
+        raise ValueError(_("its format, {version}, needs a newer zhaiyao", version=version))
     saved: dict[str, Any] = config["settings"]
     implied = _FORMAT_1_SETTINGS if version == 1 else {}
     return saved | {section: saved[section] | values for section, values in implied.items()}

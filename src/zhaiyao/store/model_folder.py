@@ -16,7 +16,9 @@ from zhaiyao.contract import Backend
 from zhaiyao.data.codec import Codec, codec_from_json, codec_to_json
 from zhaiyao.data.pairs import SeenSources
 from zhaiyao.errors import InputError, MissingExtra
+from zhaiyao.i18n import N_, _, join_sentences
 from zhaiyao.io.atomic import temporary_files_of
+from zhaiyao.io.os_errors import os_reason
 from zhaiyao.models.onnx.backend import START_GRAPH, STEP_GRAPH, OnnxBackend
 from zhaiyao.results import Validation
 from zhaiyao.store import migrations
@@ -70,7 +72,9 @@ def load_model(path: Path, device: str) -> tuple[ModelRecord, Backend, str]:
     make_loader = _onnx_loader if EXPORTED in read_config_or_empty(path) else _torch_loader
     load_network = make_loader(path, device)  # first, so that a bad device is not called damage
     with explain_load_errors(
-        f"the model in {path}", "Copy the folder again, or train a new model."
+        N_("Cannot open the model in {path}: {reason}."),
+        path,
+        _("Copy the folder again, or train a new model."),
     ):
         while True:
             config = read_config(path)
@@ -103,15 +107,22 @@ def read_config_or_empty(path: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def explain_load_errors(what: str, remedy: str) -> Iterator[None]:
-    """Turn any error in loading saved files into `InputError`: "Cannot open {what}: ..."."""
+def explain_load_errors(message: str, path: Path, remedy: str) -> Iterator[None]:
+    """Turn any error in loading saved files into `InputError`.
+
+    `message` is not yet translated, and has the fields `path` and `reason`.
+    """
     try:
         yield
     except MissingExtra:
         raise
     except Exception as error:  # the tokenizers library raises nothing more specific
-        reason = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise InputError(f"Cannot open {what}: {reason}. {remedy}") from None
+        reason = str(error).rstrip(".。")
+        if isinstance(error, KeyError):
+            reason = _("{name} is missing", name=error)
+        elif isinstance(error, OSError):
+            reason = os_reason(error)
+        raise InputError(join_sentences(_(message, path=path, reason=reason), remedy)) from None
 
 
 def config_of(record: ModelRecord) -> dict[str, Any]:
@@ -127,9 +138,9 @@ def load_settings(config: Mapping[str, Any]) -> Settings:
     """Return the settings in a config of any released format."""
     settings = Settings.checked(migrations.migrate_settings(config))
     if not (settings.text.max_source and settings.text.max_target):
-        raise ValueError(f"{CONFIG} lacks the length limits")
+        raise ValueError(_("{name} lacks the length limits", name=CONFIG))
     check_combination(settings)
-    settings.origins.update(dict.fromkeys(settings.origins, "saved model"))
+    settings.origins.update(dict.fromkeys(settings.origins, N_("saved model")))
     return settings
 
 
@@ -158,7 +169,9 @@ def _torch_loader(path: Path, device_name: str) -> Callable[[dict[str, Any], Cod
 
 def _onnx_loader(path: Path, device: str) -> Callable[[dict[str, Any], Codec], Backend]:
     if device.lower() not in ("auto", "cpu"):
-        raise InputError(f"{path} is exported, and runs on the CPU. Leave out --device.")
-    return lambda config, _: OnnxBackend(
+        raise InputError(
+            _("{path} is exported, and runs on the CPU. Leave out --device.", path=path)
+        )
+    return lambda config, _codec: OnnxBackend(
         *(read_verified(path, name, config) for name in (START_GRAPH, STEP_GRAPH))
     )

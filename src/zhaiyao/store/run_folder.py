@@ -12,6 +12,7 @@ from torch import Tensor
 
 from zhaiyao.distributed.launch import launch_id
 from zhaiyao.errors import InputError, log
+from zhaiyao.i18n import N_, _, advice, join_sentences
 from zhaiyao.io.atomic import has_other_files, locked_folder, write_atomically
 from zhaiyao.results import Validation
 from zhaiyao.store.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
@@ -55,7 +56,7 @@ class RunFolder:
         if path.is_file():
             raise _not_a_model_folder(path)
         if resume and not path.exists():
-            raise InputError(f"There is no folder {path}, and so no run to resume.")
+            raise InputError(_("There is no folder {path}, and so no run to resume.", path=path))
         with locked_folder(path):
             yield cls(path, overwrite, resume or (restarted and _is_from_this_launch(path)))
 
@@ -89,32 +90,42 @@ class RunFolder:
         path, has_checkpoint = self.path, (self.path / CHECKPOINT).exists()
         if self._config or has_checkpoint:
             if resume:
-                raise InputError(
-                    f"{path} has no {CHECKPOINT}, so its run cannot be resumed. To train its model "
-                    "further, name it with --start-from."
+                cause = _(
+                    "{path} has no {name}, so its run cannot be resumed.",
+                    path=path,
+                    name=CHECKPOINT,
                 )
+                remedy = _("To train its model further, name it with --start-from.")
+                raise InputError(join_sentences(cause, advice(remedy)))
             if not overwrite:
-                raise InputError(
-                    f"{path} already contains a model. Choose another name, or add --overwrite to "
-                    f"replace it{', or --resume to resume its run' if has_checkpoint else ''}."
-                )
+                remedy = _("Choose another name, or add --overwrite to replace it.")
+                if has_checkpoint:
+                    remedy = _(
+                        "Choose another name, or add --overwrite to replace it, or --resume to "
+                        "resume its run."
+                    )
+                cause = _("{path} already contains a model.", path=path)
+                raise InputError(join_sentences(cause, advice(remedy)))
         elif has_other_files(path, LOGS):
             raise _not_a_model_folder(path)
         elif resume:
-            log.info("The run in %s saved nothing, so it starts again.", path)
+            log.info(_("The run in {path} saved nothing, so it starts again.", path=path))
 
     def _read_checkpoint(self) -> Checkpoint:
-        remedy = "Start again with --overwrite, or fine-tune its model with --start-from."
-        with explain_load_errors(f"the run in {self.path}", remedy):
+        remedy = advice(
+            _("Start again with --overwrite, or fine-tune its model with --start-from."),
+            on_page=_("Train again."),
+        )
+        with explain_load_errors(N_("Cannot open the run in {path}: {reason}."), self.path, remedy):
             saved = read_checkpoint(self.path)
             if (
                 self._config
                 and self._config.get("run") != saved["run"]
                 and self._config.get("sha256") != saved["replaces"]
             ):
-                raise ValueError(f"{CHECKPOINT} belongs to another model")
+                raise ValueError(_("{name} belongs to another model", name=CHECKPOINT))
             if not saved["run"].isalnum():  # it goes into a file's name
-                raise ValueError(f"{CHECKPOINT} is damaged")
+                raise ValueError(_("{name} is damaged", name=CHECKPOINT))
             return Checkpoint(saved)
 
 
@@ -129,7 +140,7 @@ def _is_from_this_launch(path: Path) -> bool:
 
 
 def _not_a_model_folder(path: Path) -> InputError:
-    return InputError(f"{path} exists and contains no model. Name a new folder.")
+    return InputError(_("{path} exists and contains no model. Name a new folder.", path=path))
 
 
 def _without_nan(values: dict[str, Any]) -> dict[str, Any]:
@@ -142,4 +153,4 @@ def warning_on_write_error() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        log.warning("%s What was saved before is unharmed.", error)
+        log.warning(join_sentences(str(error), _("What was saved before is unharmed.")))

@@ -8,6 +8,7 @@ import torch
 
 from zhaiyao.data.codec import Codec
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 from zhaiyao.models.backend import TorchBackend
 from zhaiyao.models.building import all_finite, build_network
 from zhaiyao.store.files import CONFIG, WEIGHTS
@@ -25,10 +26,10 @@ def load_weights(
     """Build a network and load the contents of its weights file, or raise ValueError."""
     weights = safetensors.torch.load(data)
     if not all_finite(weights.values()):
-        raise ValueError(f"{WEIGHTS} contains numbers that are not finite")
+        raise ValueError(_("{name} contains numbers that are not finite", name=WEIGHTS))
     try:
         network = build_network(codec, max_weights=sum(w.numel() for w in weights.values()))
         network.load_state_dict(migrate_weights(weights, config))
     except (InputError, RuntimeError):
-        raise ValueError(f"the settings in {CONFIG} do not fit the weights") from None
+        raise ValueError(_("the settings in {name} do not fit the weights", name=CONFIG)) from None
     return TorchBackend(network.to(device).eval(), device)

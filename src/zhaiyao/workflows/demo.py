@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from zhaiyao.errors import log
+from zhaiyao.i18n import _
 from zhaiyao.inference.neural import Model
 from zhaiyao.results import OnProgress, ignore_progress
 from zhaiyao.tables.sample import HEADER, sample_table
@@ -21,7 +22,7 @@ def demo(
     on_progress: OnProgress = ignore_progress,
 ) -> Model:
     """Train on the synthetic sample. A folder `out` gets the model, and the sample as xlsx."""
-    log.info("The sample is synthetic and easy: its score says nothing about real data.")
+    log.info(_("The sample is synthetic and easy: its score says nothing about real data."))
     table = sample_table()
     rows = [dict(zip(HEADER, row, strict=True)) for row in table.rows]
     model = train(

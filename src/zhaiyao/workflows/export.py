@@ -7,9 +7,10 @@ from pathlib import Path
 import torch
 
 from zhaiyao.errors import InputError, import_extra
+from zhaiyao.i18n import _, join_sentences
 from zhaiyao.inference.loading import ModelLike, load_trained
 from zhaiyao.inference.neural import Model
-from zhaiyao.io.atomic import has_other_files, locked_folder, write_atomically
+from zhaiyao.io.atomic import has_other_files, locked_folder, overwrite_advice, write_atomically
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.models.onnx.backend import START_GRAPH, STEP_GRAPH
 from zhaiyao.store.files import WEIGHTS
@@ -33,7 +34,9 @@ def export(
     trained, path = load_trained(model, "cpu"), Path(out)
     network = trained.network
     if trained.settings.model.family.is_pretrained:
-        raise InputError(f"{trained.name} is built on a pretrained model, and cannot be exported.")
+        raise InputError(
+            _("{name} is built on a pretrained model, and cannot be exported.", name=trained.name)
+        )
     _check_free(path, overwrite)
     with as_private_as([Path(trained.name, WEIGHTS)]), locked_folder(path), torch.no_grad():
         graphs = export_graphs(copy.deepcopy(network).cpu())
@@ -51,10 +54,12 @@ def _check_free(path: Path, overwrite: bool) -> None:
     if EXPORTED in read_config_or_empty(path):
         if not overwrite:
             raise InputError(
-                f"{path} already contains a model. Choose another name, or add --overwrite."
+                join_sentences(_("{path} already contains a model.", path=path), overwrite_advice())
             )
     elif path.is_file() or has_other_files(path):
-        raise InputError(f"{path} exists and contains no exported model. Name a new folder.")
+        raise InputError(
+            _("{path} exists and contains no exported model. Name a new folder.", path=path)
+        )
 
 
 def _requirements() -> str:
@@ -62,7 +67,7 @@ def _requirements() -> str:
     listed = (line.partition(";") for line in metadata.requires("zhaiyao") or ())
     needed = {
         library: None
-        for library, _, extra in listed
+        for library, _separator, extra in listed
         if not extra or "serve" in extra or library.startswith("onnxruntime")
         if not library.startswith(("torch", "tensorboard"))
     }

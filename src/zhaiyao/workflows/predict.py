@@ -6,6 +6,7 @@ from typing import Any
 
 from zhaiyao.distributed.launch import get_process_group
 from zhaiyao.errors import InputError, warn_of
+from zhaiyao.i18n import _
 from zhaiyao.inference.jobs import DECODE_CHUNK_ROWS, DecodeJob, Outputs
 from zhaiyao.inference.loading import ModelLike, load
 from zhaiyao.inference.sharding import run_decode_worker
@@ -56,9 +57,9 @@ def predict(
     read_options = read_options.for_model(predictor.task, predictor.columns)
     if document:
         if any([source, sheet, keep_column, separator, header_row, header is not None]):
-            raise InputError("--document reads each file whole, so it has no columns or sheets.")
+            raise InputError(_("--document reads each file whole, so it has no columns or sheets."))
         inputs, texts = read_documents(data, encoding)
-        table = Table("the documents", ["file"], [[str(path)] for path in inputs])
+        table = Table(_("the documents"), ["file"], [[str(path)] for path in inputs])
         prediction = TablePrediction(
             table, lambda: [jobs_of(table, texts, predictor.task)], n_best, settings
         )

@@ -7,6 +7,7 @@ import numpy as np
 from zhaiyao.data.rows import read_rows
 from zhaiyao.data.splitting import hold_out
 from zhaiyao.errors import InputError, warn_of
+from zhaiyao.i18n import _, join_list
 from zhaiyao.io.files import suffix_of
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.progress import reporting
@@ -49,7 +50,10 @@ def split(
     read_options = ReadOptions.from_arguments(locals())
     if not 0 < ratio < 1:
         raise InputError(
-            f"The ratio cannot be {ratio}: it is the fraction to train on, such as 0.8."
+            _(
+                "The ratio cannot be {ratio}: it is the fraction to train on, such as 0.8.",
+                ratio=ratio,
+            )
         )
     with reporting(on_progress):
         table, inputs = read_table(data, read_options), input_files(data, read_options)
@@ -78,6 +82,10 @@ def _suffix(format: str | None, inputs: list[Path]) -> str:
     suffix = f".{format.lower().lstrip('.')}"
     if suffix not in TABLE_SUFFIXES:
         raise InputError(
-            f"The format cannot be {format}. Choose from: {', '.join(TABLE_SUFFIXES)}."
+            _(
+                "The format cannot be {format}. Choose from: {names}.",
+                format=format,
+                names=join_list(TABLE_SUFFIXES),
+            )
         )
     return suffix

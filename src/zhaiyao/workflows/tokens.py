@@ -3,6 +3,7 @@
 from typing import Literal
 
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 from zhaiyao.inference.loading import ModelLike, load_trained
 from zhaiyao.results import Token
 from zhaiyao.tables.cells import joined_text
@@ -13,7 +14,7 @@ def tokens(
 ) -> list[Token]:
     """Return the tokens of a text, after cleaning and before truncation, or else the vocabulary."""
     if side not in ("source", "target"):
-        raise InputError("The side is source or target.")
+        raise InputError(_("The side is source or target."))
     codec = load_trained(model, "cpu").codec
     known = (codec.source_vocabulary if side == "source" else codec.vocabulary).learned_tokens
     if text is None:

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 import zhaiyao
 from zhaiyao.cli.options import Overwrite
 from zhaiyao.cli.terminal import say
-from zhaiyao.i18n import N_
+from zhaiyao.i18n import N_, _
 
 
 def export(
@@ -33,4 +33,4 @@ def export(
 ) -> None:
     """Run `zhaiyao export`, whose description is in `cli/main.py`."""
     zhaiyao.export(model, out, int8=int8, overwrite=overwrite)
-    say(f"Wrote {out}.")
+    say(_("Wrote {out}.", out=out))

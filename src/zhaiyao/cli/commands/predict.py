@@ -10,7 +10,7 @@ from zhaiyao.cli.options import Device, Overwrite, RowOptions, SourceOptions
 from zhaiyao.cli.progress import bar_hidden, progress_shown
 from zhaiyao.cli.terminal import say
 from zhaiyao.errors import InputError, count_of
-from zhaiyao.i18n import N_
+from zhaiyao.i18n import N_, _
 from zhaiyao.results import Prediction
 
 
@@ -57,10 +57,10 @@ def predict(
 ) -> None:
     """Run `zhaiyao predict`, whose description is in `cli/main.py`."""
     if unknown := [word for word in inputs if word.startswith("--")]:
-        raise InputError(f"There is no option {unknown[0]}.")
+        raise InputError(_("There is no option {name}.", name=unknown[0]))
     if bool(text) == bool(inputs) or (document and text) or (len(inputs) > 1 and not document):
         raise InputError(
-            "Give one of these: a file, - for standard input, --text, or files with --document."
+            _("Give one of these: a file, - for standard input, --text, or files with --document.")
         )
     data = text or (inputs if document else inputs[0])
     from zhaiyao.tables.writing import DETAILS, format_line
@@ -89,4 +89,4 @@ def predict(
             **options,
         )
     if out:
-        say(f"Wrote {count_of(sum(counts), 'row')} to {out}.")
+        say(_("Wrote {rows} to {out}.", rows=count_of(sum(counts), "row"), out=out))

@@ -34,6 +34,7 @@ from zhaiyao.contract import (
     all_token_ids,
 )
 from zhaiyao.errors import import_extra
+from zhaiyao.models.threads import map_in_context
 
 START_GRAPH, STEP_GRAPH = "start.onnx", "step.onnx"
 
@@ -67,7 +68,7 @@ class OnnxBackend:
         return LossTotals(total, tokens, correct)
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
-        return self._pool.map(work, batches) if len(batches) > 1 else map(work, batches)
+        return map_in_context(self._pool, work, batches) if len(batches) > 1 else map(work, batches)
 
     def start(self, sources: Ids) -> tuple[Memory, State]:
         arrays = tuple(self._start.run(None, {"sources": sources}))

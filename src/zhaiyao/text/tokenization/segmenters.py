@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from zhaiyao.errors import InputError, import_extra
+from zhaiyao.i18n import _, join_list
 from zhaiyao.text.tokenization.base import Tokenizer
 from zhaiyao.text.units import LETTER, UNSPACED
 
@@ -106,16 +107,29 @@ class Pkuseg(Segmenter):
         # pkuseg would unpickle a folder that lacks these files.
         if model not in names and not all(Path(model, name).is_file() for name in _PKUSEG_FILES):
             raise InputError(
-                f"pkuseg_model cannot be {model}. Name a folder that contains "
-                f"{' and '.join(_PKUSEG_FILES)}, or one of: {', '.join(names)}."
+                _(
+                    "pkuseg_model cannot be {model}. Name a folder that contains {one} and "
+                    "{other}, or one of: {names}.",
+                    model=model,
+                    one=_PKUSEG_FILES[0],
+                    other=_PKUSEG_FILES[1],
+                    names=join_list(names),
+                )
             )
         try:
             loaded = library.pkuseg(model)
         except (OSError, ValueError, LookupError, RuntimeError) as error:
-            remedy = _download_advice(library.config, model) if model in names else "Copy it again."
+            remedy = (
+                _download_advice(library.config, model) if model in names else _("Copy it again.")
+            )
             raise InputError(
-                f"Cannot get pkuseg's model {model} ({error}). {remedy} Or --set tokens=jieba, "
-                "which needs no model."
+                _(
+                    "Cannot get pkuseg's model {model} ({error}). {remedy} Or --set tokens=jieba, "
+                    "which needs no model.",
+                    model=model,
+                    error=error,
+                    remedy=remedy,
+                )
             ) from None
         with tempfile.TemporaryDirectory() as folder:
             loaded.feature_extractor.save(folder)
@@ -142,7 +156,9 @@ def split_words(text: str) -> list[str]:
 def _download_advice(config: Any, model: str) -> str:
     """Say how to install a model by hand. pkuseg does not unpack a zip file that it finds there."""
     home = Path(config.pkuseg_home)
-    return (
-        f"Download {config.model_urls[model]} on any computer, put it in {home}, and unpack it "
-        f"into {home / model}."
+    return _(
+        "Download {url} on any computer, put it in {home}, and unpack it into {folder}.",
+        url=config.model_urls[model],
+        home=home,
+        folder=home / model,
     )

@@ -10,6 +10,7 @@ import numpy as np
 
 from zhaiyao.contract import Floats
 from zhaiyao.errors import InputError, MissingExtra, import_extra
+from zhaiyao.i18n import _
 
 Vectors: TypeAlias = dict[str, Floats]
 
@@ -39,11 +40,18 @@ def read_vectors(path: Path, tokens: Collection[str]) -> Vectors:
     except MissingExtra:
         raise
     except OSError as error:
-        raise InputError(f"Cannot read the vectors in {path}: {error.strerror or error}.") from None
+        reason = _(error.strerror or str(error))
+        raise InputError(
+            _("Cannot read the vectors in {path}: {reason}.", path=path, reason=reason)
+        ) from None
     except (ValueError, EOFError) as error:
         raise InputError(
-            f"{path} is not word2vec, GloVe or fastText text in UTF-8, nor word2vec binary "
-            f"({str(error)[:80]}). Of fastText's files, take the .vec."
+            _(
+                "{path} is not word2vec, GloVe or fastText text in UTF-8, nor word2vec binary "
+                "({reason}). Of fastText's files, take the .vec.",
+                path=path,
+                reason=str(error)[:80],
+            )
         ) from None
     vectors = {
         token: exact.get(token.strip(), caseless.get(token.strip().lower())) for token in tokens
@@ -68,9 +76,9 @@ def _entries(path: Path, needed: Callable[[str], bool]) -> Iterator[tuple[str, F
             return
         size = len(first.split()) - 1
         if not _is_text(first, size):
-            raise ValueError("its first line is not a word followed by numbers")
+            raise ValueError(_("its first line is not a word followed by numbers"))
         for number, line in enumerate(chain([first], file), 2 if has_header else 1):
-            spelling, _, rest = line.partition(b" ")
+            spelling, _space, rest = line.partition(b" ")
             word = spelling.decode(errors="replace")
             if not rest or not needed(word):
                 continue
@@ -79,7 +87,9 @@ def _entries(path: Path, needed: Callable[[str], bool]) -> Iterator[tuple[str, F
                 continue  # a phrase that only begins with the word
             vector = np.array(fields, np.float32)
             if len(vector) < size or not np.isfinite(vector).all():
-                raise ValueError(f"line {number} lacks {size} finite numbers")
+                raise ValueError(
+                    _("line {number} lacks {size} finite numbers", number=number, size=size)
+                )
             yield word, vector
 
 

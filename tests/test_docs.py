@@ -93,7 +93,7 @@ def run_example(line, run, address):
         return
     words = words[words.index("zhaiyao") + 1 :]
     if ONLY_PARSED.search(" ".join(words)):
-        _app().parse_args(words)
+        _app(words).parse_args(words)
         return
     if "--out" in words and "--resume" not in words:  # examples may reuse an output's name
         out = Path(words[words.index("--out") + 1])

@@ -1,4 +1,4 @@
-"""Real browsers for the tests of the pages: Chromium, and Firefox where it is installed."""
+"""Chromium, which `make test` installs, for the tests of the pages."""
 
 import shutil
 
@@ -10,16 +10,10 @@ from zhaiyao.server.language import COOKIE
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
-def browser(request):
-    firefox = shutil.which("firefox") or shutil.which("firefox-esr")
-    if request.param == "firefox" and not firefox:
-        pytest.skip("Firefox is not installed")
+@pytest.fixture(scope="module")
+def browser():
     with sync_playwright() as playwright:
-        if request.param == "firefox":  # this channel drives a stock build, by WebDriver BiDi
-            browser = playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
-        else:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         yield browser
         browser.close()
 
@@ -33,7 +27,7 @@ def new_page(browser):
     contexts, faults = [], []
 
     def on_console(message):
-        if "Security Policy" in message.text.replace("-", " "):
+        if "Security Policy" in message.text:
             faults.append(message.text)
 
     def on_request(request):

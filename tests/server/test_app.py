@@ -104,9 +104,9 @@ def test_details_and_traces(address, model, new_pairs):
         ({"texts": ["甲"], "beam": 17}, "beam: .* 16"),
         ({"texts": ["甲"], "beam": 0}, "beam cannot be 0"),
         ({"texts": ["甲"], "beam": 2, "temperature": 1}, "not both"),
-        ({"texts": ["甲"], "model": "runs/other"}, "model: Extra"),
+        ({"texts": ["甲"], "model": "runs/other"}, "model: there is no such field"),
         ({"texts": ["甲"] * 5, "trace": True}, "traced"),
-        ({"texts": "甲"}, "valid list"),
+        ({"texts": "甲"}, "must be a list"),
         (None, "JSON object"),
     ],
 )

@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
+from zhaiyao.config.validation import validation_reason
 from zhaiyao.errors import InputError
 from zhaiyao.i18n import N_, _, advice
 from zhaiyao.server.schemas import (
@@ -76,4 +77,5 @@ async def _handle_error(request: Request, error: Exception) -> Response:
     if rule := _CONTROL_RULES.get(problem["loc"][1]):
         on_page = _(rule[0], most=rule[1])
     field = ".".join(map(str, problem["loc"][1:]))
-    return error_response(status, advice(f"{field}: {problem['msg']}.", on_page), param=field)
+    message = _("{field}: {reason}.", field=field, reason=validation_reason(problem))
+    return error_response(status, advice(message, on_page), param=field)

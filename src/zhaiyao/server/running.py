@@ -4,11 +4,15 @@ import ipaddress
 import logging
 import socket
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from zhaiyao.errors import InputError, import_extra, log
 from zhaiyao.i18n import _
 from zhaiyao.inference.loading import ModelLike
 from zhaiyao.interrupts import raising_on_termination
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
 _MIN_KEY_LENGTH = 12
 _SHUTDOWN_SECONDS = 120  # for the requests in flight to finish
@@ -24,9 +28,7 @@ def serve(
     device: str = "cpu",
 ) -> None:
     """Serve a model until Ctrl-C or SIGTERM. The arguments are the flags of `zhaiyao serve`."""
-    uvicorn, *_others = (
-        import_extra(name, "serve") for name in ("uvicorn", "fastapi", "prometheus_client")
-    )
+    require_serve_extra()
     from zhaiyao.server.app import create_app
 
     if api_key is not None and not (len(api_key) >= _MIN_KEY_LENGTH and api_key.isascii()):
@@ -34,31 +36,45 @@ def serve(
             _("An API key needs {least} or more ASCII characters.", least=_MIN_KEY_LENGTH)
         )
     hosts = [allow_host] if isinstance(allow_host, str) else allow_host
-    with _listen(host, port, bool(api_key)) as listener:
+    with listen(host, port, bool(api_key)) as listener:
         app = create_app(model, api_key, hosts, device)
-        config = uvicorn.Config(
-            app,
-            log_config=None,
-            access_log=False,
-            ws="none",
-            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-        )
-        address, port = listener.getsockname()[:2]
-        url_host = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else address
-        url = f"http://[{url_host}]:{port}" if ":" in url_host else f"http://{url_host}:{port}"
-        log.info(_("Serving at {url}. Ctrl-C stops it.", url=url))
-        # The library's log messages name files, sheets and columns, which are the users' text too.
-        library_log = logging.getLogger("zhaiyao")
-        level = library_log.level
-        library_log.setLevel(logging.ERROR)
-        try:
-            with raising_on_termination():
-                uvicorn.Server(config).run([listener])
-        finally:
-            library_log.setLevel(level)
+        log.info(_("Serving at {url}. Ctrl-C stops it.", url=url_of(listener)))
+        run_app(app, listener)
 
 
-def _listen(host: str, port: int, has_key: bool) -> socket.socket:
+def require_serve_extra() -> None:
+    """Say how to install the server's libraries, if one is missing."""
+    for name in "uvicorn", "fastapi", "prometheus_client":
+        import_extra(name, "serve")
+
+
+def run_app(app: "FastAPI", listener: socket.socket) -> None:
+    """Serve an application until Ctrl-C or SIGTERM, and log none of its users' text."""
+    uvicorn = import_extra("uvicorn", "serve")
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        ws="none",
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    # The library's log messages name files, sheets and columns, which are the users' text too.
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        with raising_on_termination():
+            uvicorn.Server(config).run([listener])
+    finally:
+        log.setLevel(level)
+
+
+def url_of(listener: socket.socket) -> str:
+    address, port = listener.getsockname()[:2]
+    host = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else address
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def listen(host: str, port: int, has_key: bool) -> socket.socket:
     """Return a listening socket. Any address but loopback needs an API key."""
     try:
         candidates = socket.getaddrinfo(host or "0.0.0.0", None, type=socket.SOCK_STREAM)

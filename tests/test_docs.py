@@ -16,6 +16,7 @@ import pytest
 
 import zhaiyao
 from zhaiyao.cli.main import _app
+from zhaiyao.i18n import LANGUAGES
 from zhaiyao.tables.table import Table
 from zhaiyao.tables.writing import write_table
 from zhaiyao.training.schedule import Schedule
@@ -167,6 +168,9 @@ def test_a_search_for_the_usual_term_finds_its_page(term, page):
     assert term in (ROOT / "docs" / page).read_text("utf-8")
 
 
-def test_the_settings_reference_is_up_to_date():
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_the_settings_reference_is_up_to_date(language):
     script = runpy.run_path(ROOT / "docs/settings.py")
-    assert script["PAGE"].read_text("utf-8") == script["page"](), "run `make docs`"
+    assert script["PAGES"][language].read_text("utf-8") == script["page"](language), (
+        "run `make docs`"
+    )

@@ -3,8 +3,10 @@
 from typing import Any, Literal, get_args, get_origin
 
 from cyclopts import exceptions
+from pydantic import ValidationError
 
 from zhaiyao.cli.help import translate_placeholders
+from zhaiyao.config.validation import refusal, validation_reason
 from zhaiyao.errors import suggest
 from zhaiyao.i18n import _, join_list, join_sentences
 from zhaiyao.io.os_errors import os_reason, with_os_remedy
@@ -24,6 +26,8 @@ def explain(error: Exception) -> str:
 def _parse_error(error: exceptions.CycloptsError) -> str:
     match error:
         case exceptions.UnknownCommandError(unused_tokens=[name, *_rest], app=app) if app:
+            if name.startswith("-"):
+                return _("Name a command before {option}.", option=name)
             return _("There is no command {name}.", name=name) + suggest(name, app)
         case exceptions.UnknownOptionError(token=token, argument_collection=arguments):
             name = token.keyword or token.value
@@ -35,7 +39,7 @@ def _parse_error(error: exceptions.CycloptsError) -> str:
             name = translate_placeholders(argument.name)
             return _("The argument {name} is required.", name=name)
         case exceptions.RepeatArgumentError(token=token):
-            return _("{name} can be given only once.", name=token.keyword)
+            return _("{name} repeats or contradicts an earlier option.", name=token.keyword)
         case exceptions.UnusedCliTokensError(unused_tokens=[*words]):
             return _(
                 "There are too many arguments: {words}. Put quotes around a name that has spaces.",
@@ -44,9 +48,12 @@ def _parse_error(error: exceptions.CycloptsError) -> str:
         case exceptions.CoercionError(token=token, target_type=kind) if token:
             name, value = token.keyword or token.source, token.value
             if reason := _expected(kind):
-                return _(
-                    "{key} cannot be {value!r}: {reason}.", key=name, value=value, reason=reason
-                )
+                return refusal(name, value, reason)
+        case exceptions.ValidationError(
+            argument=argument, __cause__=ValidationError() as cause
+        ) if argument:
+            problem = cause.errors()[0]
+            return refusal(argument.name, problem["input"], validation_reason(problem))
     return _("The command line is not valid: {reason}", reason=error)
 
 

@@ -22,7 +22,7 @@ from pydantic import (
 
 from zhaiyao.config.families import Family
 from zhaiyao.config.tasks import Task
-from zhaiyao.config.validation import validation_reason
+from zhaiyao.config.validation import refusal, validation_reason
 from zhaiyao.errors import InputError, suggest
 from zhaiyao.i18n import N_, _
 from zhaiyao.limits import MAX_BEAM, MAX_TOKENS
@@ -90,10 +90,7 @@ class Section(BaseModel):
         except ValidationError as error:
             problem = error.errors()[0]
             key = ".".join(map(str, problem["loc"]))
-            value, reason = problem["input"], validation_reason(problem)
-            raise InputError(
-                _("{key} cannot be {value!r}: {reason}.", key=key, value=value, reason=reason)
-            ) from None
+            raise InputError(refusal(key, problem["input"], validation_reason(problem))) from None
 
 
 class TextSettings(Section):

@@ -44,6 +44,11 @@ def validation_reason(problem: Mapping[str, Any]) -> str:
     return _("it is not valid ({reason})", reason=problem["msg"])
 
 
+def refusal(key: str, value: object, reason: str) -> str:
+    """Return the sentence that refuses a value of a setting or a flag."""
+    return _("{key} cannot be {value!r}: {reason}.", key=key, value=value, reason=reason)
+
+
 def _shown(value: object) -> object:
     if isinstance(value, str) and language() == "zh":  # choices, as in "'a', 'b' or 'c'"
         return value.replace("', '", "、").replace("' or '", " 或 ").strip("'")

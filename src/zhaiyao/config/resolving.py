@@ -87,7 +87,7 @@ def apply_layers(start: Settings, *layers: Layer) -> Settings:
     values, named_by = start.model_dump(), dict[str, str]()
     for origin, changes in layers:
         for name, value in _by_full_name(changes).items():
-            section, _, key = name.rpartition(".")
+            section, _dot, key = name.rpartition(".")
             (values[section] if section else values)[key] = value
             named_by[name] = origin
     settings = Settings.checked(values)

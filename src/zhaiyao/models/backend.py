@@ -107,7 +107,7 @@ class TorchBackend:
 
     def _losses(self, batch: Batch, state: State, rows: int) -> list[Loss]:
         """Score micro-batches of `rows` rows. A batch that continues `state` has only one row."""
-        return [self.network.loss(micro, state) for _, micro in micro_batches(batch, rows)]
+        return [self.network.loss(micro, state) for _rows, micro in micro_batches(batch, rows)]
 
 
 def _set_num_threads(count: int) -> None:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from zhaiyao.server.running import serve as serve
     from zhaiyao.workflows.cache import cache as cache
     from zhaiyao.workflows.check import check as check
+    from zhaiyao.workflows.compare import compare as compare
     from zhaiyao.workflows.demo import demo as demo
     from zhaiyao.workflows.evaluate import evaluate as evaluate
     from zhaiyao.workflows.export import export as export
@@ -38,6 +39,7 @@ _HOMES = {
     "bleu": "metrics.scoring",
     "cache": "workflows.cache",
     "check": "workflows.check",
+    "compare": "workflows.compare",
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluate",
     "export": "workflows.export",

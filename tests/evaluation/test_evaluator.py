@@ -46,5 +46,5 @@ def test_evaluate_pools_several_references():
 
 def test_too_few_rows_get_no_interval(pairs):
     few, enough = (zhaiyao.evaluate("lead", pairs[:n], against="textrank") for n in (9, 10))
-    assert (few.intervals, "to" in few.verdicts[0].split()) == (None, False)
+    assert (few.intervals, "to" in few.paired_tests[0].split()) == (None, False)
     assert enough.intervals["rougeL"].low < enough.rougeL < enough.intervals["rougeL"].high

@@ -41,7 +41,7 @@ def test_a_test_sets_report(run, folder, new_pairs, save_csv):
     assert sum(b["rows"] * b["score"] for b in bands) / 60 == pytest.approx(scores["rougeL"])
     text = page_of("r.html").text_content()
     low, high = scores["intervals"]["rougeL"]
-    for wanted in f"{low:.1f}–{high:.1f}", "Against textrank", "Skipped 1 row", "--beam 2", "Loss":
+    for wanted in f"{low:.1f}–{high:.1f}", "against textrank", "Skipped 1 row", "--beam 2", "Loss":
         assert wanted in text
     assert len(page_of("r.html").find(".//tbody")) == 3  # textrank is a baseline too
     assert "--overwrite" in run(*words).err
@@ -81,7 +81,7 @@ def test_language_models_and_translators_have_reports(pairs, tiny):
 @pytest.mark.slow
 def test_a_notebook_shows_tables_and_charts(raw_model, pairs):
     assert raw_model._repr_html_().count("<svg") == 1  # its eight rows give no score
-    assert zhaiyao.train(pairs[:10], steps=1)._repr_html_().count("<svg") == 2
+    assert zhaiyao.train(pairs[:10], steps=1)._repr_html_().count('id="verdict"') == 1
     assert "50.0" in zhaiyao.rouge(["我爱北京"], ["我爱上海"])._repr_html_()
     assert "Median" in zhaiyao.check(pairs[:50])._repr_html_()
     assert "lead (first" in unescape(zhaiyao.evaluate(raw_model, pairs[:9])._repr_html_())

@@ -1,24 +1,24 @@
 """Building an `Evaluation`: scores, significance tests, breakdowns by length, and examples."""
 
-import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from zhaiyao.contract import UNK, Ids, LossTotals
-from zhaiyao.data.batches import Dataset
+from zhaiyao.contract import Ids
 from zhaiyao.data.pairs import Pair, evenly_spaced
 from zhaiyao.evaluation.evaluator import SystemScores
-from zhaiyao.inference.neural import Model
+from zhaiyao.evaluation.overlap import overlap
+from zhaiyao.evaluation.symptoms import find_symptoms
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.metrics.statistics import Floats, SufficientStatistics
 from zhaiyao.metrics.style import style_of
-from zhaiyao.results import Band, Comparison, Evaluation, Example, Scores
+from zhaiyao.results import Band, Comparison, Difference, Evaluation, Example
+from zhaiyao.results.labels import REFERENCES
 from zhaiyao.text.units import choose_unit
 
 _NUM_EXAMPLES, _NUM_SAMPLES = 3, 4
 _MAX_BANDS, _MIN_BAND_ROWS = 5, 10
-_UNITS = {"characters": "character", "subwords": "subword"}  # all other tokens are words
 
 
 def build_evaluation(
@@ -26,7 +26,7 @@ def build_evaluation(
     system: SystemScores,
     pairs: Sequence[Pair],
     seen: int,
-    baselines: Mapping[str, Scores],
+    baselines: Mapping[str, SystemScores],
     others: Mapping[str, SystemScores] | None = None,
     hidden: Collection[int] = (),
 ) -> Evaluation:
@@ -37,7 +37,7 @@ def build_evaluation(
         system: its result from an `Evaluator`.
         pairs: that evaluator's `sample`.
         seen: the number of rows whose source is in the model's training data.
-        baselines: the baselines' scores on the same rows, by name.
+        baselines: the baselines' results on the same rows, by name.
         others: the results of other models to test it against, by name.
         hidden: the numbers of rows that are scored, but never shown as examples.
     """
@@ -47,6 +47,7 @@ def build_evaluation(
     references = [pair.targets[0] for pair in pairs]
     texts = {name: result.outputs for name, result in {model.name: system, **others}.items()}
     unit = choose_unit(references)
+    precision, recall, _ = overlap(system.outputs, references)
 
     by_key = system.sample_statistics.by_key
     # A single row's BLEU is too often zero to rank it by.
@@ -69,7 +70,15 @@ def build_evaluation(
     return Evaluation(
         **vars(scores),
         name=model.name,
-        baselines={name: result for name, result in baselines.items() if name != model.name},
+        baselines={
+            name: result.statistics.scores()
+            for name, result in baselines.items()
+            if name != model.name
+        },
+        gap_to_baseline=_gap_to_baseline(model.name, system, baselines, scores.main),
+        precision=100 * float(precision.mean()),
+        recall=100 * float(recall.mean()),
+        symptoms=[finding.kind for finding in find_symptoms(system.outputs, pairs)],
         seen_in_training=seen,
         against={
             name: Comparison(
@@ -80,13 +89,27 @@ def build_evaluation(
         },
         styles={
             name: style_of(outputs, sources, unit, model.task.is_cross_lingual)
-            for name, outputs in (texts | {"references": references}).items()
+            for name, outputs in (texts | {REFERENCES: references}).items()
         },
         by_length=list(_length_bands(by_key[scores.main], sources)),
         # Evenly spaced, so that the examples do not flatter.
         examples=examples(shown[evenly_spaced(len(shown), _NUM_EXAMPLES)]),
         samples={key: examples(shown[rows]) for key, rows in _samples(row_scores[shown]).items()},
     )
+
+
+def _gap_to_baseline(
+    name: str, system: SystemScores, baselines: Mapping[str, SystemScores], key: str
+) -> Difference | None:
+    """Test one score against the first baseline's, unless the model is that baseline."""
+    first, baseline = next(iter(baselines.items()))
+    if first == name:
+        return None
+    ours, theirs = (
+        replace(result.statistics, by_key={key: result.statistics.by_key[key]})
+        for result in (system, baseline)
+    )
+    return ours.compare(theirs)[key]
 
 
 def _length_bands(statistics: SufficientStatistics, sources: Sequence[str]) -> Iterator[Band]:
@@ -107,31 +130,3 @@ def _samples(scores: Floats) -> dict[str, Ids]:
     order, count = np.argsort(-scores, kind="stable"), min(_NUM_SAMPLES, len(scores) // 3)
     others = np.random.default_rng(0).permutation(order[count : len(order) - count])
     return {"best": order[:count], "worst": order[::-1][:count], "random": others[:_NUM_SAMPLES]}
-
-
-def build_lm_evaluation(
-    model: Model, lines: Dataset, rows: int, seen: int, measure: LossTotals
-) -> Evaluation:
-    """Return a language model's perplexity, next-token accuracy and count of OOV tokens.
-
-    `lines` is the encoded test set of `rows` rows, of which `seen` are in the training data.
-    `measure` is the model's summed loss on it.
-    """
-    loss, tokens, correct = measure
-    text, carried = model.settings.text, model.settings.training.carry_state
-    return Evaluation(
-        rows,
-        # The cap keeps exp from overflowing.
-        {"perplexity": math.exp(min(loss / tokens, 700)), "accuracy": 100 * correct / tokens},
-        tokens=tokens,
-        signature=(
-            f"perplexity|unit:{_UNITS.get(text.tokens, 'word')}"
-            f"|vocabulary:{len(model.codec.vocabulary.output_tokens) + text.marks}"
-            f"|line-ends:{'yes' if text.marks else 'no'}|state:{'carried' if carried else 'line'}"
-        ),
-        name=model.name,
-        baselines={},
-        seen_in_training=seen,
-        unknown_tokens=sum(int(np.sum(batch.targets == UNK)) for batch in lines.batches()),
-        examples=[],
-    )

@@ -8,12 +8,14 @@ import numpy as np
 from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.pairs import Pair, Pairs, evenly_spaced
+from zhaiyao.i18n import N_
 from zhaiyao.inference.extractive import Extractive, Lead, TextRank
 from zhaiyao.inference.jobs import DECODE_CHUNK_ROWS, DecodeJob
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.metrics.scoring import Scorer
 from zhaiyao.metrics.statistics import CorpusStatistics, StatisticsAccumulator
 from zhaiyao.results import Scores
+from zhaiyao.results.labels import UNCHANGED_SOURCE
 
 _SAMPLE = 4000  # rows
 
@@ -45,6 +47,10 @@ class Evaluator:
         """Return an extractive baseline whose outputs are as long as the median reference."""
         return kind.with_median_length(self._references)
 
+    def fitted(self, model: Predictor) -> Predictor:
+        """Return a model as it is evaluated: an extractive one gets the references' length."""
+        return self.length_matched(type(model)) if isinstance(model, Extractive) else model
+
     def score(self, outputs: Iterable[Sequence[str]]) -> SystemScores:
         """Score a system, given a list of its outputs for each chunk of the rows."""
         accumulator, kept, start = StatisticsAccumulator(len(self.pairs)), list[str](), 0
@@ -68,16 +74,20 @@ class Evaluator:
         return self.score([best for (best,) in chunk] for chunk in n_best_lists)
 
     def baselines(self, task: Task) -> dict[str, Scores]:
-        """Return the scores of the task's baselines, which need no training, by name."""
+        """Return the scores of the task's baselines, by name."""
+        return {name: s.statistics.scores() for name, s in self.baseline_systems(task).items()}
+
+    def baseline_systems(self, task: Task) -> dict[str, SystemScores]:
+        """Score the task's baselines, which need no training. The simplest comes first."""
         if not task.is_seq2seq:
             return {}
         if task.is_cross_lingual:
             sources = ([pair.source for pair in chunk] for chunk in self._chunks())
-            return {"the source, unchanged": self.score(sources).statistics.scores()}
+            return {UNCHANGED_SOURCE: self.score(sources)}
         return {
-            model.name: self.evaluate(model, model.decoding, warn=False).statistics.scores()
+            model.name: self.evaluate(model, model.decoding, warn=False)
             for model in map(self.length_matched, (Lead, TextRank))
         }
 
     def _chunks(self) -> Iterator[list[Pair]]:
-        return self.pairs.chunks("Scoring", DECODE_CHUNK_ROWS)
+        return self.pairs.chunks(N_("Scoring"), DECODE_CHUNK_ROWS)

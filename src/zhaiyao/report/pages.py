@@ -1,22 +1,29 @@
-"""The report: an evaluation, its examples and its training run as one HTML file."""
+"""The report: an evaluation with its training run, or a comparison, as one HTML file."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from zhaiyao.config.resolving import origin_text
+from zhaiyao.config.setting_text import setting_text
+from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 from zhaiyao.inference.alignment import align
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
-from zhaiyao.report.command import setting_text
+from zhaiyao.io.atomic import check_output_file
 from zhaiyao.results import (
+    Compared,
     Evaluation,
     Example,
     Finding,
     Part,
+    RunSummary,
     Training,
-    Validation,
 )
 from zhaiyao.results.display import templates
+from zhaiyao.results.labels import system_name
 from zhaiyao.text.units import UNSPACED
 
 REPORT = "report.html"
@@ -38,7 +45,7 @@ def report_html(
     model: Predictor,
     evaluation: Evaluation,
     command: str,
-    history: Sequence[Validation],
+    run: RunSummary | None,
     findings: Sequence[Finding],
     training: Training | None = None,
     examples_file: str | None = None,
@@ -60,10 +67,12 @@ def report_html(
     # The heatmap shows an output of more than three parts if there is one, from the last group.
     candidates = [row for rows in reversed(samples.values()) for row in rows]
     heatmap_row = max(candidates, key=lambda row: len(row.parts) > 3, default=None)
-    return templates().get_template("report.html").render(
+    return _render(
+        "report.html",
         evaluation=evaluation,
         training=training,
-        history=history,
+        title=system_name(evaluation.name),
+        run=run,
         findings=findings,
         samples=samples,
         attention=(
@@ -73,15 +82,30 @@ def report_html(
         ),
         copies=bool(settings and settings.model.copying),
         settings={
-            name: {"text": setting_text(value), "origin": settings.origins[name]}
+            name: {"text": setting_text(value), "origin": origin_text(settings.origins[name])}
             for name, value in settings.flat().items()
         } if settings else {},
         command=command,
         rows_in=examples_file if model.task.is_seq2seq else None,
-        GENERATOR=GENERATOR,
-        clipped=_shorten,
-        unspaced=UNSPACED.search,
     )  # fmt: skip
+
+
+def comparison_html(compared: Compared, command: str) -> str:
+    """Return a self-contained page that shows some models side by side."""
+    title = _("Models compared")
+    return _render("comparison.html", title=title, result=compared, command=command)
+
+
+def check_report_path(path: Path, overwrite: bool, inputs: Collection[Path]) -> None:
+    """Raise `InputError`, before any work is done, if a report cannot be written there."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(_("Cannot write {path}: its name must end in .html.", path=path))
+    check_output_file(path, overwrite, inputs)
+
+
+def _render(template: str, **values: object) -> str:
+    shared = {"GENERATOR": GENERATOR, "clipped": _shorten, "unspaced": UNSPACED.search}
+    return templates().get_template(template).render(shared | values)
 
 
 def _align_example(model: Predictor, example: Example) -> _AlignedExample:
@@ -112,6 +136,7 @@ def _attention_heatmap(aligned: _AlignedExample) -> dict[str, Any]:
     )
     return {
         "row": aligned.example.row,
+        "label_width": 1 + max((len(part.text) for part in parts), default=0) // 2,  # in cells
         "columns": [
             (aligned.example.source[start:end], i > 0 and start > spans[i - 1][1] + 1)
             for i, (start, end) in enumerate(spans)

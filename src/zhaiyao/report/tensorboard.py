@@ -11,7 +11,7 @@ from zhaiyao.progress import also_reporting
 from zhaiyao.results import Event, TrainingProgress, Validation
 from zhaiyao.store.files import LOGS
 
-_LOG_EVERY_STEPS = 10
+_LOG_EVERY_STEPS, _FIRST_STEPS = 10, 100  # each of the first is logged, so a short run has a curve
 
 
 @contextmanager
@@ -54,7 +54,9 @@ def tensorboard_log(
                 "validation",
                 {"loss": event.valid_loss, event.metric: event.score, "accuracy": event.accuracy},
             )
-        elif isinstance(event, TrainingProgress) and event.step % _LOG_EVERY_STEPS == 1:
+        elif isinstance(event, TrainingProgress) and (
+            event.step <= _FIRST_STEPS or event.step % _LOG_EVERY_STEPS == 1
+        ):
             write_scalars(
                 event.step,
                 "training",

@@ -1,5 +1,6 @@
 """The results that the library returns, and its progress events. Plain data: only `cli/` prints."""
 
+from zhaiyao.results.compared import Compared, ComparedModel, SideBySide
 from zhaiyao.results.events import (
     DataProgress,
     Event,
@@ -13,7 +14,7 @@ from zhaiyao.results.filled import Filled
 from zhaiyao.results.labels import STOPPED, score_name
 from zhaiyao.results.outputs import Link, Part, Prediction, Token
 from zhaiyao.results.reasons import Reason, describe_reason
-from zhaiyao.results.runs import Training
+from zhaiyao.results.runs import RunSummary, Training
 from zhaiyao.results.scores import (
     FEW_ROWS,
     Band,
@@ -26,6 +27,7 @@ from zhaiyao.results.scores import (
     Style,
 )
 from zhaiyao.results.tables import Cache, Checked, Finding, Lengths, Split
+from zhaiyao.results.verdict import Verdict
 
 __all__ = [
     "FEW_ROWS",
@@ -33,6 +35,8 @@ __all__ = [
     "Band",
     "Cache",
     "Checked",
+    "Compared",
+    "ComparedModel",
     "Comparison",
     "DataProgress",
     "Difference",
@@ -49,13 +53,16 @@ __all__ = [
     "Prediction",
     "Reason",
     "RowProgress",
+    "RunSummary",
     "Scores",
+    "SideBySide",
     "Split",
     "Style",
     "Token",
     "Training",
     "TrainingProgress",
     "Validation",
+    "Verdict",
     "describe_reason",
     "ignore_progress",
     "score_name",

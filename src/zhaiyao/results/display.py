@@ -3,7 +3,16 @@
 from functools import cache
 from typing import TYPE_CHECKING
 
-from zhaiyao.results.labels import STOPPED, score_name
+from zhaiyao.errors import count_of
+from zhaiyao.i18n import _, language
+from zhaiyao.results.labels import (
+    STOPPED,
+    length_label,
+    score_meaning,
+    score_name,
+    system_name,
+    unit_name,
+)
 
 if TYPE_CHECKING:
     import jinja2
@@ -17,7 +26,7 @@ class Displayed:
 
 
 def as_html(result: Displayed) -> str:
-    """Return the tables and charts of some scores, a training run or a check, as HTML."""
+    """Return the tables and charts of scores, a training run, a check or a comparison as HTML."""
     return (
         templates().get_template("notebook.html").render(result=result, kind=type(result).__name__)
     )
@@ -28,7 +37,7 @@ def templates() -> "jinja2.Environment":
     """Return the Jinja environment of `templates/`. Jinja and NumPy are imported on first use."""
     import jinja2
 
-    from zhaiyao.results.charts import loss_chart, score_chart
+    from zhaiyao.results.charts import loss_chart, losses_chart, score_chart
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -38,7 +47,18 @@ def templates() -> "jinja2.Environment":
         lstrip_blocks=True,
     )
     environment.globals.update(
-        score_name=score_name, STOPPED=STOPPED, loss_chart=loss_chart, score_chart=score_chart
+        _=_,
+        language=language,
+        count_of=count_of,
+        score_name=score_name,
+        score_meaning=score_meaning,
+        system_name=system_name,
+        unit_name=unit_name,
+        length_label=length_label,
+        STOPPED=STOPPED,
+        loss_chart=loss_chart,
+        losses_chart=losses_chart,
+        score_chart=score_chart,
     )
     environment.filters["count"] = "{:,}".format
     return environment

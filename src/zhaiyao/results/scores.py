@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from zhaiyao.errors import count_of
+from zhaiyao.i18n import _
 from zhaiyao.results.display import Displayed
-from zhaiyao.results.labels import SCORE_NAMES, score_name
+from zhaiyao.results.labels import SCORE_NAMES, score_name, system_name
+from zhaiyao.results.verdict import Verdict
 
 FEW_ROWS = 50
-_MIN_SCORED_ROWS = 10
+MIN_SCORED_ROWS = 10
 
 _MAIN_SCORES = "perplexity", "bleu", "rougeL", "chrf", "bleu_k"
 _SIGNIFICANCE_LEVEL = 0.05
@@ -32,6 +34,27 @@ class Difference:
     gap: float
     interval: Interval | None
     p: float
+
+    def describe(self, name: str, other: str, metric: str, comparable: bool = True) -> str:
+        """Return a sentence on the gap of one model against another, and what it shows."""
+        if self.p >= _SIGNIFICANCE_LEVEL:
+            meaning = _("which may be chance")
+        elif comparable:
+            meaning = _("which is unlikely by chance")
+        else:
+            meaning = _("but this is no fair test: see the warnings")
+        gap = f"{self.gap:+.2f}"
+        if self.interval:
+            gap = _("{gap} ({low:+.2f} to {high:+.2f})", gap=gap, **self.interval._asdict())
+        return _(
+            "{name} against {other}: {metric} {gap}, p = {p:.3f}, {meaning}.",
+            name=system_name(name),
+            other=system_name(other),
+            metric=score_name(metric),
+            gap=gap,
+            p=self.p,
+            meaning=meaning,
+        )
 
 
 @dataclass(frozen=True)
@@ -125,12 +148,23 @@ class Evaluation(Scores):
     `seen_in_training` counts the rows whose source is in the training data, and `unknown_tokens`
     a language model's out-of-vocabulary (OOV) tokens. `styles` describes each model's outputs and
     the references, by name. `samples` has the "best", the "worst" and some "random" rows.
+
+    `precision` and `recall` are ROUGE-L's, against each row's first reference. `gap_to_baseline` is
+    the main score's against the first baseline. `symptoms` are the kinds of collapse that the
+    outputs show, and `incomparable` says why a model in `against` is not a fair rival. Only the
+    result of `evaluate` has a `verdict`: a training run has its own.
     """
 
     name: str
     baselines: dict[str, Scores]
     seen_in_training: int
     unknown_tokens: int | None = None
+    precision: float | None = None
+    recall: float | None = None
+    gap_to_baseline: Difference | None = None
+    symptoms: list[str] = field(default_factory=list)
+    incomparable: list[str] = field(default_factory=list)
+    verdict: Verdict | None = None
     against: dict[str, Comparison] = field(default_factory=dict)
     styles: dict[str, Style] = field(default_factory=dict)
     by_length: list[Band] = field(default_factory=list, repr=False)
@@ -140,22 +174,28 @@ class Evaluation(Scores):
     @property
     def too_few_rows(self) -> bool:
         """Whether the scores mean so little that a training run does not show them."""
-        return self.rows < _MIN_SCORED_ROWS and not self.tokens
+        return self.rows < MIN_SCORED_ROWS and not self.tokens
 
     @property
-    def verdicts(self) -> list[str]:
+    def precision_and_recall(self) -> str:
+        """A sentence on both, or nothing for a language model."""
+        if self.precision is None:
+            return ""
+        return _(
+            "Precision {precision:.0f}: that share of an output is in its reference. Recall "
+            "{recall:.0f}: that share of a reference is in the output.",
+            precision=self.precision,
+            recall=self.recall,
+        )
+
+    @property
+    def paired_tests(self) -> list[str]:
         """A sentence for each model in `against`, on whether the gap is significant."""
-        gaps = ((name, other.differences[self.main]) for name, other in self.against.items())
         return [
-            f"Against {name}: {score_name(self.main)} {difference.gap:+.2f}"
-            + (" ({:+.2f} to {:+.2f})".format(*difference.interval) if difference.interval else "")
-            + f", p = {difference.p:.3f}, which "
-            + (
-                "may be chance."
-                if difference.p >= _SIGNIFICANCE_LEVEL
-                else "is unlikely by chance."
+            other.differences[self.main].describe(
+                self.name, name, self.main, comparable=not self.incomparable
             )
-            for name, difference in gaps
+            for name, other in self.against.items()
         ]
 
     @property
@@ -168,32 +208,46 @@ class Evaluation(Scores):
 
     @property
     def cautions(self) -> list[str]:
-        """The `doubts`, and a warning if a baseline is as good as the model."""
-        if not self.beaten_by:
-            return self.doubts
-        return [
-            *self.doubts,
-            f"The model is no better than {self.beaten_by}, which needs no training. "
-            "More rows or a longer training may help.",
-        ]
-
-    @property
-    def doubts(self) -> list[str]:
-        """Reasons not to trust the scores: few rows, overlap with the training data, OOV tokens."""
+        """Every reason not to trust the scores or the model, including those of the verdict."""
         notes = []
         if self.rows < FEW_ROWS:
             notes.append(
-                f"This score rests on {count_of(self.rows, 'row')}, too few to trust: "
-                "other rows could move it by many points."
+                _(
+                    "This score rests on {rows}, too few to trust: other rows could move it by "
+                    "many points.",
+                    rows=count_of(self.rows, "row"),
+                )
             )
         if self.seen_in_training:
             notes.append(
-                f"The training data contains the source of {self.seen_in_training:,} of these "
-                f"{count_of(self.rows, 'row')}, so the score may be higher than on new text."
+                _(
+                    "The training data contains the source of {seen:,} of these {rows}, so the "
+                    "score may be higher than on new text.",
+                    seen=self.seen_in_training,
+                    rows=count_of(self.rows, "row"),
+                )
             )
-        if self.unknown_tokens:
+        notes += self.other_cautions
+        if self.beaten_by:
             notes.append(
-                f"The vocabulary lacks {self.unknown_tokens:,} of the {self.tokens:,} tokens. They "
-                "count as one unknown token, so compare only models of the same vocabulary."
+                _(
+                    "The model is no better than {baseline}, which needs no training. More rows "
+                    "or a longer training may help.",
+                    baseline=system_name(self.beaten_by),
+                )
             )
         return notes
+
+    @property
+    def other_cautions(self) -> list[str]:
+        """The cautions that the verdict leaves out, which are about comparing models."""
+        if not self.unknown_tokens:
+            return self.incomparable
+        return [
+            _(
+                "The vocabulary lacks {unknown:,} of the {tokens:,} tokens. They count as one "
+                "unknown token, so compare only models of the same vocabulary.",
+                unknown=self.unknown_tokens,
+                tokens=self.tokens,
+            )
+        ]

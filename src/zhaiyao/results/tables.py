@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from zhaiyao.errors import name_rows
+from zhaiyao.i18n import _, join_sentences
 from zhaiyao.results.display import Displayed
 from zhaiyao.results.scores import Scores
 
@@ -33,8 +34,10 @@ class Finding:
         return replace(self, message=message, remedy=remedy, quote=None)
 
     def __str__(self) -> str:
-        rows = f": {name_rows(self.rows)}." if self.rows else "."
-        return f"{self.message.removesuffix('.')}{rows} {self.remedy}"
+        message = self.message.removesuffix(".").removesuffix("。")
+        if self.rows:
+            message = _("{message}: {rows}", message=message, rows=name_rows(self.rows))
+        return join_sentences(_("{message}.", message=message), self.remedy)
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,11 @@ _FORMAT_1_PREFIXES = {
 }
 
 
+def migrate_validation(line: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a line of history.jsonl with the keys that format 1 lacked."""
+    return {"metric": "rougeL", "accuracy": None, "symptoms": [], **line}
+
+
 def migrate_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     """Return a config's settings with any that its format implied. Reject an unknown format."""
     version = config["format_version"]

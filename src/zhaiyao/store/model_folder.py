@@ -1,7 +1,6 @@
 """Saving and loading a model folder."""
 
 import json
-import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -20,17 +19,14 @@ from zhaiyao.i18n import N_, _, join_sentences
 from zhaiyao.io.atomic import temporary_files_of
 from zhaiyao.io.os_errors import os_reason
 from zhaiyao.models.onnx.backend import START_GRAPH, STEP_GRAPH, OnnxBackend
-from zhaiyao.results import Validation
 from zhaiyao.store import migrations
 from zhaiyao.store.files import (
     CONFIG,
-    HISTORY,
     SEEN,
     TOKENIZER,
     WEIGHTS,
     checksum,
     read_config,
-    read_inside,
     read_verified,
     to_json,
     write_model_files,
@@ -86,17 +82,6 @@ def load_model(path: Path, device: str) -> tuple[ModelRecord, Backend, str]:
                     read_config(path) == config
                 ):  # otherwise a run saved a new model meanwhile: retry
                     raise
-
-
-def read_history(path: Path) -> list[Validation]:
-    """Return the validations of a folder's run, or none if they are missing or damaged."""
-    with suppress(OSError, ValueError, TypeError):
-        lines = map(json.loads, read_inside(path / HISTORY).splitlines())
-        # JSON has no NaN, so it was saved as null.
-        return [
-            Validation(**line | {"train_loss": line["train_loss"] or math.nan}) for line in lines
-        ]
-    return []
 
 
 def read_config_or_empty(path: Path) -> dict[str, Any]:

@@ -1,10 +1,8 @@
 """The folder that a training run writes: its lock, and what may be replaced or resumed."""
 
-import math
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +12,9 @@ from zhaiyao.distributed.launch import launch_id
 from zhaiyao.errors import InputError, log
 from zhaiyao.i18n import N_, _, advice, join_sentences
 from zhaiyao.io.atomic import has_other_files, locked_folder, write_atomically
-from zhaiyao.results import Validation
+from zhaiyao.results import RunSummary
 from zhaiyao.store.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
-from zhaiyao.store.files import CHECKPOINT, HISTORY, LOGS, to_json
+from zhaiyao.store.files import CHECKPOINT, LOGS
 from zhaiyao.store.migrations import migrate_checkpoint
 from zhaiyao.store.model_folder import (
     ModelRecord,
@@ -24,6 +22,7 @@ from zhaiyao.store.model_folder import (
     read_config_or_empty,
     save_model,
 )
+from zhaiyao.store.run_summary import summary_files
 from zhaiyao.store.weights import serialize_weights
 
 
@@ -72,12 +71,13 @@ class RunFolder:
         self.resumable = True
 
     def save_model(
-        self, record: ModelRecord, weights: Mapping[str, Tensor], history: Sequence[Validation]
+        self, record: ModelRecord, weights: Mapping[str, Tensor], run: RunSummary
     ) -> str:
-        """Replace the model and its validation history, and return the model's identity."""
+        """Replace the model and the record of its run, and return the model's identity."""
         identity = save_model(self.path, record, serialize_weights(weights), {"run": self.run_id})
         self._config = {"run": self.run_id}
-        self.write(HISTORY, b"".join(to_json(_without_nan(asdict(v))) + b"\n" for v in history))
+        for name, data in summary_files(run, identity).items():
+            self.write(name, data)
         return identity
 
     def write(self, name: str, data: bytes) -> None:
@@ -141,10 +141,6 @@ def _is_from_this_launch(path: Path) -> bool:
 
 def _not_a_model_folder(path: Path) -> InputError:
     return InputError(_("{path} exists and contains no model. Name a new folder.", path=path))
-
-
-def _without_nan(values: dict[str, Any]) -> dict[str, Any]:
-    return {k: None if isinstance(v, float) and math.isnan(v) else v for k, v in values.items()}
 
 
 @contextmanager

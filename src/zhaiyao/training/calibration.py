@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-from rapidfuzz.distance import Indel
 
 from zhaiyao.config.settings import DecodingSettings
-from zhaiyao.contract import Floats
 from zhaiyao.data.codec import Calibration
 from zhaiyao.data.pairs import Pair
+from zhaiyao.evaluation.overlap import overlap
 from zhaiyao.inference.extractive import extract_clauses
 from zhaiyao.inference.jobs import DecodeJob
+from zhaiyao.metrics.statistics import Floats
 from zhaiyao.results import Prediction
-from zhaiyao.text.units import choose_unit, split_units
+from zhaiyao.results.scores import MIN_SCORED_ROWS
 
 # Imaginary (probability, ROUGE-L) rows, which keep the line sensible when there are few real ones.
 _PRIOR = np.array([(0.2, 0.2), (0.8, 0.6)] * 2)
@@ -21,8 +21,8 @@ _MIN_GAIN = 0.01  # in mean ROUGE-L, for extracted clauses to replace the least 
 _STANDARD_ERRORS = 2  # that are taken off that gain
 # A network that scores below this is seldom grammatical, so clauses may score this much lower.
 _POOR_SCORE, _FLUENCY_ALLOWANCE = 0.3, 0.05
-# So is one trained from scratch on so few rows that fewer than this many are held out.
-_FEW_ROWS, _FEW_ROWS_ALLOWANCE = 10, 0.2
+# So is one trained from scratch on so few rows that it gets no score.
+_FEW_ROWS_ALLOWANCE = 0.2
 
 
 def calibrate(
@@ -41,13 +41,13 @@ def calibrate(
     rows.sort(key=lambda row: row[0].confidence or 0)
     probabilities = np.array([output.confidence for output, _ in rows])
     references = [pair.targets[0] for _, pair in rows]
-    scores, replaced = _rouge_l([output for output, _ in rows], references), 0
+    scores, replaced = overlap([output for output, _ in rows], references).f1, 0
     if rows and decoding.faithful and decoding.tune:
         clauses = [
             extract_clauses(DecodeJob(pair.number, pair.source), decoding, [output])
             for output, pair in rows
         ]
-        clause_scores = _rouge_l(clauses, references)
+        clause_scores = overlap(clauses, references).f1
         replaced = _rows_to_replace(scores, clause_scores, from_scratch)
         scores[:replaced] = clause_scores[:replaced]
 
@@ -63,21 +63,10 @@ def calibrate(
 def _rows_to_replace(scores: Floats, clause_scores: Floats, from_scratch: bool) -> int:
     """Return how many of the first rows should get clauses in place of the network's outputs."""
     differences = clause_scores - scores
-    if from_scratch and len(scores) < _FEW_ROWS:
+    if from_scratch and len(scores) < MIN_SCORED_ROWS:
         gains = np.cumsum(differences + _FEW_ROWS_ALLOWANCE)
     elif scores.mean() < _POOR_SCORE:
         gains = np.cumsum(differences + _FLUENCY_ALLOWANCE)
     else:  # on a few dozen rows, some threshold always gains by chance
         gains = np.cumsum(differences) - _STANDARD_ERRORS * np.sqrt(np.cumsum(differences**2))
     return int(gains.argmax()) + 1 if gains.max() >= _MIN_GAIN * len(scores) else 0
-
-
-def _rouge_l(outputs: Sequence[str], references: Sequence[str]) -> Floats:
-    """Return each row's F1, which is the normalized Indel similarity of its units."""
-    unit = choose_unit(references)
-    return np.array(
-        [
-            Indel.normalized_similarity(split_units(output, unit), split_units(reference, unit))
-            for output, reference in zip(outputs, references, strict=True)
-        ]
-    )

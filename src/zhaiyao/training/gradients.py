@@ -25,6 +25,7 @@ from zhaiyao.contract import (
 from zhaiyao.data.batches import micro_batches, slice_batch
 from zhaiyao.distributed.process_group import ProcessGroup
 from zhaiyao.errors import log
+from zhaiyao.i18n import _
 from zhaiyao.memory import halve_on_out_of_memory
 from zhaiyao.models.devices import in_precision
 
@@ -65,7 +66,9 @@ class GradientAccumulator:
             return self._accumulate(shards, size, tokens, teacher_forcing)
 
         loss = halve_on_out_of_memory(
-            accumulate, first_size, "Lower max_source and max_target, or choose a smaller network."
+            accumulate,
+            first_size,
+            _("Lower max_source and max_target, or choose a smaller network."),
         )
         return self._all_reduce(loss) if world_size > 1 else loss, tokens
 

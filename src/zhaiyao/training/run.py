@@ -16,11 +16,13 @@ from zhaiyao.data.preparation import PreparedData
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.distributed.process_group import ProcessGroup
 from zhaiyao.errors import InputError, log
+from zhaiyao.evaluation.verdict import judge
+from zhaiyao.i18n import _, join_list, join_sentences
 from zhaiyao.inference.neural import Model
 from zhaiyao.models.backend import TorchBackend
 from zhaiyao.models.building import build_network
 from zhaiyao.progress import also_reporting
-from zhaiyao.results import Training
+from zhaiyao.results import RunSummary, Training
 from zhaiyao.store.model_folder import ModelRecord
 from zhaiyao.training.adaptation import adapt
 from zhaiyao.training.calibration import calibrate
@@ -121,7 +123,8 @@ class Run:
         with also_reporting(diagnoser.warn_while_training):
             trainer.fit(checkpoint)
         if not trainer.validation:
-            raise InputError(f"Training gave no usable weights. {diagnoser.diagnose()[0]}")
+            cause = str(diagnoser.diagnose()[0])
+            raise InputError(join_sentences(_("Training gave no usable weights."), cause))
         assert trainer.stopped
         self.model.backend = TorchBackend(trainer.kept_network(), self._device)
         symptoms = trainer.validation.symptoms
@@ -140,18 +143,33 @@ class Run:
             trainer.validation = self._calibrate(trainer.validation)
         if self.model.decoding.faithful:  # which hides what is wrong with the network
             trainer.validation = trainer.validation._replace(symptoms=symptoms)
-        self.model.training = Training(
-            steps=schedule.step,
-            epochs=schedule.epoch,
+        scores, diagnosis = trainer.validation.scores, diagnoser.diagnose()
+        summary = replace(
+            self.summary(),
             seconds=seconds,
+            validation=scores,
+            problems=[finding.kind for finding in diagnosis],
+        )
+        self.model.training = Training(
+            **vars(summary),
             rows_per_second=schedule.epoch * self._rows_per_epoch / trainer.train_seconds,
             tokens_per_second=schedule.tokens / trainer.train_seconds,
+            diagnosis=diagnosis,
+            verdict=judge(scores, summary, self._rows.findings),
+            folds=len(self._rows.folds),
+        )
+
+    def summary(self) -> RunSummary:
+        """Return the record of the run so far."""
+        trainer, schedule = self.trainer, self.trainer.schedule
+        return self.model.training or RunSummary(
+            steps=schedule.step,
+            epochs=schedule.epoch,
+            seconds=schedule.seconds,
+            rows=len(self._rows.train),
             stopped=trainer.stopped,
             losses=trainer.losses,
             history=trainer.history,
-            validation=trainer.validation.scores,
-            diagnosis=diagnoser.diagnose(),
-            folds=len(self._rows.folds),
         )
 
     def _validate(self, network: Network) -> ValidationResult | None:
@@ -180,8 +198,10 @@ class Run:
         if threshold == before.min_confidence:
             return result
         log.info(
-            "Below a confidence of %.2f, it gives clauses of the source instead.",
-            threshold,
+            _(
+                "Below a confidence of {threshold:.2f}, it gives clauses of the source instead.",
+                threshold=threshold,
+            )
         )
         return self._score(result)
 
@@ -193,5 +213,5 @@ class Run:
         settings = apply_layers(self.model.settings, Layer("validation", {"decoding": dict(best)}))
         self.model.set_codec(replace(self.model.codec, settings=settings))
         if changes := [f"{key}={value}" for key, value in best if value != getattr(default, key)]:
-            log.info("It decodes best with %s.", *changes)
+            log.info(_("It decodes best with {settings}.", settings=join_list(changes)))
         return result

@@ -11,13 +11,14 @@ from zhaiyao.data.findings import hidden_rows
 from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.data.preparation import build_dataset
 from zhaiyao.data.training_rows import TrainingRows
-from zhaiyao.evaluation.analysis import build_evaluation, build_lm_evaluation
+from zhaiyao.evaluation.analysis import build_evaluation
 from zhaiyao.evaluation.evaluator import Evaluator
+from zhaiyao.evaluation.perplexity import build_lm_evaluation
+from zhaiyao.evaluation.symptoms import find_symptoms
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.metrics.scoring import Scorer
 from zhaiyao.results import Prediction
-from zhaiyao.training.symptoms import find_symptoms
 from zhaiyao.training.trainer import ValidationResult
 
 
@@ -30,7 +31,7 @@ class Validator:
         # A model that generates only lowercase is not penalized for that while it trains.
         scorer = Scorer.of(None, codec.settings.task, lowercase=codec.settings.text.lowercase)
         self._evaluator = Evaluator(pairs, scorer)
-        self._baselines = self._evaluator.baselines(codec.settings.task)
+        self._baselines = self._evaluator.baseline_systems(codec.settings.task)
         # Rows that their sheet hides are not shown as examples. A finding names its table only if
         # that is a separate validation table.
         self._hidden_rows = hidden_rows(f for f in rows.findings if rows.held_out != bool(f.table))
@@ -59,7 +60,7 @@ class Validator:
             self._baselines,
             hidden=self._hidden_rows,
         )
-        symptoms = list(find_symptoms(system.outputs, self.sample))
+        symptoms = list(find_symptoms(system.outputs, self.sample)) if scores.symptoms else []
         return ValidationResult(loss, scores, symptoms, cast(Sequence[Prediction], system.outputs))
 
     @property

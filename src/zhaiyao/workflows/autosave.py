@@ -6,10 +6,12 @@ from functools import partial
 from zhaiyao.config.settings import Settings
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.errors import InputError
+from zhaiyao.i18n import _
 from zhaiyao.inference.neural import Model
 from zhaiyao.interrupts import note_saved, uninterrupted
 from zhaiyao.io.atomic import explain_write_errors, write_atomically
 from zhaiyao.models.building import all_finite
+from zhaiyao.report.command import resumed_command
 from zhaiyao.report.pages import GENERATOR, REPORT, report_html
 from zhaiyao.report.tensorboard import remove_other_logs, tensorboard_log
 from zhaiyao.results.charts import loss_chart
@@ -29,14 +31,15 @@ def train_and_save(
     Each checkpoint comes with the best model so far, except that an earlier run's model stays
     until this run has ended.
     """
-    trainer, description = (
-        run.trainer,
-        describe_run(run.model.record, initial_settings, rows, run.truncations),
-    )
+    if folder.checkpoint:
+        command = resumed_command(folder.checkpoint.values.get("command"), command)
+    description = describe_run(run.model.record, initial_settings, rows, run.truncations)
+    trainer, description["command"] = run.trainer, command
 
     def save_model() -> None:
-        run.model.identity = folder.save_model(run.model.record, trainer.weights, trainer.history)
-        folder.write(CHART, loss_chart(trainer.losses, trainer.history).encode())
+        summary = run.summary()
+        run.model.identity = folder.save_model(run.model.record, trainer.weights, summary)
+        folder.write(CHART, loss_chart(summary).encode())
 
     def save_checkpoint() -> None:
         with uninterrupted(), warning_on_write_error():
@@ -73,7 +76,7 @@ def _write_reports(model: Model, folder: RunFolder, rows: TrainingRows, command:
     path = folder.path if folder.path.name.strip(".") else folder.path.resolve()
     examples = path.parent / f"{path.name}{EXAMPLES}"
     page = partial(
-        report_html, model, training.validation, command, training.history, rows.findings, training
+        report_html, model, training.validation, command, training, rows.findings, training
     )
     folder.write(REPORT, page(examples.name).encode(errors="replace"))
     if not training.validation.samples:
@@ -81,6 +84,8 @@ def _write_reports(model: Model, folder: RunFolder, rows: TrainingRows, command:
     with warning_on_write_error():
         with explain_write_errors(examples):
             if examples.exists() and GENERATOR.encode() not in examples.read_bytes():
-                raise InputError(f"{examples} exists and is not a report, so none is written.")
+                raise InputError(
+                    _("{path} exists and is not a report, so none is written.", path=examples)
+                )
         write_atomically(examples, page().encode(errors="replace"))
         model.training = replace(training, examples=examples)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,28 +10,30 @@ from zhaiyao.data.findings import examine, hidden_rows
 from zhaiyao.data.pairs import Pairs
 from zhaiyao.data.preparation import build_dataset
 from zhaiyao.data.rows import read_rows
-from zhaiyao.errors import InputError, log
-from zhaiyao.evaluation.analysis import build_evaluation, build_lm_evaluation
-from zhaiyao.evaluation.evaluator import Evaluator, SystemScores
-from zhaiyao.inference.extractive import Extractive
+from zhaiyao.errors import InputError
+from zhaiyao.evaluation.analysis import build_evaluation
+from zhaiyao.evaluation.comparability import contenders_on, find_incomparable, run_of
+from zhaiyao.evaluation.evaluator import Evaluator
+from zhaiyao.evaluation.perplexity import build_lm_evaluation
+from zhaiyao.evaluation.verdict import judge
+from zhaiyao.i18n import _
 from zhaiyao.inference.loading import ModelLike, load, load_trained
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
-from zhaiyao.io.atomic import check_output_file, write_atomically
+from zhaiyao.io.atomic import write_atomically
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.metrics.inputs import Breaks, RougeUnit
 from zhaiyao.metrics.scoring import MetricNames, Scorer
 from zhaiyao.progress import reporting, reporting_only
 from zhaiyao.report.command import format_command
+from zhaiyao.report.pages import check_report_path, report_html
 from zhaiyao.results import (
     DataProgress,
     Evaluation,
-    Finding,
     OnProgress,
     RowProgress,
     ignore_progress,
 )
-from zhaiyao.store.model_folder import read_history
 from zhaiyao.tables.options import ColumnNames, ReadOptions
 from zhaiyao.tables.reading import Data, input_files, read_table
 
@@ -77,37 +80,31 @@ def evaluate(
     if not predictor.task.is_seq2seq and (
         metric or scorer != Scorer.of(None) or against or overrides
     ):
-        raise InputError("A language model is scored by perplexity: it takes no such options.")
+        raise InputError(_("A language model is scored by perplexity: it takes no such options."))
     if report is not None:
-        if Path(report).suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"Cannot write {report}: its name must end in .html.")
-        check_output_file(Path(report), overwrite, input_files(data, read_options))
+        check_report_path(Path(report), overwrite, input_files(data, read_options))
     with reporting(on_progress):
         rows = read_rows(read_table(data, read_options), read_options, predictor.task)
         rows.warn()
-        findings = [] if report is None else [*rows.findings, *examine(rows.pairs, predictor.task)]
+        findings = [*rows.findings, *examine(rows.pairs, predictor.task)]
         if predictor.task.is_seq2seq:
-            named = [against] if isinstance(against, str | Predictor | os.PathLike) else against
-            rivals = [load(other, device) for other in named]
+            rivals = [load(other, device) for other in listed_models(against)]
             evaluator, hidden = Evaluator(rows.pairs, scorer), hidden_rows(rows.findings)
             evaluation = _compare(predictor, rivals, evaluator, overrides, hidden)
         else:
             evaluation = _perplexity(load_trained(predictor), rows.pairs)
+    run = run_of(predictor)
+    evaluation = replace(evaluation, verdict=judge(evaluation, run, findings, is_test_set=True))
     if report is not None:
+        page = report_html(predictor, evaluation, command, run, findings)
         with as_private_as(input_files(data, read_options)):
-            _write_report(Path(report), predictor, evaluation, command, findings)
+            write_atomically(Path(report), page.encode(errors="replace"))
     return evaluation
 
 
-def _write_report(
-    path: Path, model: Predictor, evaluation: Evaluation, command: str, findings: list[Finding]
-) -> None:
-    from zhaiyao.report.pages import report_html
-
-    training = model.training if isinstance(model, Model) else None
-    history = training.history if training else read_history(Path(model.name))
-    page = report_html(model, evaluation, command, history, findings)
-    write_atomically(path, page.encode(errors="replace"))
+def listed_models(models: ModelLike | Sequence[ModelLike]) -> Sequence[ModelLike]:
+    """Return an argument that names one model or several as a list."""
+    return [models] if isinstance(models, str | Predictor | os.PathLike) else models
 
 
 def _perplexity(model: Model, rows: Pairs) -> Evaluation:
@@ -125,24 +122,21 @@ def _compare(
 ) -> Evaluation:
     """Score a model and its rivals on the same rows. `overrides` apply to the model alone."""
 
-    def run(candidate: Predictor, overrides: dict[str, Any]) -> tuple[Predictor, SystemScores]:
-        if isinstance(candidate, Extractive) and "max_length" not in overrides:
-            candidate = evaluator.length_matched(type(candidate))
-        with reporting_only(RowProgress):
-            return candidate, evaluator.evaluate(
-                candidate, candidate.resolve_decoding(1, overrides)
-            )
-
-    predictor, system = run(predictor, overrides)
-    others: dict[str, SystemScores] = {}
-    for rival, rival_scores in (run(rival, {}) for rival in rivals):
-        name = rival.name
-        while name == predictor.name or name in others:
-            name += " again"
-        others[name] = rival_scores
-        if seen := evaluator.pairs.count_among(rival.seen.sources):
-            log.warning("%s was trained on %s of these rows.", name, f"{seen:,}")
+    models = [
+        predictor if "max_length" in overrides else evaluator.fitted(predictor),
+        *map(evaluator.fitted, rivals),
+    ]
+    with reporting_only(RowProgress):
+        systems = [
+            evaluator.evaluate(model, model.resolve_decoding(1, {} if i else overrides))
+            for i, model in enumerate(models)
+        ]
     with reporting_only(DataProgress):
-        baselines = evaluator.baselines(predictor.task)
-    seen = evaluator.pairs.count_among(predictor.seen.sources)
-    return build_evaluation(predictor, system, evaluator.sample, seen, baselines, others, hidden)
+        baselines = evaluator.baseline_systems(predictor.task)
+    first, *rest = contenders = contenders_on(evaluator, models, systems)
+    others = {other.name: system for other, system in zip(rest, systems[1:], strict=True)}
+    evaluation = build_evaluation(
+        first.model, systems[0], evaluator.sample, first.seen, baselines, others, hidden
+    )
+    warnings = find_incomparable(contenders) if rivals else ()
+    return replace(evaluation, incomparable=list(map(str, warnings)))

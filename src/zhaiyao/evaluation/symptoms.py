@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from zhaiyao.data.pairs import Pair
+from zhaiyao.i18n import N_, _, advice
 from zhaiyao.results import Finding
 from zhaiyao.text.overlap import unrelated
 from zhaiyao.text.units import choose_unit, split_units
@@ -33,31 +34,58 @@ def find_symptoms(outputs: Sequence[str], pairs: Sequence[Pair]) -> Iterator[Fin
         bigrams = list(pairwise(split_units(text, unit)))
         return len(bigrams) > 2 and len(set(bigrams)) <= 0.6 * len(bigrams)
 
-    for kind, test, description, flag in (
-        ("empty", is_empty, "are empty, or a single character or word", "--min-length"),
-        ("punctuation", is_punctuation, "are mostly punctuation", "--set noise=FILE"),
-        ("loops", has_loops, "repeat themselves in loops", "--no-repeat-ngram 3"),
+    for kind, test, message, flag in (
+        (
+            "empty",
+            is_empty,
+            N_(
+                "{count:,} of {total:,} validation outputs are empty, or a single character or "
+                "word."
+            ),
+            "--min-length",
+        ),
+        (
+            "punctuation",
+            is_punctuation,
+            N_("{count:,} of {total:,} validation outputs are mostly punctuation."),
+            "--set noise=FILE",
+        ),
+        (
+            "loops",
+            has_loops,
+            N_("{count:,} of {total:,} validation outputs repeat themselves in loops."),
+            "--no-repeat-ngram 3",
+        ),
     ):
         rows = [pair.number for pair, text in zip(pairs, outputs, strict=True) if test(text)]
         if len(rows) - sum(map(test, references)) > _MAX_EXCESS_SHARE * len(pairs):
-            yield Finding(
-                kind,
-                f"{len(rows):,} of {len(pairs):,} validation outputs {description}.",
-                f"Look for such targets in the data, or try {flag}.",
-                rows,
+            remedy = advice(
+                _("Look for such targets in the data, or try {flag}.", flag=flag),
+                on_page=_("Look for such targets in the data."),
             )
+            yield Finding(kind, _(message, count=len(rows), total=len(pairs)), remedy, rows)
 
     commonest, count = Counter(outputs).most_common(1)[0]
     if 2 * count > len(pairs) + max(Counter(references).values()):
         yield Finding(
             "alike",
-            f"{count:,} of {len(pairs):,} validation outputs are the same text.",
-            "Run `zhaiyao check`, and remove rows with stock targets.",
+            _(
+                "{count:,} of {total:,} validation outputs are the same text.",
+                count=count,
+                total=len(pairs),
+            ),
+            advice(
+                _("Run `zhaiyao check`, and remove rows with stock targets."),
+                on_page=_("Remove rows with stock targets."),
+            ),
             [pair.number for pair, text in zip(pairs, outputs, strict=True) if text == commonest],
         )
     elif unrelated(outputs, references, unit):
         yield Finding(
             "ignores source",
-            "The model ignores its source: an output fits another row's target as well as its own.",
-            "Check that the source columns contain what the targets are written from.",
+            _(
+                "The model ignores its source: an output fits another row's target as well as "
+                "its own."
+            ),
+            _("Check that the source columns contain what the targets are written from."),
         )

@@ -28,7 +28,7 @@ def format_command(name: str, arguments: Mapping[str, Any], *positional: str) ->
         words += map(_format_value, _items(arguments[key]))
     for key, value in arguments.items():
         if key in _OUTPUTS and key not in positional and value is not None:
-            value = _new_name(Path(value), is_folder=key == "model" or name == "train")
+            value = _new_name(Path(value), is_folder=key == "model" or name in ("train", "demo"))
         is_default = value is None or (key in _DEFAULTS and value == _DEFAULTS[key])
         if not (is_default or key in positional or key in _OMITTED):
             words += _format_option(key, value)

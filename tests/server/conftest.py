@@ -1,11 +1,15 @@
-"""Chromium, which `make test` installs, for the tests of the pages."""
+"""Browsers, servers and small models for the server's tests. `make test` installs Chromium."""
 
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import zhaiyao
 from zhaiyao.server.language import COOKIE
+
+PLACES = ("厨房", "kitchen"), ("车库", "garage"), ("花园", "garden"), ("卧室", "bedroom")
+THINGS = ("灯", "lamp"), ("门", "door"), ("窗", "window"), ("锁", "lock")
 
 expect.set_options(timeout=30_000)
 
@@ -56,3 +60,44 @@ def new_page(browser):
 @pytest.fixture
 def page(new_page):
     return new_page()
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    """A Selenium driver of Firefox. Playwright can drive only its own patched build."""
+    webdriver = pytest.importorskip("selenium.webdriver")
+    binary, geckodriver = (
+        shutil.which("firefox-esr") or shutil.which("firefox"),
+        shutil.which("geckodriver"),
+    )
+    if not (binary and geckodriver):
+        pytest.skip("this needs firefox and geckodriver on the PATH")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = binary
+    options.add_argument("-headless")
+    options.set_preference("browser.download.folderList", 2)  # the folder below
+    options.set_preference("browser.download.dir", str(tmp_path))
+    with webdriver.Firefox(options, webdriver.FirefoxService(geckodriver)) as driver:
+        yield driver
+
+
+@pytest.fixture(scope="session")
+def lead_address(serving):
+    with serving("lead") as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def translator():
+    """An untrained translator whose tokens are pieces of words, and which cannot copy."""
+    rows = [(f"{a}的{b}坏了", f"the {x} {y} is broken") for a, x in PLACES for b, y in THINGS]
+    settings = {"embedding": 8, "decoder": 8, "subwords": 60, "copying": False}
+    return zhaiyao.train(rows, task="translate", steps=2, valid=rows[:2], settings=settings)
+
+
+@pytest.fixture(scope="session")
+def language_model():
+    """The same for a language model."""
+    rows = [f"The {place} {thing} is broken, again." for _, place in PLACES for _, thing in THINGS]
+    settings = {"embedding": 8, "decoder": 8, "subwords": 60}
+    return zhaiyao.train(rows, task="lm", steps=2, valid=rows[:2], settings=settings)

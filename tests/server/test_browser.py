@@ -1,5 +1,6 @@
-"""The page and the report in real browsers."""
+"""The page and the report in Chromium."""
 
+import re
 from pathlib import Path
 
 import openpyxl
@@ -7,15 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 import zhaiyao
-from tests.server.browsing import MARKUP, check_fits
+from tests.server.browsing import MARKUP, ask, check_fits
 
 pytestmark = pytest.mark.slow
-
-
-def ask(page, text, **fields):
-    for name, value in {"text": text, **fields}.items():
-        page.fill(f"#{name}", value)
-    page.click("#go")
 
 
 def test_a_summary_its_alternatives_and_their_origins(page, address, model, new_pairs):
@@ -77,30 +72,30 @@ def test_a_spreadsheet_comes_back_with_its_predictions(page, address, model, new
     check_fits(page)
 
 
-def test_the_page_asks_for_the_key_and_markup_stays_text(page, serving):
-    with serving("lead", key="a-key-for-the-tests") as address:
-        page.goto(address)
-        page.fill("#key", "a-key-for-the-tests")
-        page.press("#key", "Enter")
-        expect(page.locator("#unlock")).to_be_hidden()
-        ask(page, MARKUP)
-        page.locator("#output .copied").first.hover()
-        for place in "#output", "#source":
-            expect(page.locator(place)).to_have_text(MARKUP)
+def test_markup_stays_text(page, lead_address):
+    page.goto(lead_address)
+    ask(page, MARKUP)
+    page.locator("#output .copied").first.hover()
+    for place in "#output", "#source":
+        expect(page.locator(place)).to_have_text(MARKUP)
 
 
 @pytest.mark.parametrize(
-    ("task", "label"), [("lm", "Continue the text"), ("translate", "Translate")]
+    ("kind", "label", "lengths"),
+    [
+        ("language_model", "Continue the text", "that are added"),
+        ("translator", "Translate", "A translation's length"),
+    ],
 )
-def test_the_page_suits_other_tasks(page, serving, pairs, task, label):
-    rows = [text for text, _ in pairs[:60]] if task == "lm" else pairs[:60]
-    small = {"embedding": 8, "decoder": 8, "valid_rows": 8}
-    with serving(zhaiyao.train(rows, task=task, steps=2, settings=small)) as address:
+def test_the_page_suits_other_tasks(page, serving, request, kind, label, lengths):
+    with serving(request.getfixturevalue(kind)) as address:
         page.goto(address)
         expect(page.locator("#go")).to_have_text(label)
-        ask(page, "患者", textLongest="5")
-        expect(page.locator("#output span").first).to_be_visible()
-        expect(page.locator("#origin")).to_be_visible(visible=task != "lm")
+        expect(page.locator("#textLengths")).to_contain_text(lengths)
+        ask(page, "The lamp", textLongest="5")
+        expect(page.locator("#facts")).to_contain_text(re.compile(r"^\d+ (word|character)"))
+        expect(page.locator("#origin")).to_be_visible(visible=kind == "translator")
+        expect(page.locator("#answer :is(.copied, .written)")).to_have_count(0)
 
 
 def test_the_report_keeps_markup_as_text_and_fits_a_phone(page, model, new_pairs):

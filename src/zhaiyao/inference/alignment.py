@@ -9,7 +9,7 @@ import numpy as np
 from zhaiyao.data.codec import Tokens, truncate_source
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
-from zhaiyao.results import Link, Part
+from zhaiyao.results import Link, Part, Prediction
 from zhaiyao.text.quantities import unsupported
 from zhaiyao.text.units import LETTER
 
@@ -29,9 +29,12 @@ class _Span(str):
 def align(model: Predictor, source: str, output: str) -> list[Part]:
     """Split an output into its tokens and the gaps between them, with links into the source.
 
-    The links are a network's attention weights, or string matches if the model has no attention.
+    The links are a network's attention weights, or string matches if the model has no attention
+    or the network did not write the output. A token that was not copied has links too: they say
+    where the network looked, and not that the token came from there.
     """
-    if isinstance(model, Model) and model.settings.model.attends:
+    is_extract = isinstance(output, Prediction) and (output.extracted or output == source)
+    if isinstance(model, Model) and model.settings.model.attends and not is_extract:
         aligned = _align_by_attention(model, source, output)
     else:
         aligned = _align_by_matching(source, output)

@@ -52,7 +52,7 @@ def preview_upload(
     return TablePreview(
         sheets=table.worksheet.visible if table.worksheet else [],
         sheet=table.worksheet.name if table.worksheet else options.sheet,
-        is_grid=bool(table.worksheet or table.separator) or table.first_row > 1,
+        is_grid=not table.header or table.first_row > 1,  # a record's keys are in no row
         header_row=table.first_row - 1 if table.header and table.first_row > 1 else None,
         columns=table.keys + table.names[table.width :],
         source=[column + 1 for column in source],

@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 from zhaiyao.config.settings import decoding_options
 from zhaiyao.results import Finding, Part
 from zhaiyao.tables.cells import joined_text
+from zhaiyao.text.units import Unit
 
 MAX_BODY = 2 * 2**20  # bytes
 MAX_UPLOAD = 20 * 2**20  # bytes of a table
@@ -52,6 +53,10 @@ class Options(create_model("DecodingOptions", **_OPTION_FIELDS)):  # type: ignor
 
     model_config = ConfigDict(extra="forbid")
 
+    natural_lengths: bool = Field(
+        False, description="The lengths count characters of Chinese, or words, and not tokens."
+    )
+
     @property
     def decoding(self) -> dict[str, Any]:
         return dict(self.model_dump(include=set(_OPTION_FIELDS), exclude_none=True))
@@ -72,6 +77,9 @@ class Output(BaseModel):
     not_in_source: list[str]
     review: list[str]
     parts: list[Part] | None = None
+    length: int | None = Field(None, description="In `unit`s, without a language model's prompt.")
+    unit: Unit | None = None
+    notes: list[str] | None = Field(None, description="`review`, with the causes spelt out.")
 
 
 class Details(BaseModel):

@@ -5,13 +5,13 @@ import base64
 import json
 import tempfile
 from collections.abc import AsyncIterator
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
 from fastapi import FastAPI, Query, Request
 from fastapi.responses import StreamingResponse
 
-from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.errors import InputError
 from zhaiyao.i18n import _
 from zhaiyao.inference.jobs import DecodeJob, DecodeResult
@@ -19,6 +19,8 @@ from zhaiyao.inference.predictor import Predictor
 from zhaiyao.io.files import InputFile
 from zhaiyao.limits import lowered_limits
 from zhaiyao.server.batching import Batcher, too_many_requests
+from zhaiyao.server.explanations import row_findings
+from zhaiyao.server.lengths import LengthLimits
 from zhaiyao.server.monitoring import INTERNAL_ERROR, log_failure
 from zhaiyao.server.previews import column_names, preview_upload, read_upload
 from zhaiyao.server.schemas import (
@@ -56,7 +58,7 @@ def add_table_routes(app: FastAPI, model: Predictor, batcher: Batcher) -> None:
     @app.post("/v1/tables/predict", openapi_extra=_FILE_BODY)
     async def predict(request: Request, query: Annotated[TableQuery, Query()]) -> StreamingResponse:
         """Stream JSON lines: `done` and `total` rows, and last a `name` and a `file` in base64."""
-        settings = model.resolve_decoding(1, query.decoding)
+        limits = LengthLimits(model, 1, query)
         data = await request.body()
         async with parsing["large" if len(data) > MAX_BODY else "small"]:
             table, jobs = await asyncio.to_thread(_read_jobs, model, data, query)
@@ -71,11 +73,12 @@ def add_table_routes(app: FastAPI, model: Predictor, batcher: Batcher) -> None:
                 async with semaphore:  # released before the file is sent, which may be slow
                     for start in range(0, len(jobs), _CHUNK_ROWS):
                         yield {"done": start, "total": len(jobs)}
+                        chunk = jobs[start : start + _CHUNK_ROWS]
                         results += await batcher.decode(
-                            None, jobs[start : start + _CHUNK_ROWS], 1, settings, list
+                            None, chunk, 1, limits.settings, partial(limits.fit, chunk)
                         )
                     output = await asyncio.to_thread(
-                        _write_output, model, table, jobs, results, settings, query
+                        _write_output, model, table, jobs, results, limits, query
                     )
                 yield {"done": len(jobs), "total": len(jobs), **output}
             except InputError as error:
@@ -118,7 +121,7 @@ def _write_output(
     table: Table,
     jobs: list[DecodeJob],
     results: list[DecodeResult],
-    settings: DecodingSettings,
+    limits: LengthLimits,
     query: TableQuery,
 ) -> dict[str, object]:
     """Return the new file's name, the file in base64, and any warnings."""
@@ -128,7 +131,7 @@ def _write_output(
             table, [result.outputs for result in results], path, DETAILS if query.confidence else ()
         )
         file = base64.b64encode(path.read_bytes()).decode()
-    row_warnings = model.row_warnings(settings).add(jobs, results).findings()
+    row_warnings = row_findings(model, jobs, results, limits)
     return {
         "name": _output_name(query),
         "file": file,

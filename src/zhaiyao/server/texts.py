@@ -7,7 +7,10 @@ from zhaiyao.i18n import _
 from zhaiyao.inference.alignment import align
 from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.inference.predictor import Predictor
+from zhaiyao.results import Prediction
 from zhaiyao.server.batching import Batcher
+from zhaiyao.server.explanations import output_notes, row_findings
+from zhaiyao.server.lengths import LengthLimits
 from zhaiyao.server.schemas import (
     MAX_TRACED,
     Details,
@@ -25,27 +28,31 @@ def add_text_routes(app: FastAPI, model: Predictor, batcher: Batcher) -> None:
         """Return an output for each text, in order. A blank text gets a blank output."""
         if request.trace and len(request.texts) > MAX_TRACED:
             raise InputError(_("At most {most} texts can be traced at once.", most=MAX_TRACED))
-        settings = model.resolve_decoding(request.n_best, request.decoding)
+        limits = LengthLimits(model, request.n_best, request)
         jobs = [
             DecodeJob(i, source_text(text, model.task)) for i, text in enumerate(request.texts, 1)
         ]
 
+        def describe(job: DecodeJob, output: Prediction) -> Output:
+            described = Output(
+                text=output,
+                confidence=output.confidence,
+                not_in_source=output.not_in_source,
+                review=output.review,
+            )
+            if request.trace:
+                described.parts = align(model, job.text, output)
+                described.length, described.unit = limits.measure(job, output)
+                described.notes = list(output_notes(model, job, output, limits))
+            return described
+
         def details(job: DecodeJob, result: DecodeResult) -> Details:
-            outputs = [
-                Output(
-                    text=output,
-                    confidence=output.confidence,
-                    not_in_source=output.not_in_source,
-                    review=output.review,
-                    parts=align(model, job.text, output) if request.trace else None,
-                )
-                for output in result.outputs
-                if output
-            ]
+            outputs = [describe(job, output) for output in result.outputs if output]
             return Details(outputs=outputs, source=job.text if request.trace else None)
 
         def respond(results: list[DecodeResult]) -> PredictResponse:
-            findings = model.row_warnings(settings).add(jobs, results).findings()
+            results = limits.fit(jobs, results)
+            findings = row_findings(model, jobs, results, limits)
             unmet = [
                 row - 1 for finding in findings if finding.kind == "unmet" for row in finding.rows
             ]
@@ -57,4 +64,4 @@ def add_text_routes(app: FastAPI, model: Predictor, batcher: Batcher) -> None:
                 **warnings_field(findings),
             )
 
-        return await batcher.decode(http, jobs, request.n_best, settings, respond)
+        return await batcher.decode(http, jobs, request.n_best, limits.settings, respond)

@@ -6,19 +6,11 @@ import { _ } from "../static/i18n.js";
 // The comma of 1,000 separates no terms.
 const TERM = /(?:(?<![A-Za-z\d.])\d{1,3}(?:,\d{3})+(?!\d)|[^;；、，|,])+/g;
 
-export function labelConstraints(model) {
-  for (const panel of ["text", "table"]) {
-    $(`${panel}ShortestLabel`).textContent = _("Shortest");
-    $(`${panel}LongestLabel`).textContent = _("Longest");
-  }
-}
-
 /** Return a panel's constraints as fields of a request. */
 export function readConstraints(panel) {
   const [min_length, max_length] = [`${panel}Shortest`, `${panel}Longest`].map(readLength);
-  if (min_length > max_length) throw new Problem(_("The shortest length is above the longest. Change one of them."));
   const keep = $(`${panel}Keep`).value.match(TERM)?.map((term) => term.trim()).filter(Boolean) ?? [];
-  return { min_length, max_length, ...(keep.length && { keep }) };
+  return { min_length, max_length, natural_lengths: true, ...(keep.length && { keep }) };
 }
 
 function readLength(id) {

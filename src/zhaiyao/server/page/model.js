@@ -2,7 +2,6 @@
 import { call } from "../static/api.js";
 import { $, showNotice } from "../static/dom.js";
 import { _, pgettext } from "../static/i18n.js";
-import { labelConstraints } from "./constraints.js";
 
 const TIMEOUT_SECONDS = 15;
 
@@ -12,18 +11,21 @@ const LABELS = {
     textLabel: pgettext("page", "Text"),
     go: pgettext("button", "Summarize"),
     outputLabel: pgettext("page", "Summary"),
+    textLengths: _("A summary's length counts characters of Chinese, or words."),
   },
   translate: {
     title: pgettext("page title", "Translate"),
     textLabel: pgettext("page", "Text"),
     go: pgettext("button", "Translate"),
     outputLabel: pgettext("page", "Translation"),
+    textLengths: _("A translation's length counts characters of Chinese, or words."),
   },
   lm: {
     title: pgettext("page title", "Continue a text"),
     textLabel: pgettext("page", "Beginning"),
     go: pgettext("button", "Continue the text"),
     outputLabel: pgettext("page", "Continuation"),
+    textLengths: _("The length counts the characters of Chinese, or the words, that are added."),
   },
 };
 
@@ -39,7 +41,6 @@ export async function refreshModel(signal) {
   if (model.id !== current?.id) {
     $("model").textContent = `zhaiyao · ${model.name}`;
     showLabels(model.task);
-    labelConstraints(model);
     if (current) {
       document.dispatchEvent(new Event("modelchange"));
       showNotice($("modelChanged"), _("The server now has another model: {name}.", { name: model.name }));
@@ -59,8 +60,8 @@ export function askForKey(problem) {
 
 function showLabels(task) {
   for (const [id, label] of Object.entries(LABELS[task])) $(id).textContent = label;
+  $("tableLengths").textContent = LABELS[task].textLengths;
   $("text").placeholder = task === "lm" ? _("Write the first few words") : _("Paste a text here");
 }
 
 showLabels("summarize");
-labelConstraints(null);

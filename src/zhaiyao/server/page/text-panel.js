@@ -2,7 +2,7 @@
 import { activity } from "../static/activity.js";
 import { call, Problem } from "../static/api.js";
 import { $, element } from "../static/dom.js";
-import { _ } from "../static/i18n.js";
+import { _, ngettext } from "../static/i18n.js";
 import { legend, showTrace } from "../static/trace.js";
 import { readConstraints } from "./constraints.js";
 import { askForKey, refreshModel } from "./model.js";
@@ -44,18 +44,34 @@ async function predict(signal) {
   $("answer").scrollIntoView({ block: "nearest" });
 }
 
-function showOutput(model, output, source) {
-  const onPoint = (part) => {
-    $("originLabel").textContent =
-      part && !part.links.length
-        ? _("The model wrote “{text}” itself: it has no origin in the text", { text: part.text })
-        : _("Point at the result to see where it came from");
+function showOutput({ task }, output, source) {
+  if (task === "lm") showContinuation(output.text, source);
+  else showOrigins(output.parts, source, task === "translate");
+  const facts = [
+    output.unit === "char"
+      ? ngettext("{count:,} character", "{count:,} characters", output.length)
+      : ngettext("{count:,} word", "{count:,} words", output.length),
+    task !== "lm" && output.confidence && _("Confidence {share:.0%}", { share: output.confidence }),
+  ];
+  $("facts").replaceChildren(task === "summarize" ? legend() : "", facts.filter(Boolean).join(" · "));
+  $("reasons").replaceChildren(...output.notes.map((note) => element("li", {}, note)));
+  $("review").hidden = !output.notes.length;
+}
+
+function showContinuation(text, beginning) {
+  const given = text.startsWith(beginning) ? beginning : ""; // a tokenizer may have respaced it
+  $("output").className = "text";
+  $("output").replaceChildren(element("span", { className: "given" }, given), text.slice(given.length));
+}
+
+function showOrigins(parts, source, isTranslation) {
+  const hint = isTranslation
+    ? _("Point at the translation to see where the model was looking")
+    : _("Point at the result to see where it came from");
+  const onPoint = (part, hasOrigin) => {
+    $("originLabel").textContent = part && !hasOrigin ? _("The model wrote “{text}” itself", part) : hint;
   };
-  showTrace({ outputBox: $("output"), sourceBox: $("source"), source, parts: output.parts, onPoint });
-  const confidence = output.confidence ? _("Confidence {share:.0%}", { share: output.confidence }) : "";
-  $("facts").replaceChildren(legend(), confidence);
-  $("reasons").replaceChildren(...output.review.map((reason) => element("li", {}, reason)));
-  $("review").hidden = !output.review.length;
+  showTrace({ outputBox: $("output"), sourceBox: $("source"), source, parts, isTranslation, onPoint });
 }
 
 $("ask").onsubmit = (event) => {

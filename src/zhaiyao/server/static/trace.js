@@ -4,20 +4,26 @@ import { _ } from "./i18n.js";
 
 /**
  * Draw `parts`, from `inference.alignment.align`, in `outputBox`, and `source` in `sourceBox`.
- * Pointing at a part, or tabbing to it, marks its origin. Otherwise the source has no marks or, with
- * `markCopied`, has those of all the copied parts. `onPoint(part)` gets null when none is pointed at.
+ * Pointing at a part, or tabbing to it, marks its origin, if it was copied.
+ *
+ * With `markCopied`, the origins of all copied parts are marked while none is pointed at. With
+ * `isTranslation`, where little is copied, a part's origin is whatever the model attended to.
+ * `onPoint(part, hasOrigin)` gets null while no part is pointed at.
  */
-export function showTrace({ outputBox, sourceBox, source, parts, markCopied = false, onPoint }) {
+export function showTrace({ outputBox, sourceBox, source, parts, markCopied, isTranslation, onPoint }) {
   const characters = Array.from(source); // links count code points
-  const resting = markCopied ? copiedSpans(parts) : [];
+  const hasOrigin = (part) => (part.copied || isTranslation) && !part.not_in_source && part.links.length > 0;
+  const resting = markCopied ? joinedSpans(parts.filter(hasOrigin)) : [];
   const point = (part) => {
-    const strongest = showSource(sourceBox, characters, part ? part.links : resting);
+    const links = part ? (hasOrigin(part) ? part.links : []) : resting;
+    const strongest = showSource(sourceBox, characters, links);
     if (part && strongest) sourceBox.scrollTop = strongest.offsetTop - sourceBox.clientHeight / 2;
-    onPoint?.(part);
+    onPoint?.(part, links.length > 0);
   };
   const spans = parts.map((part) => {
     if (!part.text.trim()) return part.text;
-    const className = `${part.copied ? "copied" : "written"}${part.not_in_source ? " new" : ""}`;
+    const colour = isTranslation ? "" : hasOrigin(part) ? "copied" : "written";
+    const className = `${colour} ${part.not_in_source ? "new" : ""}`;
     const show = () => point(part);
     return element("span", { className, tabIndex: 0, onmouseenter: show, onfocus: show }, part.text);
   });
@@ -38,10 +44,10 @@ export function legend() {
   );
 }
 
-/** Return the links of the copied parts, in the source's order, and joined where they touch. */
-function copiedSpans(parts) {
-  const strongest = ({ links }) => links.toSorted((a, b) => b[2] - a[2]).slice(0, 1);
-  const links = parts.filter((part) => part.copied).flatMap(strongest);
+/** Return each part's strongest link, in the source's order, and joined where they touch. */
+function joinedSpans(parts) {
+  const strongest = ({ links }) => [...links].sort((a, b) => b[2] - a[2]).slice(0, 1);
+  const links = parts.flatMap(strongest);
   const spans = [];
   for (const [start, end] of links.sort((a, b) => a[0] - b[0])) {
     const last = spans.at(-1);

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 TEXT = "北门的路灯不亮。请来修理。"
 
 
-def test_a_wrong_key_is_refused_in_words(page, serving):
+def test_a_wrong_key_is_refused_in_words(page, serving, save_csv):
     with serving("lead", key=KEY) as address:
         page.goto(address)
         for key, refusal in ("not-the-key", "wrong"), ("这不是密钥", "English letters"):
@@ -22,9 +22,12 @@ def test_a_wrong_key_is_refused_in_words(page, serving):
             page.press("#key", "Enter")
             expect(page.locator("#keyProblem")).to_contain_text(refusal)
         page.reload()
+        with page.expect_response("**/preview?*"):
+            page.set_input_files("#file", save_csv("a.csv", [["原文"], [TEXT]]))
         page.fill("#key", KEY)
         page.press("#key", "Enter")
         expect(page.locator("#unlock")).to_be_hidden()
+        expect(page.locator("#rows")).to_have_text(TEXT)
         ask(page, TEXT)
         expect(page.locator("#output")).to_have_text("北门的路灯不亮。")
 

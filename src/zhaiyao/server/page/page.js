@@ -1,7 +1,7 @@
 // The page of `zhaiyao serve`.
 import { activity } from "../static/activity.js";
 import { Problem, setKey } from "../static/api.js";
-import { $, showNotice } from "../static/dom.js";
+import { $ } from "../static/dom.js";
 import { _ } from "../static/i18n.js";
 import { askForKey, refreshModel } from "./model.js";
 import "./table-panel.js";
@@ -20,7 +20,7 @@ async function unlock(signal) {
     throw error.status === 401 ? new Problem(_("That key is wrong. Enter it again.")) : error;
   }
   $("key").value = "";
-  showNotice($("serverProblem"));
+  document.dispatchEvent(new Event("unlock"));
 }
 
 $("unlock").onsubmit = async (event) => {

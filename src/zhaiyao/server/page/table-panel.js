@@ -81,4 +81,5 @@ $("fill").onclick = () => working.run(fill);
 $("download").onclick = () => {
   isUnsaved = false;
 };
+document.addEventListener("unlock", () => file && $("tableRun").hidden && working.run(preview));
 addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());

@@ -51,7 +51,7 @@ function showOutput({ task }, output, source) {
     output.unit === "char"
       ? ngettext("{count:,} character", "{count:,} characters", output.length)
       : ngettext("{count:,} word", "{count:,} words", output.length),
-    task !== "lm" && output.confidence && _("Confidence {share:.0%}", { share: output.confidence }),
+    task !== "lm" && "confidence" in output && _("Confidence {share:.0%}", { share: output.confidence }),
   ];
   $("facts").replaceChildren(task === "summarize" ? legend() : "", facts.filter(Boolean).join(" · "));
   $("reasons").replaceChildren(...output.notes.map((note) => element("li", {}, note)));

@@ -127,7 +127,14 @@ def test_fill_with_no_labelled_rows_uses_the_starter(run, save_csv, pairs, other
     save_csv("a.csv", [("正文", *others), *((text, *others.values()) for text in texts)])
     assert run("fill", "a.csv", "--out", "b.csv").status == 0
     rows = read("b.csv")
-    assert list(rows[0]) == ["正文", *others, "prediction", "review"]
+    assert list(rows[0]) == [
+        "正文",
+        *others,
+        "prediction",
+        "review",
+        "checked",
+        "prediction_checksum",
+    ]
     assert [row["prediction"] for row in rows] == zhaiyao.load("starter").predict(texts)
     assert not Path("b.model").exists()
 

@@ -23,8 +23,10 @@ COMMANDS = {
     "app": N_("Open the workbench in a browser: from a sheet to checked summaries."),
     "fill": N_(
         "Learn from the rows that have a summary, and write one for each row that has "
-        "none.\n\nWith no budget, it trains for four minutes at most. With no summaries to "
-        "learn from, the starter model writes them."
+        "none.\n\nCorrect some of the predictions, or mark them in the `checked` column, and run "
+        "it again on that file: it learns from those, and refreshes the others. With no budget, it "
+        "trains for four minutes at most. With no summaries to learn from, the starter model "
+        "writes them."
     ),
     "check": N_("Describe a table, and list what is wrong with it, before training on it."),
     "train": N_(

@@ -1,6 +1,7 @@
 """Flags that several commands share. Each field is a keyword of the public functions."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 from cyclopts import Group, Parameter
@@ -24,6 +25,10 @@ DataFile: TypeAlias = Annotated[
     Parameter(
         help=N_("A table or a text file, such as xlsx, csv or jsonl."), allow_leading_hyphen=True
     ),
+]
+DataFiles: TypeAlias = Annotated[
+    list[str],
+    Parameter(help=N_("One or more tables or text files, such as xlsx, csv or jsonl.")),
 ]
 GroupColumn: TypeAlias = Annotated[
     str | None,
@@ -205,3 +210,8 @@ class RowOptions:
             )
         ),
     ] = None
+
+
+def as_data(files: list[str]) -> str | list[Path]:
+    """Return the files of a command line as `data`. A list of strings could be taken for texts."""
+    return files[0] if len(files) == 1 else list(map(Path, files))

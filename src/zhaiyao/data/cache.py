@@ -26,7 +26,7 @@ from zhaiyao.results import Cache
 
 FOLDER_VARIABLE, LIMIT_VARIABLE = "ZHAIYAO_CACHE", "ZHAIYAO_CACHE_GB"
 
-_FORMAT = 4  # increase it whenever the same file and settings would give other rows or ids
+_FORMAT = 5  # increase it whenever the same file and settings would give other rows or ids
 _DEFAULT_GB, _MAX_IDLE_DAYS = 10, 30
 _METADATA_FILE = "about.json"
 _ENTRY_NAME = re.compile(r"[a-z]+-[0-9a-f]{32}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence, Sized
 import numpy as np
 
 from zhaiyao.config.tasks import Task
-from zhaiyao.data.pairs import Pair, Pairs
+from zhaiyao.data.pairs import Hashes, Pair, Pairs, isin_sorted
 from zhaiyao.errors import count_of
 from zhaiyao.i18n import N_, _, advice, join_sentences, ngettext
 from zhaiyao.io.disk_arrays import Array
@@ -37,7 +37,7 @@ def examine(pairs: Pairs, task: Task) -> list[Finding]:
     features = _features(pairs)
     findings = [*_garbled(pairs, features), *_duplicates(pairs, features, task)]
     if task.is_seq2seq:
-        findings += [*_stock_targets(pairs, features), *_few_rows(pairs)]
+        findings += [*_stock_targets(pairs, features), *few_rows(pairs)]
     if task.condenses:
         findings += [*_long_targets(pairs, features), *_unrelated(pairs.sample(SAMPLE))]
     return findings
@@ -59,6 +59,22 @@ def examine_valid(valid: Pairs, train: Pairs, table: str) -> Iterator[Finding]:
             rows,
             serious=_is_serious(rows, valid),
             table=table,
+        )
+
+
+def repeated_sources(pairs: Pairs, earlier: Hashes, table: str) -> Iterator[Finding]:
+    """Yield a finding if a table has sources that the `earlier` tables have, by sorted hashes."""
+    if rows := pairs.numbers[isin_sorted(pairs.fingerprints, earlier)].tolist():
+        yield Finding(
+            "duplicate",
+            _(
+                "An earlier file has the same source as {rows} of {table}.",
+                rows=count_of(len(rows), "row"),
+                table=table,
+            ),
+            _("They count twice in training. Remove them, unless that is meant."),
+            rows,
+            serious=_is_serious(rows, pairs),
         )
 
 
@@ -159,7 +175,8 @@ def _stock_targets(pairs: Pairs, features: Array) -> Iterator[Finding]:
                     share=len(same) / len(pairs),
                 ),
                 _(
-                    "A model outputs it whenever it is unsure. Remove these rows if it says nothing."
+                    "A model outputs it whenever it is unsure. Remove these rows if it says "
+                    "nothing."
                 ),
                 pairs.numbers[same].tolist(),
                 serious=_is_serious(same, pairs),
@@ -221,7 +238,7 @@ def _unrelated(sample: Sequence[Pair]) -> Iterator[Finding]:
         )
 
 
-def _few_rows(pairs: Pairs) -> Iterator[Finding]:
+def few_rows(pairs: Pairs) -> Iterator[Finding]:
     if len(pairs) <= _FEW_ROWS:
         yield Finding(
             "few rows",

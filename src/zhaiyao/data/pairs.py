@@ -75,6 +75,14 @@ class Pairs:
         self._fingerprints.append(_hash("".join(pair.source.casefold().split()) for pair in pairs))
         self._groups.append(np.where(list(map(bool, groups)), _hash(groups), np.uint64(0)))
 
+    def extend(self, other: "Pairs", offset: int) -> None:
+        """Append all the pairs in another store, with `offset` added to their numbers."""
+        for span in other._texts.chunk_ranges(N_("Reading")):
+            self._texts.append(other._texts.read(span))
+        self._numbers.append(other._numbers.read() + offset)
+        self._fingerprints.append(other._fingerprints.read())
+        self._groups.append(other._groups.read())
+
     def __len__(self) -> int:
         return len(self._texts) if self._mask is None else int(self._mask.sum())
 

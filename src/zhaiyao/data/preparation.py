@@ -18,6 +18,7 @@ from zhaiyao.data.codec_building import (
 )
 from zhaiyao.data.encoding import encode, open_dataset
 from zhaiyao.data.pairs import Pairs
+from zhaiyao.data.several import by_table
 from zhaiyao.data.tokenized import Tokenized
 from zhaiyao.data.training_rows import TrainingRows
 from zhaiyao.data.truncation import TruncationCounter
@@ -75,7 +76,7 @@ def prepare(rows: TrainingRows, settings: Settings, earlier: Codec | None = None
         width = Layer("word vectors", {"embedding": vectors[0].vectors.shape[1]})
         codec = replace(codec, settings=apply_layers(codec.settings, width))
         check_combination(codec.settings)
-    truncations = [Finding(**finding) for finding in built["cuts"]]
+    truncations = list(by_table((Finding(**finding) for finding in built["cuts"]), rows.parts))
     return PreparedData(
         codec, build_dataset(rows.train, codec, rows.key, corpus), vectors, truncations
     )

@@ -1,10 +1,11 @@
 """A table's usable rows, as pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from zhaiyao.config.tasks import Task
+from zhaiyao.data.labels import Layout, guessed_targets, read_layout
 from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.errors import InputError, count_of, warn_of
 from zhaiyao.i18n import N_, _, advice, join_sentences
@@ -13,6 +14,8 @@ from zhaiyao.results import Finding
 from zhaiyao.tables.cells import SHEET_ERRORS, nonblank_texts, references_in, strip_column
 from zhaiyao.tables.columns import choose_columns, column_labels, find_column
 from zhaiyao.tables.options import Columns, ReadOptions
+from zhaiyao.tables.review_columns import ReviewColumns
+from zhaiyao.tables.reviews import Reviews
 from zhaiyao.tables.table import Table
 from zhaiyao.text.tidying import has_html, is_tidy, tidy
 
@@ -21,6 +24,10 @@ _MESSAGES = {
     "empty": (
         N_("Skipped {rows} of {table} with an empty source or target."),
         N_("Fill them in, or leave them."),
+    ),
+    "guess": (
+        N_("Skipped {rows} of {table} where the prediction is the model's own guess."),
+        N_("Correct a prediction, or mark it as checked, and it is learned from."),
     ),
     "header": (N_("Skipped {rows} of {table} where the header is repeated."), N_("They can stay.")),
     "html": (
@@ -53,19 +60,29 @@ def read_rows(
     group: str | int | None = None,
     training_pairs: Pairs | None = None,
     tidy_texts: bool = True,
+    labels: Mapping[int, str] | None = None,
 ) -> Rows:
     """Return the rows that have a source and a target. A language model's have only a source.
+
+    A prediction that a person edited or checked is the target of a row that has no other.
 
     Args:
         group: the column that names each row's group, which a split keeps together.
         training_pairs: if given, the rows are for training. They are added to these pairs, each
             with only its first target.
         tidy_texts: remove HTML and hard line wraps, if the task is seq2seq.
+        labels: by row number, the targets to use in place of those predictions. The columns in
+            `options` are then all that there are.
     """
     pairs = Pairs() if training_pairs is None else training_pairs
     if not task.is_seq2seq and (options.explicit.target or options.target_file):
         raise InputError(_("A language model has no targets. Name its column with --source."))
-    source, target = choose_columns(table, options, with_target=task.is_seq2seq)
+    if task.is_seq2seq and labels is None:
+        layout = read_layout(table, options)
+    else:
+        columns = choose_columns(table, options, with_target=False)
+        layout = Layout(*columns, ReviewColumns(), Reviews(labels=dict(labels or {})))
+    source, target, reviews = layout.source, layout.target, layout.reviews
     if training_pairs is not None and len(target) > 1:
         raise InputError(
             join_sentences(_("Training takes one target a row."), advice(_("Give --target once.")))
@@ -74,6 +91,10 @@ def read_rows(
     rows_by_kind: dict[str, list[int]] = {kind: [] for kind in _MESSAGES}
     for chunk in table.chunks():
         sources, references = chunk.texts(source), targets_of(chunk, target)
+        if reviews.labels:
+            for number, targets in zip(chunk.numbers, references, strict=True):
+                if not targets and number in reviews.labels:
+                    targets.append(reviews.labels[number])
         needs_tidying = task.is_seq2seq and tidy_texts and not is_tidy(chain(sources, *references))
         usable = []
         for row, number, text, targets in zip(
@@ -88,10 +109,21 @@ def read_rows(
                 targets = targets[:1]
             if text and (targets or not task.is_seq2seq):
                 usable.append(Pair(number, text, targets))
+            elif text and number in reviews.states:  # an unclear one has a finding already
+                if reviews.is_open(number):
+                    rows_by_kind["guess"].append(number)
             elif task.is_seq2seq and nonblank_texts(row):
                 rows_by_kind["header" if table.is_header(row) else "empty"].append(number)
         groups = chunk.texts(group_columns) if group_columns else []
         pairs.add(usable, [groups[p.number - chunk.first_row] for p in usable] if groups else ())
+    if not pairs and reviews.states:
+        raise InputError(
+            _(
+                "No prediction in {table} has been edited or checked, and a model cannot learn "
+                "from its own guesses. Correct some, or put 1 for them in a column named checked.",
+                table=table.name,
+            )
+        )
     if not pairs and task.is_seq2seq:
         raise InputError(_("No row of {table} has both a source and a target.", table=table.name))
     if not pairs:
@@ -108,6 +140,9 @@ def read_rows(
         for kind, (message, remedy) in _MESSAGES.items()
         if rows_by_kind[kind]
     ]
+    findings += reviews.findings
+    if training_pairs is not None:
+        findings += guessed_targets(table, layout)
     return Rows(pairs, column_labels(table, source, target), [*table.findings, *findings])
 
 

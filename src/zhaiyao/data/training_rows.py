@@ -1,7 +1,7 @@
 """The training and validation sets of a run."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,8 +10,9 @@ import numpy as np
 
 from zhaiyao.config.settings import Settings
 from zhaiyao.data.cache import cached, derive_key
-from zhaiyao.data.options import LoadedData
+from zhaiyao.data.joining import LoadedData, log_numbering
 from zhaiyao.data.pairs import Hashes, Pairs, SeenSources, evenly_spaced, isin_sorted
+from zhaiyao.data.several import Part
 from zhaiyao.data.splitting import hold_out, hold_out_end, split_folds
 from zhaiyao.io.disk_arrays import ArrayStore
 from zhaiyao.limits import MAX_ROWS
@@ -52,6 +53,8 @@ class TrainingRows:
         key: their key in the cache, if they are cached.
         folds: for cross-validation, the indices of each fold. `train` and `valid` are then the
             same rows.
+        hidden: the numbers of the validation rows that their sheet hides.
+        parts: the tables, if there are several.
     """
 
     train: Pairs
@@ -65,6 +68,8 @@ class TrainingRows:
     checksum: str
     key: str | None
     folds: Sequence[list[int]] = ()
+    hidden: Collection[int] = ()
+    parts: Sequence[Part] = ()
 
     @cached_property
     def trained_on(self) -> Hashes:
@@ -93,8 +98,10 @@ def choose_rows(
     loaded: LoadedData, settings: Settings, seen_before: SeenSources, selection: RowSelection
 ) -> TrainingRows:
     """Warn of the rows' serious findings. Without a validation table, hold some out."""
-    rows, valid_table, digest, key = loaded
+    rows, valid_table, digest, key = loaded.rows, loaded.valid, loaded.digest, loaded.key
     rows.warn()
+    if not valid_table:
+        log_numbering(loaded.parts)
     training = settings.training
     max_subset = max(int(_VALID_ROWS_PER_SECOND * training.time), 16) if training.time else MAX_ROWS
     max_valid = (
@@ -138,4 +145,6 @@ def choose_rows(
         checksum=hashlib.sha256(contents.encode()).hexdigest(),
         key=key,
         folds=folds,
+        hidden=loaded.hidden,
+        parts=loaded.parts,
     )

@@ -10,7 +10,7 @@ from zhaiyao.results.events import (
     Validation,
     ignore_progress,
 )
-from zhaiyao.results.filled import Filled
+from zhaiyao.results.filled import Filled, RowCounts
 from zhaiyao.results.labels import STOPPED, score_name
 from zhaiyao.results.outputs import Link, Part, Prediction, Token
 from zhaiyao.results.reasons import Reason, describe_reason
@@ -52,6 +52,7 @@ __all__ = [
     "Part",
     "Prediction",
     "Reason",
+    "RowCounts",
     "RowProgress",
     "RunSummary",
     "Scores",

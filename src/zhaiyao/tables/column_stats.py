@@ -1,6 +1,6 @@
 """Evidence for column detection: the length of each column's texts, and overlaps between them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from statistics import mean
@@ -24,8 +24,8 @@ class ColumnStats:
     A choice of column is returned as a list of one index, or as [] if there is no clear winner.
     """
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
+    def __init__(self, table: Table, ignored: Collection[int] = ()) -> None:
+        self.table, self._ignored = table, ignored
         self.nested = {field.parent for field in table.fields}  # columns with nested fields
 
     @cached_property
@@ -33,7 +33,8 @@ class ColumnStats:
         """The mean length of each text column, by index. Numbers and predictions are left out."""
         lengths: dict[int, float] = {}
         for column in range(len(self.table.names)):
-            if column not in self.nested and not is_output(self.table.names, column):
+            is_added = column in self._ignored or is_output(self.table.names, column)
+            if column not in self.nested and not is_added:
                 texts = list(islice(filter(None, self._texts([column])), _ROWS_FOR_LENGTH))
                 if not all(map(is_number, texts)):
                     lengths[column] = mean(map(len, texts))

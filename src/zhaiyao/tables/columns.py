@@ -18,22 +18,27 @@ from zhaiyao.tables.options import Columns, ReadOptions
 from zhaiyao.tables.table import Table
 
 
-class NoTargets(InputError):
+class ColumnError(InputError):
+    """A table lacks a column that was named, or its columns cannot be detected."""
+
+
+class NoTargets(ColumnError):
     """A table has a source column, and no column that could be its target."""
 
 
 def choose_columns(
-    table: Table, options: ReadOptions, with_target: bool = True
+    table: Table, options: ReadOptions, with_target: bool = True, ignored: Collection[int] = ()
 ) -> tuple[list[int], list[int]]:
     """Return the indices of the source columns and of the target columns.
 
     In order of precedence, they are those that the user named, that the model was trained on, that
     a known data set schema suggests, and that are detected. Raise InputError if that is ambiguous.
+    The content of the `ignored` columns is no evidence.
     """
     source = [find_column(table, name) for name in options.explicit.source]
     target = [find_column(table, name) for name in options.explicit.target]
     is_automatic = not source or (with_target and not target)
-    stats = ColumnStats(table)
+    stats = ColumnStats(table, ignored)
     for known in options.remembered, table.suggested:
         source = source or _find_known(stats, known.source, taken=target)
         if with_target:
@@ -81,7 +86,7 @@ def find_column(table: Table, name: str | int) -> int:
     if matches or number:
         return matches[0] if matches else int(digits) - 1
     missing = _("{table} has no column {name}.", table=table.name, name=digits)
-    raise InputError(join_sentences(missing + suggest(digits, table.names), _describe(table)))
+    raise ColumnError(join_sentences(missing + suggest(digits, table.names), _describe(table)))
 
 
 def column_labels(table: Table, source: Sequence[int], target: Sequence[int]) -> Columns:
@@ -173,7 +178,7 @@ def _detect_columns(
             raise NoTargets(join_sentences(cause, remedy, _describe(table)))
     lacks_target = with_target and not target
     if lacks_target or not source:
-        raise (NoTargets if source and not stats.has_possible_target(source) else InputError)(
+        raise (NoTargets if source and not stats.has_possible_target(source) else ColumnError)(
             join_sentences(*_unclear(table, not source, lacks_target), _describe(table))
         )
     return source, target

@@ -23,7 +23,16 @@ TARGET_NAMES = frozenset(
 ABSTRACT_NAMES = frozenset("summary abstract ab 摘要 论文摘要 内容摘要 文章摘要".split())
 TRANSLATION_NAMES = frozenset("translation 译文 翻译 譯文 翻譯".split())
 COMMON_NAMES = SOURCE_NAMES | TARGET_NAMES | ABSTRACT_NAMES | TRANSLATION_NAMES
-_OUTPUT_NAME = re.compile(r"(?:prediction|confidence|notinsource)\d*")
+
+# The columns that zhaiyao adds. One whose name is taken gets a number, as in prediction_2.
+PREDICTION, CHECKED, CHECKSUM_ENDING = "prediction", "checked", "_checksum"
+DETAILS = "confidence", "not_in_source", "review"
+"""The columns that `--confidence` adds."""
+_CHECKED_NAME = re.compile(r"checked\d*|已核对|已核對")
+_CHECKSUM_NAME = re.compile(r"prediction\d*checksum")
+_OUTPUT_NAME = re.compile(
+    rf"(?:prediction|confidence|notinsource)\d*|{_CHECKED_NAME.pattern}|{_CHECKSUM_NAME.pattern}"
+)
 _REVIEW_NAME = re.compile(r"review\d*")
 
 # The last word of a name says what kind of thing its column contains.
@@ -69,6 +78,20 @@ def is_output(names: Sequence[str], column: int) -> bool:
     if column and _REVIEW_NAME.fullmatch(name_key(names[column])):
         column -= 1
     return bool(_OUTPUT_NAME.fullmatch(name_key(names[column])))
+
+
+def is_checked_name(name: str) -> bool:
+    """Return whether a column is for a person's marks that the predictions are right."""
+    return bool(_CHECKED_NAME.fullmatch(role_key(name)))
+
+
+def is_checksum_name(name: str) -> bool:
+    return bool(_CHECKSUM_NAME.fullmatch(name_key(name)))
+
+
+def unnumbered_key(name: str) -> str:
+    """Return the `name_key` of a column that zhaiyao may have added, without its number."""
+    return name_key(name).rstrip("0123456789")
 
 
 def is_label(name: str) -> bool:

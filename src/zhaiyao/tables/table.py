@@ -68,6 +68,7 @@ class Table:
         suggested: the source and target columns, if the data set's schema is a known one.
         findings: the warnings from reading it.
         added_columns: how many of the last columns are new, and not in the file that was read.
+        changed: the row number and column index of each other cell that differs from that file's.
     """
 
     name: str
@@ -83,6 +84,7 @@ class Table:
     suggested: Columns = field(default_factory=Columns)
     findings: Sequence[Finding] = ()
     added_columns: int = 0
+    changed: Sequence[tuple[int, int]] = ()
 
     @cached_property
     def names(self) -> list[str]:

@@ -12,15 +12,13 @@ from zhaiyao.io.streams import Stream
 from zhaiyao.results import Finding, Prediction
 from zhaiyao.tables.cells import Cell, cell_text, nonblank_texts
 from zhaiyao.tables.formats.registry import WRITERS, Writer
-from zhaiyao.tables.names import name_key
+from zhaiyao.tables.names import DETAILS as DETAILS
+from zhaiyao.tables.names import PREDICTION, name_key
 from zhaiyao.tables.table import Table
 from zhaiyao.text.lines import as_line
 
 TABLE_SUFFIXES = tuple(suffix for suffix, writer in WRITERS.items() if not writer.needs_xlsx_input)
 """The extensions of the formats in which any table can be written."""
-
-DETAILS = "confidence", "not_in_source", "review"
-"""The columns that `--confidence` adds."""
 
 
 def nearest_writable_suffix(suffix: str) -> str:
@@ -81,20 +79,25 @@ def write_predictions(
         ):
             file.writelines(f"{format_line(outputs, details)}\n" for outputs in predictions)
         return []
-    new_names = ["prediction"] * n_best + list(details)
-    header = table.header or ([""] * table.width if _writer_for(path).needs_header else None)
-    header = header + _unused_names([*header, *table.upper], new_names) if header else None
+    new_names = [PREDICTION] * n_best + list(details)
+    header = output_header(table, path)
+    header = header + unused_names([*header, *table.upper], new_names) if header else None
     pairs = zip(table.rows, predictions, strict=True)
     rows = Stream(
-        lambda: (row + _output_cells(outputs, details) for row, outputs in pairs),
+        lambda: (row + output_cells(outputs, details) for row, outputs in pairs),
         size=len(table.rows),
     )
     return write_table(replace(table, header=header, rows=rows, added_columns=len(new_names)), path)
 
 
+def output_header(table: Table, path: Path) -> list[str] | None:
+    """Return the table's header, or blank names if it has none and the file's format needs one."""
+    return table.header or ([""] * table.width if _writer_for(path).needs_header else None)
+
+
 def format_line(outputs: Sequence[Prediction], details: Sequence[str]) -> str:
     """Return one row's predictions as a tab-separated line, as they are printed."""
-    return as_line(list(map(cell_text, _output_cells(outputs, details))))
+    return as_line(list(map(cell_text, output_cells(outputs, details))))
 
 
 def write_table(table: Table, path: Path) -> list[Finding]:
@@ -109,7 +112,7 @@ def _writer_for(path: Path) -> Writer:
     return WRITERS.get(path.suffix.lower(), WRITERS[".csv"])
 
 
-def _output_cells(outputs: Sequence[Prediction], details: Sequence[str]) -> list[Cell]:
+def output_cells(outputs: Sequence[Prediction], details: Sequence[str]) -> list[Cell]:
     """Return a row's outputs, and those details of the best one."""
     if not details:
         return list(map(str, outputs))
@@ -122,7 +125,7 @@ def _output_cells(outputs: Sequence[Prediction], details: Sequence[str]) -> list
     return [*map(str, outputs), *map(cells.__getitem__, details)]
 
 
-def _unused_names(header: Sequence[str], new_names: Sequence[str]) -> list[str]:
+def unused_names(header: Sequence[str], new_names: Sequence[str]) -> list[str]:
     """Return the new names. One that is taken becomes prediction_2, prediction_3 and so on."""
     names = list(header)
     for name in new_names:

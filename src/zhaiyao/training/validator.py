@@ -7,7 +7,6 @@ from typing import cast
 from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.contract import LossTotals
 from zhaiyao.data.codec import Codec
-from zhaiyao.data.findings import hidden_rows
 from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.data.preparation import build_dataset
 from zhaiyao.data.training_rows import TrainingRows
@@ -32,9 +31,7 @@ class Validator:
         scorer = Scorer.of(None, codec.settings.task, lowercase=codec.settings.text.lowercase)
         self._evaluator = Evaluator(pairs, scorer)
         self._baselines = self._evaluator.baseline_systems(codec.settings.task)
-        # Rows that their sheet hides are not shown as examples. A finding names its table only if
-        # that is a separate validation table.
-        self._hidden_rows = hidden_rows(f for f in rows.findings if rows.held_out != bool(f.table))
+        self._hidden_rows = rows.hidden  # which are not shown as examples
 
     def validate(self, model: Model, decoding: DecodingSettings) -> ValidationResult | None:
         """Return a model's loss and scores, or None if its loss is not finite."""

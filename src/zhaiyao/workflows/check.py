@@ -13,6 +13,7 @@ from zhaiyao.data.findings import SAMPLE
 from zhaiyao.data.options import DataOptions
 from zhaiyao.data.pairs import Pair, Pairs
 from zhaiyao.data.preparation import preview_truncations
+from zhaiyao.data.several import by_table
 from zhaiyao.evaluation.evaluator import Evaluator
 from zhaiyao.metrics.scoring import Scorer
 from zhaiyao.progress import reporting, reporting_only
@@ -48,7 +49,8 @@ def check(
     resolved = initial_settings(UserSettings.from_arguments(arguments))
     inputs = DataOptions.from_arguments(arguments).for_model(resolved.task, Columns())
     with reporting(on_progress), reporting_only(DataProgress):
-        rows, valid_pairs, *_ = inputs.read(resolved.task, keep=False)
+        loaded = inputs.read(resolved.task, keep=False)
+        rows, valid_pairs = loaded.rows, loaded.valid
         pairs, findings, sample = rows.pairs, rows.findings, rows.pairs.sample(SAMPLE)
         lengths, copyable, baselines = _lengths(pairs, sample), None, {}
         if resolved.task.is_seq2seq:
@@ -57,7 +59,7 @@ def check(
             baselines = Evaluator(Pairs.of(sample), Scorer.of(None, resolved.task)).baselines(
                 resolved.task
             )
-            findings += preview_truncations(pairs, resolved)
+            findings += by_table(preview_truncations(pairs, resolved), loaded.parts)
     return Checked(
         rows=len(pairs),
         valid_rows=len(valid_pairs) if valid_pairs else None,

@@ -1,34 +1,27 @@
 """`fill`: train on the rows that have a target, and predict for the others."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from zhaiyao.config.continuing import suits_starter
 from zhaiyao.config.resolving import UserSettings, resolve
-from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.options import DataOptions
-from zhaiyao.data.rows import targets_of
 from zhaiyao.distributed.launch import get_process_group
-from zhaiyao.errors import InputError, count_of, log
-from zhaiyao.inference.jobs import DecodeJob, Outputs
-from zhaiyao.inference.loading import ModelLike
+from zhaiyao.errors import count_of, log
+from zhaiyao.i18n import _
+from zhaiyao.inference.loading import ModelLike, load_trained
 from zhaiyao.inference.neural import Model
-from zhaiyao.inference.sharding import run_decode_worker
-from zhaiyao.inference.starter import STARTER, Starter
+from zhaiyao.inference.starter import NO_MODEL, STARTER, Starter
 from zhaiyao.interrupts import note_saved, saved_note
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.progress import reporting
 from zhaiyao.report.command import format_command
-from zhaiyao.results import Filled, OnProgress, Prediction, ignore_progress
-from zhaiyao.tables.columns import NoTargets, choose_columns, column_labels, find_column
-from zhaiyao.tables.options import ColumnNames, ReadOptions
-from zhaiyao.tables.reading import Data, read_table
-from zhaiyao.tables.table import Table
-from zhaiyao.tables.writing import DETAILS, check_output
-from zhaiyao.workflows.table_prediction import TablePrediction, jobs_of
+from zhaiyao.results import Filled, OnProgress, ignore_progress
+from zhaiyao.tables.options import ColumnNames
+from zhaiyao.tables.reading import Data
+from zhaiyao.workflows.fill_tables import FillTables
 from zhaiyao.workflows.training_job import RunOptions, training_job
 
 _DEFAULT_TIME = "4m"  # so that the whole command takes about five
@@ -65,98 +58,60 @@ def fill(
     overwrite: bool = False,
     on_progress: OnProgress = ignore_progress,
 ) -> Filled:
-    """Write the table to `out`, with a prediction for each row that has a source and no target.
+    """Write the table to `out`, with a prediction for each row that has a source and no label.
+
+    A label is a target, or a prediction of an earlier `fill` that a person edited or marked as
+    checked. If `data` is a list of files, all are learned from, and the last is filled in.
 
     The model is saved in the folder `model`: for done.xlsx, by default done.model. With no budget
-    it trains for four minutes at most. With no targets to learn from, the starter predicts, and no
+    it trains for four minutes at most. With no labels, the starter or `start_from` predicts, and no
     model is saved. The other arguments are as for `train`.
     """
     arguments = dict(locals())
     out, folder = Path(out), Path(model or Path(out).with_suffix(".model"))
     user, inputs = UserSettings.from_arguments(arguments), DataOptions.from_arguments(arguments)
-    # A text file has no columns, so it gets the predictions alone unless more is asked for.
-    details = DETAILS if confidence else () if out.suffix.lower() == ".txt" else ("review",)
     with reporting(on_progress), as_private_as(inputs.files):
-        rows = None
-        if start_from in (None, STARTER) and not resume and suits_starter(user):
-            rows = _split(inputs, Task.SUMMARIZE, keep_column, needs_targets=False)
-            if rows.num_labelled < _MIN_LABELLED:
-                check_output(rows.table, out, overwrite, inputs.files)
-                log.info("There are no summaries to learn from, so the starter model writes them.")
-                starter = Starter.load(device)
-                decoding = resolve(user, starter.settings).decoding
-                return Filled(out, None, _predict(starter, decoding, rows, out, details), None)
+        tables, earlier = None, None if resume else _earlier_model(start_from, user)
+        if earlier:
+            task = earlier.task
+            tables = FillTables(inputs.for_model(task, earlier.columns), task, keep_column)
+            if tables.num_labelled < _MIN_LABELLED:
+                tables.check_output(out, overwrite)
+                log.info(
+                    _("There are no summaries to learn from, so the starter model writes them.")
+                    if isinstance(earlier, Starter)
+                    else _(
+                        "There is nothing to learn from, so {model} is used as it is.",
+                        model=earlier.name,
+                    )
+                )
+                ready = load_trained(start_from or STARTER, device)
+                decoding = resolve(user, ready.settings).decoding
+                predictions = tables.predict(ready, decoding, out, confidence)
+                return Filled(out, None, predictions, None, tables.counts)
+            start_from = start_from and earlier  # so that it is not loaded again
 
         if _BUDGET.isdisjoint(user.values) and not resume:
             user = replace(user, overrides={**user.overrides, "time": _DEFAULT_TIME})
         with training_job(user, RunOptions(folder, start_from, resume, overwrite, device)) as job:
             task = job.settings.task
-            rows = rows or _split(inputs.for_model(task, job.columns), task, keep_column)
-            check_output(rows.table, out, overwrite, inputs.files)
-            texts = [row.text for row in rows.jobs if row.text]
-            log.info("%s to fill in.", count_of(len(texts), "row"))
-            trained = job.run(rows.labelled, format_command("fill", arguments, "data"), texts)
+            tables = tables or FillTables(inputs.for_model(task, job.columns), task, keep_column)
+            tables.check_output(out, overwrite)
+            texts = [row.text for row in tables.unlabelled]
+            log.info(_("{rows} to fill in.", rows=count_of(len(texts), "row")))
+            command = format_command("fill", arguments, "data")
+            trained = job.run(tables.training_data(), command, texts)
         try:
-            predictions = _predict(trained, trained.decoding, rows, out, details)
+            predictions = tables.predict(trained, trained.decoding, out, confidence)
         except BaseException as error:
             if get_process_group().is_main and not saved_note(error):
                 note_saved(error, folder)
             raise
-    return Filled(out, folder, predictions, trained.training)
+    return Filled(out, folder, predictions, trained.training, tables.counts)
 
 
-class _Rows(NamedTuple):
-    """A table, split into what is to be learned from and what is to be filled in.
-
-    Attributes:
-        jobs: one for each row. A labelled row's is blank.
-        labelled: the training data. Unlabelled rows are blank in it, so that warnings give the
-            user's own row numbers.
-        num_labelled: the number of distinct sources that have a target.
-    """
-
-    table: Table
-    jobs: list[DecodeJob]
-    labelled: DataOptions
-    num_labelled: int
-
-
-def _split(
-    inputs: DataOptions, task: Task, keep_column: str | int | None, needs_targets: bool = True
-) -> _Rows:
-    if not task.is_seq2seq:
-        raise InputError("A language model has no targets to fill in. Use train and predict.")
-    table = read_table(inputs.data, inputs.read_options).in_memory()
-    try:
-        source, target = choose_columns(table, inputs.read_options)
-    except NoTargets:
-        if needs_targets:
-            raise
-        source, target = choose_columns(table, inputs.read_options, with_target=False)
-    pairs = list(zip(table.texts(source), targets_of(table, target), strict=True))
-    texts = ["" if targets else text for text, targets in pairs]
-    if not any(texts):
-        raise InputError(f"Every text in {table.name} has a target, so there is none to fill in.")
-    terms_column = None if keep_column is None else find_column(table, keep_column)
-    blank: list[object] = [""] * table.width
-    rows = [blank if text else row for text, row in zip(texts, table.rows, strict=True)]
-    read_options = ReadOptions(column_labels(table, source, target))
-    return _Rows(
-        table,
-        jobs_of(table, texts, task, terms_column),
-        labelled=replace(inputs, data=replace(table, rows=rows), read_options=read_options),
-        num_labelled=len({text for text, targets in pairs if text and targets}),
-    )
-
-
-def _predict(
-    model: Model, decoding: DecodingSettings, rows: _Rows, out: Path, details: Sequence[str]
-) -> dict[int, Prediction]:
-    """Write the table, and return the predictions by row number. Only rank 0 returns any."""
-    if not (process_group := get_process_group()).is_main:
-        run_decode_worker(process_group, model)
-        return {}
-    outputs: Outputs = []
-    prediction = TablePrediction(rows.table, lambda: [rows.jobs], 1, decoding)
-    prediction.run(model, process_group, out, details, outputs.extend)
-    return {job.number: best for job, (best,) in zip(rows.jobs, outputs, strict=True) if job.text}
+def _earlier_model(start_from: ModelLike | None, user: UserSettings) -> Model | None:
+    """Return the model to start from, if there is one. It predicts if there are no labels."""
+    if start_from is None or start_from == STARTER:
+        return Starter.load() if suits_starter(user) else None
+    return None if start_from == NO_MODEL else load_trained(start_from)

@@ -18,7 +18,7 @@ from zhaiyao.inference.sharding import sharded_decoder
 from zhaiyao.interrupts import raising_on_termination
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.progress import reporting_only
-from zhaiyao.results import Prediction, RowProgress
+from zhaiyao.results import Finding, Prediction, RowProgress
 from zhaiyao.tables.cells import cell_text, nonblank_texts, parse_nested
 from zhaiyao.tables.table import Table
 from zhaiyao.tables.writing import write_predictions
@@ -32,12 +32,14 @@ class TablePrediction:
 
     Attributes:
         chunks: returns the rows' jobs, chunk by chunk. It is called once for each pass.
+        write: writes every row's outputs to a file, if they are not simply to be new columns.
     """
 
     table: Table
     chunks: Callable[[], Iterable[Sequence[DecodeJob]]]
     n_best: int
     settings: DecodingSettings
+    write: Callable[[Iterable[Sequence[Prediction]], Path], list[Finding]] | None = None
 
     def run(
         self,
@@ -73,8 +75,10 @@ class TablePrediction:
 
             if out is None:
                 deque(rows(), 0)
-                return
-            warn_of(write_predictions(self.table, rows(), Path(out), details, self.n_best))
+            elif self.write:
+                warn_of(self.write(rows(), Path(out)))
+            else:
+                warn_of(write_predictions(self.table, rows(), Path(out), details, self.n_best))
 
     def _count_and_hash(self, predictor: Predictor) -> tuple[int, str]:
         """Return the number of rows with a text, and a hash of all that the outputs depend on.

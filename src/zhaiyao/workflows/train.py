@@ -50,8 +50,9 @@ def train(
     """Train a model, save it in the folder `out` if one is given, and return it.
 
     `data` and `valid` are files, data frames or lists of (source, target) pairs, or for a language
-    model of texts. `settings` holds what `--set` takes, as in `{"model.dropout": 0.2}`. The other
-    arguments are the flags of `zhaiyao train`. The model's `training` says how the run went.
+    model of texts. `data` may also be a list of files. `settings` holds what `--set` takes, as in
+    `{"model.dropout": 0.2}`. The other arguments are the flags of `zhaiyao train`. The model's
+    `training` says how the run went.
     """
     arguments = dict(locals())
     user, inputs = UserSettings.from_arguments(arguments), DataOptions.from_arguments(arguments)

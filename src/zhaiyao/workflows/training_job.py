@@ -20,6 +20,7 @@ from zhaiyao.data.preparation import PreparedData, prepare, prepare_resumed
 from zhaiyao.data.training_rows import RowSelection, TrainingRows, choose_rows
 from zhaiyao.distributed.launch import get_process_group, restarted
 from zhaiyao.errors import InputError, count_of, log, warn_of
+from zhaiyao.i18n import N_, _, advice, join_sentences
 from zhaiyao.inference.loading import ModelLike, load_trained
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.starter import NO_MODEL, Starter
@@ -54,7 +55,7 @@ class RunOptions(NamedTuple):
 def training_job(user: UserSettings, options: RunOptions) -> Iterator["TrainingJob"]:
     """Lock the output folder, and yield a job. Under torchrun, only rank 0 sees the folder."""
     if options.resume and options.out is None:
-        raise InputError("To resume a run, name its folder with `out`.")
+        raise InputError(_("To resume a run, name its folder with `out`."))
     device, process_group = choose_device(options.device), get_process_group()
     with raising_on_termination(), ExitStack() as stack:
         folder, is_restart = None, restarted(process_group)
@@ -93,7 +94,7 @@ class TrainingJob:
         elif options.start_from not in (None, NO_MODEL):
             assert options.start_from is not None
             self._earlier = load_trained(options.start_from)
-            _ = self._earlier.network  # an exported model is refused here, before any work
+            _network = self._earlier.network  # an exported model is refused here, before any work
             self.settings = inherited_settings(self._earlier.settings, user)
         else:
             self.settings = initial_settings(user)
@@ -130,7 +131,12 @@ class TrainingJob:
             self._earlier = _starter_for(pairs)
         earlier = self._earlier
         if is_starter := isinstance(earlier, Starter):
-            log.info("Starting from the starter model. --start-from none trains from scratch.")
+            log.info(
+                join_sentences(
+                    _("Starting from the starter model."),
+                    advice(_("--start-from none trains from scratch.")),
+                )
+            )
             derived = for_starter(len(pairs), _target_length(pairs), self._user)
             self.settings = inherited_settings(earlier.settings, self._user, [derived])
         seen = earlier.seen if earlier else SeenSources()
@@ -149,8 +155,16 @@ class TrainingJob:
         rows = choose_rows(loaded, settings, checkpoint.seen_before, selection)
         if not has_same_rows(checkpoint.values, rows):
             raise InputError(
-                f"These are not the rows that the run in {self._out} began with. Give the same "
-                "data, columns, --valid and --group, or train on new data with --start-from."
+                join_sentences(
+                    _("These are not the rows that the run in {out} began with.", out=self._out),
+                    advice(
+                        _(
+                            "Give the same data, columns, --valid and --group, or train on new "
+                            "data "
+                            "with --start-from."
+                        )
+                    ),
+                )
             )
         self._log_plan(rows)
         return rows, prepare_resumed(rows, checkpoint.codec, self.settings, checkpoint.cuts)
@@ -195,17 +209,22 @@ class TrainingJob:
         return resolve(self._user, derived=derived)
 
     def _log_plan(self, rows: TrainingRows) -> None:
-        processes = self._process_group.world_size
-        valid = f"on {len(rows.valid):,} {'held out' if rows.held_out else 'more'}"
-        log.info(
-            "Training on %s and validating %s, on %s%s.",
-            count_of(len(rows.train), "row"),
-            f"by {len(rows.folds)}-fold cross-validation" if rows.folds else valid,
-            self._device,
-            f", in {processes} processes" if processes > 1 else "",
-        )
-        if self._device.type == "cpu" and torch.cuda.is_available():
-            log.info("There is a GPU, and --device cuda would use it.")
+        processes, device = self._process_group.world_size, str(self._device)
+        if processes > 1:
+            device = _("{device}, in {count} processes", device=device, count=processes)
+        if rows.folds:
+            plan = N_(
+                "Training on {rows} and validating by {count}-fold cross-validation, on {device}."
+            )
+        elif rows.held_out:
+            plan = N_("Training on {rows} and validating on {count:,} held out, on {device}.")
+        else:
+            plan = N_("Training on {rows} and validating on {count:,} more, on {device}.")
+        count = len(rows.folds or rows.valid)
+        log.info(_(plan, rows=count_of(len(rows.train), "row"), count=count, device=device))
+        hint = advice(_("There is a GPU, and --device cuda would use it."))
+        if hint and self._device.type == "cpu" and torch.cuda.is_available():
+            log.info(hint)
 
 
 def _starter_for(pairs: Pairs) -> Starter | None:
@@ -225,6 +244,12 @@ def _target_length(pairs: Pairs) -> float:
 def _log_resumed(run: Run) -> None:
     schedule = run.trainer.schedule
     if run.trainer.stopped and not schedule.steps_since_validation:
-        log.info("This run had ended. To train further, give a larger budget.")
+        log.info(_("This run had ended. To train further, give a larger budget."))
     else:
-        log.info("Resuming after step %s and %.0f s.", f"{schedule.step:,}", schedule.seconds)
+        log.info(
+            _(
+                "Resuming after step {step:,} and {seconds:.0f} s.",
+                step=schedule.step,
+                seconds=schedule.seconds,
+            )
+        )

@@ -1,44 +1,98 @@
 """`zhaiyao fill`."""
 
+from typing import Annotated
+
+from cyclopts import Parameter
+
 import zhaiyao
 from zhaiyao.cli.options import (
-    DataFile,
     GroupColumn,
     RowOptions,
     SettingsOptions,
     TableOptions,
     TrainingOptions,
+    as_data,
 )
 from zhaiyao.cli.progress import progress_shown
 from zhaiyao.cli.render import show_training
 from zhaiyao.cli.terminal import say
 from zhaiyao.errors import count_of
+from zhaiyao.i18n import N_, _
+from zhaiyao.results import Filled
+
+_ROWS_TO_LABEL = 30
 
 
 def fill(
-    data: DataFile,
+    tables: Annotated[
+        list[str],
+        Parameter(
+            help=N_("One or more tables. It learns from all of them, and fills in the last.")
+        ),
+    ],
     /,
     *,
-    out: str,
-    model: str | None = None,
+    out: Annotated[
+        str,
+        Parameter(
+            help=N_(
+                "Write the table here, with the new summaries in a `prediction` column, and the "
+                "reasons to check any of them in `review`."
+            )
+        ),
+    ],
+    model: Annotated[
+        str | None,
+        Parameter(help=N_("The folder to save the model in. For done.xlsx it is done.model.")),
+    ] = None,
     rows: RowOptions = RowOptions(),
     run: TrainingOptions = TrainingOptions(),
     settings: SettingsOptions = SettingsOptions(),
     table: TableOptions = TableOptions(),
     group: GroupColumn = None,
 ) -> None:
-    """Run `zhaiyao fill`, whose description is in `cli/main.py`.
-
-    Args:
-        out: Write the table here, with the new summaries in a `prediction` column, and the
-            reasons to check any of them in `review`.
-        model: The folder to save the model in. For done.xlsx it is done.model.
-    """
+    """Run `zhaiyao fill`, whose description is in `cli/main.py`."""
     options = vars(rows) | vars(run) | settings.keywords | vars(table)
     with progress_shown() as on_progress:
-        done = zhaiyao.fill(data, out, model=model, group=group, on_progress=on_progress, **options)
+        done = zhaiyao.fill(
+            as_data(tables), out, model=model, group=group, on_progress=on_progress, **options
+        )
     if done.training:
         show_training(done.training, str(done.model))
-    say(f"Wrote {out}, with a prediction for {count_of(len(done.predictions), 'row')}.")
+    else:
+        say(
+            _(
+                "Nothing could be scored, as there are no labelled rows to compare with. Next, "
+                "label or check about {count} rows, and run fill again.",
+                count=_ROWS_TO_LABEL,
+            ),
+            "yellow",
+        )
+    _show_written(done, out)
+
+
+def _show_written(done: Filled, out: str) -> None:
+    """Print what kinds of rows there were, what was written, and how to go on."""
+    counts, written = done.rows, count_of(len(done.predictions), "row")
+    if counts.edited or counts.checked or counts.refreshed or counts.unclear:
+        say(
+            _(
+                "Rows found: {labelled:,} with a target, {edited:,} edited, {checked:,} checked, "
+                "{unclear:,} unclear and left alone, {refreshed:,} with a guess to refresh, "
+                "{new:,} new.",
+                **vars(counts),
+            )
+        )
+    say(_("Wrote {out}, with a prediction for {rows}.", out=out, rows=written))
     if flagged := sum(bool(output.review) for output in done.predictions.values()):
-        say(f"Read {flagged:,} of them first: the review column says which, and why.")
+        say(
+            _("Read {count:,} of them first: the review column says which, and why.", count=flagged)
+        )
+    if done.out.suffix.lower() != ".txt":
+        say(
+            _(
+                "Correct a wrong prediction in its cell, and put 1 in the checked column for a "
+                "right one. Then run fill on {out} to learn from them.",
+                out=out,
+            )
+        )

@@ -47,7 +47,7 @@ def check_fits(table: Table) -> None:
 def write_xlsx(table: Table, path: Path, macros: bool = False) -> list[Finding]:
     """Write a workbook, as xlsm if `macros`, and return warnings about what it leaves out.
 
-    If the table came from xlsx, its `added_columns` go into a copy of that file.
+    If the table came from xlsx, its added columns and changed cells go into a copy of that file.
     """
     table = table.in_memory()
     check_fits(table)
@@ -56,11 +56,10 @@ def write_xlsx(table: Table, path: Path, macros: bool = False) -> list[Finding]:
         rows: dict[int, Any] = dict(zip(table.numbers, table.rows, strict=True))
         if table.header:
             rows[table.first_row - 1] = table.header
-        new_cells = {
-            number: [c if isinstance(c, float) else _escape(c) for c in row[-table.added_columns :]]
-            for number, row in rows.items()
-        }
-        return add_columns(origin.xlsx, origin.name, new_cells, path, macros)
+        first_new = table.width - table.added_columns
+        new_cells = {number: list(map(_stored, row[first_new:])) for number, row in rows.items()}
+        changed = {(number, i + 1): _stored(rows[number][i]) for number, i in table.changed}
+        return add_columns(origin.xlsx, origin.name, new_cells, changed, path, macros)
     if not origin:
         _write_new([Sheet("Sheet1", list(table.grid))], path)
         return []
@@ -123,6 +122,10 @@ def _format_code(cell: Cell) -> str | None:
     digits = re.sub(r"-?\d[\d,]*", "#,##0" if "," in cell else "0", cell, count=1)
     candidates = re.sub(r"(?<=\.)\d+", lambda match: "0" * len(match[0]), digits), *_DATE_FORMATS
     return cell.code or next((c for c in candidates if formatted(cell.value, c) == cell), None)
+
+
+def _stored(cell: Cell) -> str | float:
+    return cell if isinstance(cell, float) else _escape(cell)
 
 
 def _escape(value: Cell) -> str:

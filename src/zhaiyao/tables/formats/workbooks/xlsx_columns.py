@@ -1,4 +1,4 @@
-"""Adding columns to a copy of an xlsx file, by editing only the XML that describes one sheet.
+"""Adding columns and changing cells in a copy of an xlsx file, by editing only one sheet's XML.
 
 A library that loads and saves a workbook drops what it does not know: shapes, macros, WPS's
 pictures in cells, and the stored results of formulas.
@@ -24,10 +24,12 @@ from zhaiyao.tables.formats.workbooks.xlsx_package import (
     column_letters,
     parse_reference,
 )
+from zhaiyao.tables.names import is_checked_name, is_checksum_name
 
 _NewCells: TypeAlias = Mapping[int, Sequence[str | float]]  # by row number
+_ChangedCells: TypeAlias = Mapping[tuple[int, int], str | float]  # by row and column number
 
-_COLUMN_WIDTH = "50"
+_COLUMN_WIDTH, _NARROW_WIDTH = "50", "20"
 _TYPES_PART = "[Content_Types].xml"
 _CONTENT_TYPES = {  # by whether there are macros
     False: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml",
@@ -38,14 +40,21 @@ _FILTER_NAME = "_xlnm._FilterDatabase"
 
 
 def add_columns(
-    workbook: bytes, sheet: str, new_cells: _NewCells, path: Path, macros: bool
+    workbook: bytes,
+    sheet: str,
+    new_cells: _NewCells,
+    changed: _ChangedCells,
+    path: Path,
+    macros: bool,
 ) -> list[Finding]:
     """Copy a workbook to `path`, with `new_cells` at the right of a sheet. Return any warnings."""
     package = Package(workbook)
     name = package.sheet_path(sheet)
     trees = {part: package.tree(part) for part in (name, _TYPES_PART, RELATIONS)}
-    columns = _append_cells(trees[name], new_cells)
-    findings = _widen_filters(package, trees, sheet, new_cells, columns)
+    findings = _change_cells(trees[name], changed) if changed else []
+    if any(new_cells.values()):
+        columns = _append_cells(trees[name], new_cells)
+        findings += _widen_filters(package, trees, sheet, new_cells, columns)
     _set_content_type(trees[_TYPES_PART], trees[RELATIONS], macros)
     if not macros and any(_MACROS in part for part in package.namelist()):
         findings.append(
@@ -64,6 +73,37 @@ def add_columns(
             elif macros or _MACROS not in part:
                 archive.writestr(part, package.read(part))
     return findings
+
+
+def _change_cells(sheet: Any, changed: _ChangedCells) -> list[Finding]:
+    """Replace the values of some cells. One with a formula stays, as others may depend on it."""
+    namespace, with_formula = sheet.tag.removesuffix("worksheet"), []
+    rows = _numbered_rows(sheet.find("{*}sheetData"), first=1)[0]
+    for (number, column), value in changed.items():
+        if (row := rows.get(number)) is None:  # all that it shows is a cell merged from above
+            row = rows[number] = sheet.makeelement(f"{namespace}row", r=str(number))
+            rows[max(n for n in rows if n < number)].addnext(row)
+        row.attrib.pop("spans", None)
+        if (cell := _cell_at(row, number, column, namespace)).find("{*}f") is None:
+            _set_value(cell, value, namespace)
+        else:
+            with_formula.append(number)
+    message = _("Cells that contain a formula were not replaced.")
+    remedy = _("Clear them to get new values.")
+    return [Finding("left out", message, remedy, sorted({*with_formula}))] if with_formula else []
+
+
+def _set_value(cell: Any, value: str | float, namespace: str) -> None:
+    had_number = cell.find("{*}v") is not None and cell.get("t", "n") == "n"
+    del cell[:]
+    if isinstance(value, str):
+        cell.set("t", "inlineStr")
+        etree.SubElement(etree.SubElement(cell, f"{namespace}is"), f"{namespace}t").text = value
+    else:
+        cell.set("t", "n")
+        if not had_number:  # its style may be a neighbour's, whose format may be a date's
+            cell.set("s", "0")
+        etree.SubElement(cell, f"{namespace}v").text = str(value)
 
 
 def _append_cells(sheet: Any, new_cells: _NewCells) -> range:
@@ -89,19 +129,13 @@ def _append_cells(sheet: Any, new_cells: _NewCells) -> range:
         row = rows[number]
         row.attrib.pop("spans", None)
         for column, text in zip(columns, added, strict=True):
-            cell = _cell_at(row, number, column, namespace)
-            if isinstance(text, str):
-                cell.set("t", "inlineStr")
-                etree.SubElement(
-                    etree.SubElement(cell, f"{namespace}is"), f"{namespace}t"
-                ).text = text
-            else:  # without the neighbour's style, whose format may be a date's
-                cell.attrib.update({"t": "n", "s": "0"})
-                etree.SubElement(cell, f"{namespace}v").text = str(text)
+            _set_value(_cell_at(row, number, column, namespace), text, namespace)
     if (dimension := sheet.find("{*}dimension")) is not None:
         widest = max(parse_reference(dimension.get("ref").split(":")[-1])[1], columns[-1])
         dimension.set("ref", f"A1:{column_letters(widest)}{max(rows)}")
-    _set_widths(sheet, columns, namespace)
+    for column, name in zip(columns, map(str, new_cells[min(new_cells)]), strict=True):
+        is_narrow = is_checked_name(name) or is_checksum_name(name)
+        _set_width(sheet, column, _NARROW_WIDTH if is_narrow else _COLUMN_WIDTH, namespace)
     return columns
 
 
@@ -124,7 +158,7 @@ def _numbered_rows(data: Any, first: int) -> tuple[dict[int, Any], int]:
 
 
 def _cell_at(row: Any, number: int, column: int, namespace: str) -> Any:
-    """Return the empty cell at a position, or insert one with its left neighbour's style."""
+    """Return the cell at a position, or insert one with its left neighbour's style."""
     reference, cells = f"{column_letters(column)}{number}", row.iterchildren("{*}c", reversed=True)
     before = next((cell for cell in cells if parse_reference(cell.get("r"))[1] <= column), None)
     if before is not None and before.get("r") == reference:
@@ -136,20 +170,15 @@ def _cell_at(row: Any, number: int, column: int, namespace: str) -> Any:
     return cell
 
 
-def _set_widths(sheet: Any, columns: range, namespace: str) -> None:
-    """Make some columns wide and visible. A range of columns that overlaps them is split in two."""
+def _set_width(sheet: Any, column: int, width: str, namespace: str) -> None:
+    """Make a column visible, at a width. A range of columns that includes it is split in two."""
     if (spans := sheet.find("{*}cols")) is None:
         sheet.find("{*}sheetData").addprevious(spans := sheet.makeelement(f"{namespace}cols"))
-    attributes = {
-        "min": str(columns[0]),
-        "max": str(columns[-1]),
-        "width": _COLUMN_WIDTH,
-        "customWidth": "1",
-    }
+    attributes = {"min": str(column), "max": str(column), "width": width, "customWidth": "1"}
     kept = [sheet.makeelement(f"{namespace}col", attributes)]
     for span in spans:
         first, last = int(span.get("min")), int(span.get("max"))
-        for low, high in (first, min(last, columns[0] - 1)), (max(first, columns[-1] + 1), last):
+        for low, high in (first, min(last, column - 1)), (max(first, column + 1), last):
             if low <= high:
                 kept.append(copy.copy(span))
                 kept[-1].attrib.update({"min": str(low), "max": str(high)})

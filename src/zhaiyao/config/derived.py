@@ -90,4 +90,4 @@ def for_starter(rows: int, target_length: float, user: UserSettings) -> Layer:
     if "training.steps" not in user.values:
         epochs = _TITLE_EPOCHS if is_title else _SUMMARY_EPOCHS
         values["epochs"] = next(count for most, count in epochs.items() if rows <= most)
-    return Layer("starter", values)
+    return Layer(N_("starter"), values)

@@ -20,6 +20,7 @@ from zhaiyao.i18n import N_, _, join_list
 UNSET = "unset"  # TOML and --set have no other way to write None
 ARGUMENTS, CONFIG_FILE = N_("arguments"), N_("config file")  # origins of the user's own values
 
+_DERIVED_ORIGINS = N_("data"), N_("validation"), N_("word vectors")  # other packages' layers
 _PRESETS = resources.files(__package__) / "presets"
 _DEFAULTS = Settings().flat()
 _SHORTCUT_FLAGS = "task", "time", "epochs", "steps", "seed", "pretrained"

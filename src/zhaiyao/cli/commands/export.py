@@ -33,4 +33,4 @@ def export(
 ) -> None:
     """Run `zhaiyao export`, whose description is in `cli/main.py`."""
     zhaiyao.export(model, out, int8=int8, overwrite=overwrite)
-    say(_("Wrote {out}.", out=out))
+    say(_("Wrote {path}.", path=out))

@@ -8,7 +8,8 @@ import zhaiyao
 from zhaiyao.cli.options import DataFile, GroupColumn, Overwrite, PairOptions
 from zhaiyao.cli.progress import progress_shown
 from zhaiyao.errors import count_of
-from zhaiyao.i18n import N_
+from zhaiyao.i18n import N_, _
+from zhaiyao.text.lines import as_line
 
 
 def split(
@@ -41,5 +42,5 @@ def split(
             on_progress=on_progress,
             **vars(table),
         )
-    print(f"{parts.train}: {count_of(parts.train_rows, 'row')}")
-    print(f"{parts.test}: {count_of(parts.test_rows, 'row')}")
+    for path, rows in (parts.train, parts.train_rows), (parts.test, parts.test_rows):
+        print(as_line([_("{path}: {rows}", path=path, rows=count_of(rows, "row"))]))

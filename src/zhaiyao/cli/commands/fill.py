@@ -62,7 +62,7 @@ def fill(
     else:
         say(
             _(
-                "Nothing could be scored, as there are no labelled rows to compare with. Next, "
+                "Nothing could be scored, as too few rows are labelled. Next, "
                 "label or check about {count} rows, and run fill again.",
                 count=_ROWS_TO_LABEL,
             ),

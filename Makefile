@@ -3,10 +3,13 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
-.PHONY: browser check demo docs gpu lint messages test
+.PHONY: app browser check demo docs gpu lint messages test
 
 demo: .venv/installed
 	$(BIN)/zhaiyao demo
+
+app: .venv/installed-app
+	$(BIN)/zhaiyao app
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -43,9 +46,13 @@ browser: .venv/installed-dev
 	$(INSTALL) .
 	touch $@
 
+.venv/installed-app: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[serve,llm]'
+	touch $@ .venv/installed
+
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev]'
-	touch $@ .venv/installed
+	touch $@ .venv/installed .venv/installed-app
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

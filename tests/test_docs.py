@@ -29,7 +29,7 @@ PAGES = [
 ]
 TUTORIAL = "docs/tutorial.md"
 # These would listen, download, or need a GPU, so only their flags are checked.
-ONLY_PARSED = re.compile(r"^serve |--pretrained|hf:|pkuseg|--device cuda|runs/t5")
+ONLY_PARSED = re.compile(r"^app\b|^serve |--pretrained|hf:|pkuseg|--device cuda|runs/t5")
 
 
 @pytest.fixture(scope="module")

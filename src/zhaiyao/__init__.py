@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from zhaiyao.metrics.scoring import bleu as bleu
     from zhaiyao.results.display import as_html as as_html
     from zhaiyao.server.running import serve as serve
+    from zhaiyao.server.workbench.running import app as app
     from zhaiyao.workflows.cache import cache as cache
     from zhaiyao.workflows.check import check as check
     from zhaiyao.workflows.compare import compare as compare
@@ -35,6 +36,7 @@ _HOMES = {
     "InputError": "errors",
     "Model": "inference.neural",
     "Predictor": "inference.predictor",
+    "app": "server.workbench.running",
     "as_html": "results.display",
     "bleu": "metrics.scoring",
     "cache": "workflows.cache",

@@ -40,6 +40,7 @@ class Guard:
         hosts: the server's host names, besides localhost and, with a key, the computer's own.
         open_paths: the paths that need no key.
         upload_paths: the starts of the paths whose body is a file, and so may be larger.
+        max_upload: the most bytes of such a body.
     """
 
     app: ASGIApp
@@ -47,6 +48,7 @@ class Guard:
     hosts: Collection[str]
     open_paths: Collection[str]
     upload_paths: tuple[str, ...] = ("/v1/tables",)
+    max_upload: int = MAX_UPLOAD
 
     def __post_init__(self) -> None:
         hostname = [socket.gethostname()] if self.key else []
@@ -56,7 +58,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        limit = MAX_UPLOAD if scope["path"].startswith(self.upload_paths) else MAX_BODY
+        limit = self.max_upload if scope["path"].startswith(self.upload_paths) else MAX_BODY
         clock = asyncio.get_running_loop().time
         started = clock()
         size, more_body = 0, True

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 
+from zhaiyao.data.labels import read_layout
 from zhaiyao.errors import InputError
 from zhaiyao.i18n import _, advice, join_sentences
 from zhaiyao.io.files import InputFile
@@ -69,7 +70,9 @@ def _recognized_columns(
     table: Table, options: ReadOptions, with_target: bool
 ) -> tuple[list[int], list[int]]:
     """Return the source and target columns, or the source's alone, or neither if it is unclear."""
-    for needs_target in (True, False) if with_target else (False,):
-        with suppress(InputError):
-            return choose_columns(table, options, needs_target)
+    with suppress(InputError):
+        if with_target:  # the predictions of an earlier `fill` are no targets
+            return read_layout(table, options, needs_targets=False)[:2]
+    with suppress(InputError):
+        return choose_columns(table, options, with_target=False)
     return [], []

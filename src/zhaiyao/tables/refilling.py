@@ -27,6 +27,7 @@ def write_filled(
     outputs: Mapping[int, tuple[Prediction, str] | None],
     details: Sequence[str],
     path: Path,
+    decisions: Mapping[int, str | None] | None = None,
 ) -> list[Finding]:
     """Write a table with the columns for reviewing predictions, and return any warnings.
 
@@ -35,6 +36,8 @@ def write_filled(
         outputs: by row number, a prediction and its source, or None to clear an earlier one. No
             cell of any other row changes.
         details: those of `DETAILS` to add. Any that the table has are refreshed too.
+        decisions: for rows in `outputs`, a person's text, which takes the prediction's place and is
+            marked as checked, or None to clear the mark.
     """
     present = {PREDICTION: columns.prediction, _CHECKSUM: columns.checksum, **columns.details}
     present[CHECKED] = next(iter(columns.checked), None)
@@ -50,10 +53,15 @@ def write_filled(
         rows.append(row := original + [""] * len(added))
         if number not in outputs:
             continue
-        for key, cell in _cells(outputs[number], details).items():
-            if index[key] < table.width and cell_text(cell) != cell_text(row[index[key]]):
-                changed.append((number, index[key]))
-            row[index[key]] = cell
+        cells = {index[key]: cell for key, cell in _cells(outputs[number], details).items()}
+        if decisions and number in decisions:
+            cells |= dict.fromkeys([*columns.checked, index[CHECKED]], "")
+            if (text := decisions[number]) is not None:
+                cells |= {index[PREDICTION]: text, index[CHECKED]: 1.0}
+        for i, cell in cells.items():
+            if i < table.width and cell_text(cell) != cell_text(row[i]):
+                changed.append((number, i))
+            row[i] = cell
     if header := output_header(table, path):
         header = header + _names(table, header, added, columns)
         for row, original in zip(rows, table.rows, strict=True):

@@ -6,11 +6,11 @@ import { _ } from "./i18n.js";
 const SUFFIXES = ".xlsx,.xlsm,.xls,.ods,.csv,.tsv,.txt,.json,.jsonl,.parquet";
 const MAX_MEGABYTES = 20; // MAX_UPLOAD in schemas.py
 
-/** Return a drop zone, which calls `onFile(file)`. Its input has the id "file". */
-export function dropZone(onFile) {
+/** Return a drop zone, which calls `onFile(file)`. Its input has the id "file". `most` is in MB. */
+export function dropZone(onFile, most = MAX_MEGABYTES) {
   const input = element("input", { id: "file", type: "file", accept: SUFFIXES, title: "" });
   const name = element("b");
-  const formats = _("xlsx, xls, ods, csv, tsv, txt or jsonl, up to {most} MB", { most: MAX_MEGABYTES });
+  const formats = _("xlsx, xls, ods, csv, tsv, txt or jsonl, up to {most} MB", { most });
   const zone = element(
     "label",
     { className: "drop" },
@@ -36,10 +36,10 @@ export function dropZone(onFile) {
  * Return a chosen file's bytes, to upload. A browser refuses to read a file that was saved after it
  * was chosen, and `fetch` would report that as a failure of the network.
  */
-export async function readFile(file) {
+export async function readFile(file, most = MAX_MEGABYTES) {
   const { name } = file;
-  if (file.size > MAX_MEGABYTES * 2 ** 20) {
-    throw new Problem(_("{name} is over {most} MB. Split it into smaller files.", { name, most: MAX_MEGABYTES }));
+  if (file.size > most * 2 ** 20) {
+    throw new Problem(_("{name} is over {most} MB. Split it into smaller files.", { name, most }));
   }
   const bytes = await file.arrayBuffer().catch(() => null);
   if (bytes?.byteLength === file.size) return bytes;

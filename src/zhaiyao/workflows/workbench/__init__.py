@@ -1,0 +1,1 @@
+"""What the workbench does to a project: add a sheet, train and fill, and write the sheet out."""

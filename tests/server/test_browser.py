@@ -95,6 +95,8 @@ def test_the_page_suits_other_tasks(page, serving, request, kind, label, lengths
         ask(page, "The lamp", textLongest="5")
         expect(page.locator("#facts")).to_contain_text(re.compile(r"^\d+ (word|character)"))
         expect(page.locator("#origin")).to_be_visible(visible=kind == "translator")
+        if kind == "language_model":
+            expect(page.locator("#reasons")).not_to_contain_text("low confidence")
         expect(page.locator("#answer :is(.copied, .written)")).to_have_count(0)
 
 

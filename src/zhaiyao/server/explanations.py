@@ -16,6 +16,8 @@ from zhaiyao.text.constraints import Constraints
 from zhaiyao.text.garbling import is_garbled
 from zhaiyao.text.units import Unit, choose_unit, count_units
 
+# These ask the reader to compare an output with its source, which a continuation does not have.
+_AGAINST_SOURCE = Reason.LOW_CONFIDENCE, Reason.NOT_IN_SOURCE
 _PART_READ = {  # by the setting `cut`
     "end": N_("The model read only the start, about {length}."),
     "front": N_("The model read only the end, about {length}."),
@@ -34,7 +36,7 @@ def output_notes(
             yield _why_not_kept(model, job, output, limits)
         elif reason == Reason.SOURCE_CUT:
             yield join_sentences(_("The text is too long."), _part_read(model, job))
-        else:
+        elif model.task.is_seq2seq or not reason.startswith(_AGAINST_SOURCE):
             yield describe_reason(reason)
     if not limits.allows(job, output):
         length = _length(*limits.measure(job, output))

@@ -1,7 +1,7 @@
 """Length limits in characters of Chinese or in words, for a model that counts other tokens.
 
 No fixed rate turns words into subwords. So a row is decoded with generous limits and measured, and
-if it misses, is decoded again with limits that its own output's rate suggests.
+if it misses, is decoded again with limits that its own output suggests.
 """
 
 import math
@@ -12,6 +12,7 @@ from typing import Any
 from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.errors import InputError
 from zhaiyao.i18n import _, advice
+from zhaiyao.inference.extractive import first_units
 from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
@@ -89,14 +90,16 @@ class LengthLimits:
         """Return settings whose limits in tokens suit a row whose output missed."""
         assert isinstance(self._model, Model)
         text = self._model.strip_prompt(job.text, output)
-        tokens = len(self._model.codec.text_tokenizer.targets([text])[0])
-        units = max(self.measure(job, output)[0], 1)
+        units, unit = self.measure(job, output)
+        tokenize = self._model.codec.text_tokenizer.targets
         least, most = settings.min_length, settings.max_length or MAX_LENGTH
         if units > self.most:
-            most = max(min(int(tokens * self.most / units), most - 1), 1)
+            (allowed,) = tokenize([first_units(text, int(self.most), unit)])
+            most = max(min(len(allowed), most - 1), 1)
             least = min(least, most)
         else:
-            least = min(max(math.ceil(tokens * self.least / units), least + 1), MAX_LENGTH)
+            rate = len(tokenize([text])[0]) / max(units, 1)
+            least = min(max(math.ceil(rate * self.least), least + 1), MAX_LENGTH)
             most = max(least, most)
         return settings.changed(min_length=least, max_length=most)
 

@@ -10,6 +10,7 @@ from zhaiyao.errors import InputError, import_extra, log
 from zhaiyao.i18n import _
 from zhaiyao.inference.loading import ModelLike
 from zhaiyao.interrupts import raising_on_termination
+from zhaiyao.io.os_errors import os_reason
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -89,7 +90,7 @@ def listen(host: str, port: int, has_key: bool) -> socket.socket:
             )
         listener = socket.create_server((address[0], port), family=family)
     except (OSError, OverflowError, UnicodeError) as error:
-        reason = getattr(error, "strerror", None) or error
+        reason = os_reason(error) if isinstance(error, OSError) else error
         raise InputError(
             _(
                 "Cannot listen on {host}, port {port}: {reason}.",

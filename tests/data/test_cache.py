@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 
 import zhaiyao
+from zhaiyao.config.tasks import Task
+from zhaiyao.data.options import DataOptions
+from zhaiyao.i18n import using_language
 from zhaiyao.results import DataProgress
 
 
@@ -158,3 +161,30 @@ def test_bad_rows_leave_nothing_and_a_bad_folder_stops_nothing(train, large, mon
     monkeypatch.setenv("ZHAIYAO_CACHE", "a.csv/cache")
     assert len(train()[0]) == 3
     assert caplog.text.count("Cannot keep a cache") == 1
+
+
+def test_findings_from_it_are_in_the_language_and_wording_of_the_reader(large, save_csv):
+    def remedy(*wording):
+        with using_language(*wording):
+            loaded = DataOptions.from_arguments({"data": swapped}).read(Task.SUMMARIZE)
+        assert loaded.key
+        return next(f.remedy for f in loaded.rows.findings if f.kind == "swapped")
+
+    swapped = save_csv("b.csv", [("source", "target"), ("短", "很长很长的一段话")])
+    large()
+    assert remedy("en").startswith("Name them with --source")
+    assert remedy("en", True) == "Choose the text and summary columns."
+    assert remedy("zh", True) == "请选择原文列和摘要列。"
+
+
+def test_several_files_are_joined_again_if_one_changes(table, large, save_csv, pairs):
+    def last_pair(pair):
+        files = [table, save_csv("b.csv", [("正文", "摘要"), pair])]
+        loaded = DataOptions.from_arguments({"data": files}).read(Task.SUMMARIZE)
+        assert (bool(loaded.key), len(loaded.rows.pairs)) == (True, 151)
+        last = list(loaded.rows.pairs)[-1]
+        return last.source, *last.targets
+
+    large()
+    chosen = [pairs[200], pairs[201], pairs[200]]
+    assert list(map(last_pair, chosen)) == chosen

@@ -22,6 +22,7 @@ from zhaiyao.errors import InputError, log
 from zhaiyao.i18n import _
 from zhaiyao.io.atomic import atomic_write, check_writable, explain_write_errors
 from zhaiyao.io.disk_arrays import ArrayStore
+from zhaiyao.io.os_errors import os_reason
 from zhaiyao.results import Cache
 
 FOLDER_VARIABLE, LIMIT_VARIABLE = "ZHAIYAO_CACHE", "ZHAIYAO_CACHE_GB"
@@ -113,7 +114,7 @@ def _is_writable(root: Path) -> bool:
             _(
                 "Cannot keep a cache in {path}: {error}. Set {variable}.",
                 path=root,
-                error=error.strerror,
+                error=os_reason(error),
                 variable=FOLDER_VARIABLE,
             )
         )

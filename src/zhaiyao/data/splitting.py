@@ -42,8 +42,8 @@ def hold_out(pairs: Pairs, count: int, seed: int, seen: SeenSources = SeenSource
 
 def split_folds(pairs: Pairs, count: int, seed: int) -> list[list[int]]:
     """Return the row indices of up to `count` folds for cross-validation, of about equal size."""
-    cluster_of, _, order = _shuffled_clusters(pairs, seed)
-    folds: list[list[int]] = [[] for _ in range(min(count, len(order)))]
+    cluster_of, _sizes, order = _shuffled_clusters(pairs, seed)
+    folds: list[list[int]] = [[] for _fold in range(min(count, len(order)))]
     for cluster in order:
         min(folds, key=len).extend(np.flatnonzero(cluster_of == cluster).tolist())
     return list(map(sorted, folds))
@@ -78,7 +78,7 @@ def _clusters(pairs: Pairs) -> Ids:
     """
 
     def first_equal(hashes: Hashes) -> Ids:
-        _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+        first, inverse = np.unique(hashes, return_index=True, return_inverse=True)[1:]
         return first[inverse]
 
     roots, groups = first_equal(pairs.fingerprints), pairs.groups

@@ -27,7 +27,7 @@ PAGES = [
     for p in ("*.md", "docs/**/*.md")
     for path in sorted(ROOT.glob(p))
 ]
-TUTORIAL = "docs/tutorial.md"
+TUTORIAL, CHINESE_TUTORIAL = "docs/tutorial.md", "docs/tutorial.zh.md"
 # These would listen, download, or need a GPU, so only their flags are checked.
 ONLY_PARSED = re.compile(r"^app\b|^serve |--pretrained|hf:|pkuseg|--device cuda|runs/t5")
 
@@ -104,7 +104,9 @@ def run_example(line, run, address):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [page for page in PAGES if code_blocks(page) and page != TUTORIAL])
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if code_blocks(page) and "tutorial" not in page]
+)
 def test_the_examples_run(page, files, run, serving, monkeypatch):
     shutil.copytree(files, ".", dirs_exist_ok=True)
     monkeypatch.setattr(
@@ -141,6 +143,12 @@ def test_the_tutorial_runs_in_order_from_an_empty_folder(run):
     mentioned = re.findall(r"`([\w./]+\.(?:xlsx|html|model))`", text)
     assert mentioned
     assert [name for name in mentioned if not Path(name).exists()] == []
+
+
+def test_the_chinese_tutorial_has_the_same_examples():
+    installing, *examples = code_blocks(CHINESE_TUTORIAL)
+    assert installing[1].startswith("pip install")
+    assert examples == code_blocks(TUTORIAL)
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -101,7 +101,7 @@ def test_wrapping_fills_lines_and_keeps_words_and_punctuation_together(width):
         ("split a.csv", "缺少必填的参数“--out”。"),
         ("split a.csv --out", "--out 后面要跟一个值。"),
         ("split a.csv --out b --out c", "--out 与前面的选项重复"),
-        ("check a.csv b.csv", "多余的：b.csv。"),
+        ("split a.csv b.csv --out c", "多余的：b.csv。"),
         ("split a.csv --out b --seed x", "--seed 不能是 'x'：必须是整数。"),
         ("split a.csv --out b --ratio x", "必须是数字"),
         ("check a.csv --json=maybe", "必须是 true 或 false"),

@@ -3,11 +3,11 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from zhaiyao.config.settings import DecodingSettings
 from zhaiyao.config.tasks import Task
-from zhaiyao.data.pairs import SeenSources
+from zhaiyao.data.pairs import Pair, SeenSources
 from zhaiyao.errors import InputError
 from zhaiyao.i18n import _
 from zhaiyao.inference.jobs import DecodeFunction, DecodeJob, DecodeResult, Outputs
@@ -16,7 +16,7 @@ from zhaiyao.inference.review import review_reasons
 from zhaiyao.inference.row_warnings import RowWarnings
 from zhaiyao.limits import MAX_BEAM, check_lengths
 from zhaiyao.progress import report
-from zhaiyao.results import Prediction, RowProgress
+from zhaiyao.results import Prediction, RowProgress, Sending
 from zhaiyao.tables.cells import source_text
 from zhaiyao.tables.options import Columns
 from zhaiyao.text.constraints import Constraints
@@ -170,6 +170,14 @@ class Predictor(ABC):
             offset += len(jobs)
         row_warnings.warn()
 
+    def with_examples(self, examples: Sequence[Pair], task: Task) -> Self:
+        """Return a model that imitates these labelled rows, if it is a kind that takes examples."""
+        return self
+
+    def sending(self, jobs: Iterable[DecodeJob], settings: DecodingSettings) -> Sending | None:
+        """Return what decoding these jobs would send to a server, if the model is behind one."""
+        return None
+
     def strip_prompt(self, prompt: str, output: str) -> str:
         """Return a language model's output without its prompt, and any other output unchanged."""
         return output
@@ -190,12 +198,12 @@ class Predictor(ABC):
     def _annotate(
         self, jobs: Sequence[DecodeJob], results: Sequence[DecodeResult], settings: DecodingSettings
     ) -> None:
-        """Set each output's `not_in_source` and `reasons`."""
+        """Set each output's `not_in_source`, and add to its `reasons`."""
         for job, result in zip(jobs, results, strict=True):
             job = job.with_global_constraints(settings)
             for output in filter(None, result.outputs):
                 output.not_in_source = not_in_source(output, job.text, self.task.is_cross_lingual)
-                output.reasons = list(
+                found = list(
                     review_reasons(
                         output,
                         job,
@@ -207,6 +215,7 @@ class Predictor(ABC):
                         usual_words=self.usual_words,
                     )
                 )
+                output.reasons = list(dict.fromkeys([*found, *output.reasons]))
 
 
 def first_distinct(outputs: Iterable[Prediction], n: int) -> list[Prediction]:

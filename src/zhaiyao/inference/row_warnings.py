@@ -10,7 +10,7 @@ from zhaiyao.data.truncation import TruncationCounter
 from zhaiyao.errors import warn_of
 from zhaiyao.i18n import _, advice
 from zhaiyao.inference.jobs import DecodeJob, DecodeResult
-from zhaiyao.results import Finding
+from zhaiyao.results import Finding, Reason, describe_reason
 from zhaiyao.text.garbling import is_garbled
 
 
@@ -32,6 +32,7 @@ class RowWarnings:
         self._task, self._decoding = task, decoding
         self._strip_prompt, self._truncation = strip_prompt, truncation
         self._rows = defaultdict[str, "array[int]"](lambda: array("q"))
+        self._failed = defaultdict[str, list[int]](list)  # by the reason why they are blank
 
     def add(self, jobs: Sequence[DecodeJob], results: Sequence[DecodeResult]) -> "RowWarnings":
         """Check the best output of each job that is not blank, and return `self`."""
@@ -44,6 +45,9 @@ class RowWarnings:
         for job, result in decoded:
             constraints = job.with_global_constraints(self._decoding).constraints
             best = result.outputs[0]
+            if best.reasons and not best:
+                self._failed[best.reasons[0]].append(job.number)
+                continue
             problems = {
                 "garbled": is_garbled(job.text),
                 "truncated": best.truncated and self._task.is_cross_lingual,
@@ -93,7 +97,17 @@ class RowWarnings:
                 Finding(kind, *message_and_remedy[kind], list(rows))
                 for kind, rows in self._rows.items()
             ),
+            *(_left_blank(reason, rows) for reason, rows in self._failed.items()),
         ]
 
     def warn(self) -> None:
         warn_of(self.findings())
+
+
+def _left_blank(reason: str, rows: list[int]) -> Finding:
+    if reason in (Reason.TIMED_OUT, Reason.REQUEST_FAILED):
+        remedy = _("Run it again, and only these rows are sent.")
+    else:
+        remedy = _("Write these yourself, or try another instruction or model.")
+    message = _("There is no output ({reason})", reason=describe_reason(reason))
+    return Finding("no output", message, remedy, rows)

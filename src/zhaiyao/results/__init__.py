@@ -27,6 +27,7 @@ from zhaiyao.results.scores import (
     Style,
 )
 from zhaiyao.results.tables import Cache, Checked, Finding, Lengths, Split
+from zhaiyao.results.teaching import Labels, Sending, Teaching
 from zhaiyao.results.verdict import Verdict
 
 __all__ = [
@@ -46,6 +47,7 @@ __all__ = [
     "Filled",
     "Finding",
     "Interval",
+    "Labels",
     "Lengths",
     "Link",
     "OnProgress",
@@ -56,9 +58,11 @@ __all__ = [
     "RowProgress",
     "RunSummary",
     "Scores",
+    "Sending",
     "SideBySide",
     "Split",
     "Style",
+    "Teaching",
     "Token",
     "Training",
     "TrainingProgress",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from zhaiyao.results.outputs import Prediction
 from zhaiyao.results.runs import Training
+from zhaiyao.results.teaching import Teaching
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Filled:
     """The result of `fill`: the table and model folder it wrote, and predictions by row number.
 
     With no labelled rows to learn from, nothing is trained, and `model` and `training` are None.
+    `teaching` is there if a teacher was named.
     """
 
     out: Path
@@ -40,3 +42,4 @@ class Filled:
     predictions: dict[int, Prediction] = field(repr=False)
     training: Training | None
     rows: RowCounts
+    teaching: Teaching | None = None

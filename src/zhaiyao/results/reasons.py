@@ -18,6 +18,16 @@ class Reason(StrEnum):
     LOW_CONFIDENCE = "low confidence"
     TRUNCATED = "cut at the length limit"
     SOURCE_CUT = "source was cut"
+    WRONG_LENGTH = "outside the length limits"
+    LONGER_THAN_SOURCE = "longer than its source"
+    TEACHER = "written by the teacher"
+    # Why a large language model left a row blank.
+    REFUSED = "the model refused"
+    REPLY_CUT_OFF = "the reply was cut off"
+    EMPTY_REPLY = "the reply was empty"
+    TOO_LONG = "too long for the model"
+    TIMED_OUT = "no reply in time"
+    REQUEST_FAILED = "the request failed"
 
     def about(self, text: str) -> str:
         return f"{self}{_SEPARATOR}{text}"
@@ -32,6 +42,15 @@ _WORDS: dict[str, str] = {
     Reason.LOW_CONFIDENCE: N_("low confidence"),
     Reason.TRUNCATED: N_("cut at the length limit"),
     Reason.SOURCE_CUT: N_("source was cut"),
+    Reason.WRONG_LENGTH: N_("outside the length limits"),
+    Reason.LONGER_THAN_SOURCE: N_("longer than its source"),
+    Reason.TEACHER: N_("written by the teacher"),
+    Reason.REFUSED: N_("the model refused"),
+    Reason.REPLY_CUT_OFF: N_("the reply was cut off"),
+    Reason.EMPTY_REPLY: N_("the reply was empty"),
+    Reason.TOO_LONG: N_("too long for the model"),
+    Reason.TIMED_OUT: N_("no reply in time"),
+    Reason.REQUEST_FAILED: N_("the request failed"),
 }
 
 

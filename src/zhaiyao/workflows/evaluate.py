@@ -17,7 +17,8 @@ from zhaiyao.evaluation.evaluator import Evaluator
 from zhaiyao.evaluation.perplexity import build_lm_evaluation
 from zhaiyao.evaluation.verdict import judge
 from zhaiyao.i18n import _
-from zhaiyao.inference.loading import ModelLike, load, load_trained
+from zhaiyao.inference.llm.options import LLMOptions
+from zhaiyao.inference.loading import ModelLike, load_all, load_trained
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.io.atomic import write_atomically
@@ -60,6 +61,11 @@ def evaluate(
     lowercase: bool = False,
     k: int | None = None,
     distinct: bool = False,
+    llm_url: str | None = None,
+    instruction: str | None = None,
+    examples: Data | None = None,
+    concurrency: int | None = None,
+    llm_timeout: float | None = None,
     device: str = "cpu",
     on_progress: OnProgress = ignore_progress,
     **decoding: Any,
@@ -70,8 +76,10 @@ def evaluate(
     Models that it is tested `against` decode as they do by default.
     """
     arguments = dict(locals())
+    llm = LLMOptions.from_arguments(arguments)
+    predictor, *rivals = load_all([model, *listed_models(against)], device, llm)
+    arguments |= llm.shown
     command = format_command("evaluate", arguments | decoding | {"decoding": None}, "model", "data")
-    predictor = load(model, device)
     overrides = {key: value for key, value in decoding.items() if value is not None}
     read_options = ReadOptions.from_arguments(arguments).for_model(
         predictor.task, predictor.columns
@@ -88,8 +96,10 @@ def evaluate(
         rows.warn()
         findings = [*rows.findings, *examine(rows.pairs, predictor.task)]
         if predictor.task.is_seq2seq:
-            rivals = [load(other, device) for other in listed_models(against)]
             evaluator, hidden = Evaluator(rows.pairs, scorer), hidden_rows(rows.findings)
+            predictor, *rivals = (
+                one.with_examples(evaluator.sample, predictor.task) for one in [predictor, *rivals]
+            )
             evaluation = _compare(predictor, rivals, evaluator, overrides, hidden)
         else:
             evaluation = _perplexity(load_trained(predictor), rows.pairs)

@@ -1,7 +1,7 @@
 """The tables of `fill`: which rows it learns from, which it fills in, and how it writes them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -132,28 +132,31 @@ class FillTables:
             new=len(self.unlabelled) - refreshed,
         )
 
-    def training_data(self, more_labels: Mapping[int, str] | None = None) -> DataOptions:
-        """Return the labelled rows, and any `more_labels` for rows of `table`, by number.
-
-        The other rows are blank in it, so that warnings give the user's own row numbers.
-        """
+    def training_data(self) -> DataOptions:
+        """Return the rows that a person has labelled, in all the tables."""
         parts: list[DataOptions] = []
         for source in self._sources:
             labels = source.layout.reviews.labels
-            if source is self._last:
-                labels = {**(more_labels or {}), **labels}
-            used, table = set(source.labelled(labels)), source.table
-            blank: list[object] = [""] * table.width
-            rows = [
-                blank if text and number not in used else row
-                for (number, text), row in zip(source.texts.items(), table.rows, strict=True)
-            ]
-            if used or (source is self._last and not parts):
-                data, options = replace(table, rows=rows), ReadOptions(source.columns)
-                parts.append(
-                    replace(self._inputs, data=data, read_options=options, labels=labels, others=())
-                )
+            if (used := source.labelled(labels)) or (source is self._last and not parts):
+                parts.append(self._data_of(source, set(used), labels))
         return replace(parts[-1], others=tuple(parts[:-1]))
+
+    def taught_data(self, labels: Mapping[int, str]) -> DataOptions:
+        """Return only these rows of `table`, with a teacher's labels."""
+        return self._data_of(self._last, labels, {n: str(text) for n, text in labels.items()})
+
+    def _data_of(
+        self, source: _Source, used: Container[int], labels: Mapping[int, str]
+    ) -> DataOptions:
+        """The other rows are made blank, so that warnings give the user's own row numbers."""
+        table = source.table
+        blank: list[object] = [""] * table.width
+        rows = [
+            blank if text and number not in used else row
+            for (number, text), row in zip(source.texts.items(), table.rows, strict=True)
+        ]
+        data, options = replace(table, rows=rows), ReadOptions(source.columns)
+        return replace(self._inputs, data=data, read_options=options, labels=labels, others=())
 
     def check_output(self, out: Path, overwrite: bool) -> None:
         """Raise InputError if `out` must not be written. `fill`'s own output may replace itself."""
@@ -173,22 +176,31 @@ class FillTables:
             )
 
     def predict(
-        self, model: Predictor, decoding: DecodingSettings, out: Path, confidence: bool
+        self,
+        model: Predictor,
+        decoding: DecodingSettings,
+        out: Path,
+        confidence: bool,
+        given: Mapping[int, Prediction] | None = None,
     ) -> dict[int, Prediction]:
-        """Write the table, and return the predictions by row number. Only rank 0 returns any."""
+        """Write the table, and return the predictions by row number. Only rank 0 returns any.
+
+        The rows that have a `given` prediction keep it.
+        """
         if not (process_group := get_process_group()).is_main:
             run_decode_worker(process_group, model)
             return {}
-        predictions: dict[int, Prediction] = {}
+        predictions = dict(given or {})
+        jobs = [job._replace(text="") if job.number in predictions else job for job in self.jobs]
 
         def write(outputs: Iterable[Sequence[Prediction]], path: Path) -> list[Finding]:
-            rows = zip(self.jobs, outputs, strict=True)
+            rows = zip(jobs, outputs, strict=True)
             predictions.update((job.number, best) for job, (best,) in rows if job.text)
             return self.write(predictions, path, confidence)
 
-        prediction = TablePrediction(self.table, lambda: [self.jobs], 1, decoding, write)
+        prediction = TablePrediction(self.table, lambda: [jobs], 1, decoding, write)
         prediction.run(model, process_group, out, details=(), on_rows=lambda outputs: None)
-        return predictions
+        return dict(sorted(predictions.items()))
 
     def write(
         self, predictions: Mapping[int, Prediction], out: Path, confidence: bool

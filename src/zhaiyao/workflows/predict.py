@@ -8,7 +8,8 @@ from zhaiyao.distributed.launch import get_process_group
 from zhaiyao.errors import InputError, warn_of
 from zhaiyao.i18n import _
 from zhaiyao.inference.jobs import DECODE_CHUNK_ROWS, DecodeJob, Outputs
-from zhaiyao.inference.loading import ModelLike, load
+from zhaiyao.inference.llm.options import LLMOptions
+from zhaiyao.inference.loading import ModelLike, load_all
 from zhaiyao.inference.sharding import run_decode_worker
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.progress import reporting
@@ -36,6 +37,11 @@ def predict(
     header: bool | None = None,
     header_row: int | None = None,
     separator: str | None = None,
+    llm_url: str | None = None,
+    instruction: str | None = None,
+    examples: Data | None = None,
+    concurrency: int | None = None,
+    llm_timeout: float | None = None,
     device: str = "cpu",
     overwrite: bool = False,
     on_progress: OnProgress = ignore_progress,
@@ -48,8 +54,8 @@ def predict(
     With `document`, `data` is a file, a folder, or a list of either. With `on_rows`, the outputs
     are passed to it chunk by chunk, in order, and none are returned or kept in memory.
     """
-    read_options = ReadOptions.from_arguments(locals())
-    process_group, predictor = get_process_group(), load(model, device)
+    read_options, llm = ReadOptions.from_arguments(locals()), LLMOptions.from_arguments(locals())
+    process_group, (predictor,) = get_process_group(), load_all([model], device, llm)
     settings = predictor.resolve_decoding(n_best, decoding)
     if not process_group.is_main:
         run_decode_worker(process_group, predictor)

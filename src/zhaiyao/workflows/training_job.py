@@ -11,7 +11,7 @@ import torch
 
 from zhaiyao.config.continuing import inherited_settings, resumed_settings, suits_starter
 from zhaiyao.config.derived import for_gpus, for_rows, for_starter
-from zhaiyao.config.resolving import UserSettings, resolve
+from zhaiyao.config.resolving import Layer, UserSettings, resolve
 from zhaiyao.config.settings import Settings
 from zhaiyao.data.codec_building import initial_settings
 from zhaiyao.data.options import DataOptions
@@ -70,6 +70,7 @@ class TrainingJob:
     """A run that has not read its data yet: a new one, a resumed one, or a fine-tuning.
 
     Attributes:
+        user: the settings that the user gave.
         settings: the settings, before any are fitted to the data.
         columns: the columns that the resumed run or the earlier model was trained on, if any.
     """
@@ -81,7 +82,8 @@ class TrainingJob:
         device: torch.device,
         folder: RunFolder | None,
     ) -> None:
-        self._user, self._out, self._device, self._folder = user, options.out, device, folder
+        self.user, self._out, self._device, self._folder = user, options.out, device, folder
+        self._options, self._is_second_stage = options, False
         self._process_group = get_process_group()
         own = folder.checkpoint if folder else None
         values = self._process_group.broadcast(lambda: own.values if own else None)
@@ -100,6 +102,27 @@ class TrainingJob:
             self.settings = initial_settings(user)
         self._may_use_starter = options.start_from is None and suits_starter(user)
         self.columns = (checkpoint or self._earlier or Model).columns
+
+    @property
+    def is_resumed(self) -> bool:
+        return self._checkpoint is not None
+
+    def unsaved(self, user: UserSettings) -> "TrainingJob":
+        """Return a job that starts where this one would, with other settings, and saves nothing."""
+        options = self._options._replace(out=None, resume=False)
+        return TrainingJob(user, options, self._device, None)
+
+    def fine_tune(self, earlier: Model, user: UserSettings, derived: Layer) -> None:
+        """Start from the model of an `unsaved` first stage, with new settings."""
+        self._earlier, self.user = earlier, user
+        self._may_use_starter, self._is_second_stage = False, True
+        self.settings = inherited_settings(earlier.settings, user, [derived])
+
+    def resume_with(self, user: UserSettings) -> None:
+        """Take the new budget of a resumed run from these settings instead."""
+        assert self._checkpoint
+        initial, current = self._checkpoint.initial_settings, self._checkpoint.codec.settings
+        self.user, self.settings = user, resumed_settings(initial, current, user)
 
     def run(self, inputs: DataOptions, command: str, unlabelled: Sequence[str] = ()) -> Model:
         """Train on the rows and return the model.
@@ -137,11 +160,12 @@ class TrainingJob:
                     advice(_("--start-from none trains from scratch.")),
                 )
             )
-            derived = for_starter(len(pairs), _target_length(pairs), self._user)
-            self.settings = inherited_settings(earlier.settings, self._user, [derived])
+            derived = for_starter(len(pairs), _target_length(pairs), self.user)
+            self.settings = inherited_settings(earlier.settings, self.user, [derived])
         seen = earlier.seen if earlier else SeenSources()
-        rows = choose_rows(loaded, self.settings, seen, RowSelection(cross_validate=is_starter))
-        if not (earlier or self._user.preset or self.settings.model.family.is_pretrained):
+        selection = RowSelection(cross_validate=is_starter or self._is_second_stage)
+        rows = choose_rows(loaded, self.settings, seen, selection)
+        if not (earlier or self.user.preset or self.settings.model.family.is_pretrained):
             self.settings = self._process_group.broadcast(lambda: self._scaled_preset(rows))
         self._log_plan(rows)
         return rows, prepare(rows, self.settings, earlier.codec if earlier else None)
@@ -204,9 +228,9 @@ class TrainingJob:
             gpus = self._process_group.world_size
             derived.append(for_gpus(len(rows.train), gigabytes, gpus, self.settings))
         if self.settings.task.condenses:
-            settings = resolve(self._user, derived=derived)
+            settings = resolve(self.user, derived=derived)
             derived.append(for_rows(len(rows.train), rows.tokens, settings))
-        return resolve(self._user, derived=derived)
+        return resolve(self.user, derived=derived)
 
     def _log_plan(self, rows: TrainingRows) -> None:
         processes, device = self._process_group.world_size, str(self._device)

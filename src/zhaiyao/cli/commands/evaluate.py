@@ -5,6 +5,7 @@ from typing import Annotated, TypeAlias
 from cyclopts import Parameter
 
 import zhaiyao
+from zhaiyao.cli.llm_options import LLMFlags
 from zhaiyao.cli.model_options import DecodingOptions, ModelName, decoding_keywords
 from zhaiyao.cli.options import DataFile, Device, Json, Overwrite, PairOptions
 from zhaiyao.cli.progress import progress_shown
@@ -39,9 +40,10 @@ def evaluate(
     table: PairOptions = PairOptions(),
     decoding: DecodingOptions = DecodingOptions(),
     scoring: ScoringOptions = ScoringOptions(),
+    llm: LLMFlags = LLMFlags(),
 ) -> None:
     """Run `zhaiyao evaluate`, whose description is in `cli/main.py`."""
-    options = vars(table) | decoding_keywords(decoding) | vars(scoring)
+    options = vars(table) | decoding_keywords(decoding) | vars(scoring) | vars(llm)
     with progress_shown() as on_progress:
         result = zhaiyao.evaluate(
             model,

@@ -5,6 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import zhaiyao
+from zhaiyao.cli.llm_options import LLMFlags
 from zhaiyao.cli.model_options import DecodingOptions, ModelName, decoding_keywords
 from zhaiyao.cli.options import Device, Overwrite, RowOptions, SourceOptions
 from zhaiyao.cli.progress import bar_hidden, progress_shown
@@ -54,6 +55,7 @@ def predict(
     overwrite: Overwrite = False,
     table: SourceOptions = SourceOptions(),
     decoding: DecodingOptions = DecodingOptions(),
+    llm: LLMFlags = LLMFlags(),
 ) -> None:
     """Run `zhaiyao predict`, whose description is in `cli/main.py`."""
     if unknown := [word for word in inputs if word.startswith("--")]:
@@ -74,7 +76,7 @@ def predict(
             with bar_hidden():
                 print(*(format_line(outputs, details) for outputs in found), sep="\n")
 
-    options = vars(rows) | vars(table) | decoding_keywords(decoding)
+    options = vars(rows) | vars(table) | decoding_keywords(decoding) | vars(llm)
     with progress_shown() as on_progress:
         zhaiyao.predict(
             model,

@@ -1,0 +1,1 @@
+"""`llm:NAME`: a large language model behind an OpenAI-compatible chat API. See docs/llm.md."""

@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
+PYTEST := PATH="$$PATH:$(CURDIR)/.venv/gecko/bin" OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
-.PHONY: app browser check demo docs gpu lint messages test
+.PHONY: app browser check demo docs gpu lint messages programs test
 
 demo: .venv/installed
 	$(BIN)/zhaiyao demo
@@ -21,7 +21,7 @@ lint: .venv/installed-dev
 check: lint
 	$(PYTEST) -m "not slow"
 
-test: lint browser
+test: lint browser programs
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(PYTEST)
 
@@ -41,6 +41,14 @@ browser: .venv/installed-dev
 	  || { test -f /etc/debian_version -a -w /var/lib/dpkg && apt-get update -qq \
 	       && apt-get install -qq chromium > /dev/null && chromium --version; } \
 	  || $(BIN)/playwright install chromium
+
+# The tests in LibreOffice and Firefox are skipped if these cannot be installed.
+programs: .venv/installed-dev
+	-command -v soffice && command -v firefox-esr \
+	  || { test -f /etc/debian_version -a -w /var/lib/dpkg && apt-get update -qq \
+	       && apt-get install -qq --no-install-recommends libreoffice-calc-nogui firefox-esr > /dev/null; }
+	-command -v geckodriver || test -d .venv/gecko \
+	  || micromamba create -qy -p $(CURDIR)/.venv/gecko -c conda-forge geckodriver
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .

@@ -56,6 +56,7 @@ def test_the_interval_decides_how_sure_it_is(sound, low, high, standing, words):
         (run_with(problems=["not learning", "loops"]), [], "change settings", "repeat themselves"),
         (run_with(), [Finding("garbled", "", "", [4, 9])], "fix rows", "fix or remove rows 4, 9"),
         (run_with(), [Finding("garbled", "", "", [4], serious=False)], "use", "read a few"),
+        (run_with(), [Finding("garbled", "", "", [4], table="b.csv")], "fix rows", "4 of b.csv"),
         (run_with(), [Finding("swapped", "", "")], "fix columns", "swapped"),
     ],
 )

@@ -48,7 +48,7 @@ def test_when_a_run_starts_from_the_starter(pairs, options, expected):
 def test_english_starts_from_scratch_and_two_rows_give_no_score(run, save_csv):
     status, out, err = run("train", save_csv("a.csv", ENGLISH), "--out", "m", "--steps", 1)
     assert (status, "starter" in err, "ROUGE" in out + err) == (0, False, False)
-    assert "No score is given, since it would rest on 2 rows" in err
+    assert "Only 2 rows could be scored, too few to tell" in out
     assert "ROUGE-1" not in Path("m/report.html").read_text("utf-8")
 
 

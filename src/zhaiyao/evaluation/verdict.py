@@ -96,8 +96,10 @@ def _with_next_step(
         return replace(verdict, next_step="score new rows")
     if problems.intersection(_FAULTY_COLUMNS):
         return replace(verdict, next_step="fix columns")
-    if rows := next((finding.rows for finding in faults if finding.rows), None):
-        return replace(verdict, next_step="fix rows", rows_to_fix=rows)
+    if fault := next((finding for finding in faults if finding.rows), None):
+        return replace(
+            verdict, next_step="fix rows", rows_to_fix=fault.rows, table_to_fix=fault.table
+        )
     if problems.intersection(_FAULTY_SETTINGS):
         return replace(verdict, next_step="change settings")
     if is_test_set and verdict.rows < FEW_ROWS and verdict.standing in ("too few rows", "unclear"):

@@ -39,6 +39,7 @@ class Verdict:
             the larger budget.
         budget: for "train longer", the budget that ended: "time", "epochs" or "steps".
         rows_to_fix: for "fix rows", their numbers.
+        table_to_fix: the file that they are in, if there were several.
     """
 
     metric: str
@@ -58,6 +59,7 @@ class Verdict:
     amount: int | None = None
     budget: str | None = None
     rows_to_fix: list[int] = field(default_factory=list, repr=False)
+    table_to_fix: str | None = None
 
     @property
     def sentences(self) -> list[str]:
@@ -161,6 +163,12 @@ class Verdict:
                         budget=budget,
                     ),
                     on_page=_("Next: train again, so that it goes on learning."),
+                )
+            case "fix rows" if self.table_to_fix:
+                return _(
+                    "Next: fix or remove {rows} of {table}, and run it again.",
+                    rows=name_rows(self.rows_to_fix),
+                    table=self.table_to_fix,
                 )
             case "fix rows":
                 return _(

@@ -38,7 +38,9 @@ def read_table(data: Data | InputFile, options: ReadOptions) -> Table:
         raise InputError(
             join_sentences(
                 _("{table} has no header row.", table=table.name),
-                advice(_("Leave out --header-row."), on_page=_("Leave the header row blank.")),
+                advice(
+                    _("Leave out --header-row."), on_page=_("Choose Automatic as the header row.")
+                ),
             )
         )
     return with_nested_fields(table)

@@ -37,7 +37,8 @@ class Difference:
 
     def describe(self, name: str, other: str, metric: str, comparable: bool = True) -> str:
         """Return a sentence on the gap of one model against another, and what it shows."""
-        if self.p >= _SIGNIFICANCE_LEVEL:
+        spans_zero = self.interval is not None and self.interval.low <= 0 <= self.interval.high
+        if self.p >= _SIGNIFICANCE_LEVEL or spans_zero:
             meaning = _("which may be chance")
         elif comparable:
             meaning = _("which is unlikely by chance")

@@ -29,6 +29,11 @@ TEACHER_ROWS = 500
 _HARMLESS = {Reason.LOW_CONFIDENCE, Reason.SOURCE_CUT, Reason.EXTRACTED}
 
 
+def passes_checks(reasons: Sequence[str]) -> bool:
+    """Return whether a teacher's label with these reasons for review may be learned from."""
+    return _HARMLESS.issuperset(reasons)
+
+
 @dataclass(frozen=True)
 class Teacher:
     """Any model as a teacher, with the rows that a person has labelled. Build it with `of`."""
@@ -75,7 +80,7 @@ class Teacher:
         labels = Labels({}, {})
         for job, (output,) in zip(jobs, outputs, strict=True):
             self._check_form(output, job)
-            passes = output and _HARMLESS.issuperset(output.reasons)
+            passes = output and passes_checks(output.reasons)
             (labels.kept if passes else labels.dropped)[job.number] = output
         if labels.dropped:
             log.info(

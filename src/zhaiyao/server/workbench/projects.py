@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from fastapi import FastAPI
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
 
 from zhaiyao.errors import InputError
 from zhaiyao.results import Verdict
@@ -13,8 +15,15 @@ from zhaiyao.store.projects.records import Round
 from zhaiyao.store.projects.rounds import current_model, list_rounds
 from zhaiyao.store.projects.shelf import Shelf, changed_at
 from zhaiyao.workflows.workbench.acceptance import Estimate
-from zhaiyao.workflows.workbench.jobs import Job, Jobs, Task
+from zhaiyao.workflows.workbench.jobs import Job, Jobs, Task, TeacherChoice
 from zhaiyao.workflows.workbench.sheets import download
+
+
+class LessonRequest(BaseModel):
+    """`count` is the number of rows for the teacher to write, or null for all."""
+
+    teacher: TeacherChoice
+    count: int | None
 
 
 def add_project_routes(app: FastAPI, shelf: Shelf, jobs: Jobs) -> None:
@@ -27,14 +36,13 @@ def add_project_routes(app: FastAPI, shelf: Shelf, jobs: Jobs) -> None:
         project = shelf.open(id)
         job = _job(jobs.latest(project))  # first, so that all that a finished job saved is seen
         rounds = list_rounds(project)
-        current = current_model(rounds)
-        trained = next((round.verdict for round in reversed(rounds) if round.verdict), None)
-        has_model = current and current.model
-        verdict = Verdict(**trained) if trained and has_model else None
+        model = current.model if (current := current_model(rounds)) else None
+        facts = next((r.verdict for r in rounds if r.verdict and r.model == model), None)
+        verdict = Verdict(**facts) if facts else None
         return {
             "sheets": project.sheets(),
             "rounds": _rounds(rounds),
-            "model": project.folder / current.model if current and current.model else None,
+            "model": model and project.folder / model,
             "verdict": verdict and {"sentences": verdict.sentences, "good": verdict.is_good},
             "job": job,
         }
@@ -53,6 +61,19 @@ def add_project_routes(app: FastAPI, shelf: Shelf, jobs: Jobs) -> None:
     @app.delete("/api/projects/{id}/job", status_code=204)
     def cancel(id: str) -> None:
         jobs.cancel(shelf.open(id))
+
+    @app.post("/api/projects/{id}/sheets/{sheet}/lesson")
+    def lesson(id: str, sheet: int, wanted: LessonRequest) -> JSONResponse:
+        """Say what a teacher would be sent, and send nothing."""
+        from zhaiyao.workflows.workbench.teacher import plan_lesson  # slow, as it imports torch
+
+        rows, examples, sending = plan_lesson(shelf.open(id), sheet, wanted.teacher, wanted.count)
+        about = sending and {
+            "text": str(sending),
+            "host": sending.host,
+            "is_local": sending.is_local,
+        }
+        return JSONResponse({"rows": rows, "examples": examples, "sending": about})
 
     @app.get("/api/projects/{id}/sheets/{sheet}/file")
     def file(id: str, sheet: int) -> dict[str, object]:
@@ -74,7 +95,7 @@ def _job(job: Job | None) -> dict[str, object] | None:
     if not job:
         return None
     state = {"running": job.is_running, "cancelled": job.cancelled, "error": job.error}
-    return state | asdict(job.progress) | {"sheet": job.task.sheet, "action": job.task.action}
+    return state | asdict(job.progress)
 
 
 def _rounds(rounds: Sequence[Round]) -> list[dict[str, object]]:

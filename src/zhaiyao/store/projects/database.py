@@ -33,7 +33,7 @@ CREATE TABLE rounds (
     sheet INTEGER NOT NULL REFERENCES sheets,
     model TEXT,                    -- a folder in the project's, if a trained model wrote the rows
     teacher TEXT,                  -- the MODEL name, if a teacher did. With neither, the starter
-    examples INTEGER NOT NULL,     -- the number of a person's rows that it had to learn from
+    examples INTEGER NOT NULL,     -- the number of rows that were labelled or checked by then
     verdict TEXT,                  -- JSON, if the round trained the model
     added REAL NOT NULL
 );

@@ -18,12 +18,15 @@ from zhaiyao.io.permissions import as_private_as
 from zhaiyao.store.projects.database import DATABASE, NotFound, transaction
 from zhaiyao.store.projects.records import Edit, NewRow, Row, Sheet, State, state_of
 
-View: TypeAlias = Literal["open", "flagged", "teacher", "checked", "edited", "labelled", "all"]
+View: TypeAlias = Literal[
+    "open", "flagged", "unsure", "teacher", "checked", "edited", "labelled", "all"
+]
 
 # The condition and the order of each view.
 _VIEWS: dict[View, tuple[str, str]] = {
     "open": ("state = 'open'", "position"),
     "flagged": ("state = 'open' AND reasons != '[]'", "position"),
+    "unsure": ("state = 'open' AND confidence IS NOT NULL", "confidence"),
     "teacher": ("state = 'open' AND origin = 'teacher'", "position"),
     "checked": ("state IN ('accepted', 'edited')", "number"),
     "edited": ("state = 'edited'", "number"),
@@ -132,9 +135,10 @@ class Project:
                 # A round has replaced the suggestion since, and nobody will judge the new one.
                 db.execute("DELETE FROM samples WHERE row = ? AND round = ?", [id, row.round])
                 db.execute(
-                    "UPDATE rows SET suggestion = ?, round = ?, confidence = NULL, reasons = '[]' "
-                    "WHERE id = ?",
-                    [edit.suggestion, edit.round, id],
+                    "UPDATE rows SET suggestion = :suggestion, round = :round, reasons = '[]', "
+                    "confidence = NULL, origin = (SELECT CASE WHEN teacher IS NULL THEN 'model' "
+                    "ELSE 'teacher' END FROM rounds WHERE id = :round) WHERE id = :id",
+                    edit._asdict() | {"id": id},
                 )
             return _row(db, id)
 
@@ -178,7 +182,6 @@ def _sheet(db: sqlite3.Connection, record: sqlite3.Row) -> Sheet:
         json.loads(record["options"]),
         record["added"],
         counts={s: sum(g["count"] for g in groups if g["state"] == s) for s in get_args(State)},
-        blank=sum(g["count"] for g in open_ if not g["origin"]),
         taught=sum(g["count"] for g in open_ if g["origin"] == "teacher"),
         pending=sum(
             g["count"]

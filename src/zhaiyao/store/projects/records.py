@@ -94,8 +94,7 @@ class Sheet:
         file: the name of its copy in the project's folder.
         options: the keywords with which it is read, as `zhaiyao.check` takes them.
         counts: the number of its rows in each state.
-        blank: the number of its open rows that have no suggestion from any model or teacher.
-        taught: the number of its open rows that have a teacher's.
+        taught: the number of its open rows that have a teacher's suggestion.
         pending: the number of its open rows that its latest model has yet to write.
     """
 
@@ -105,7 +104,6 @@ class Sheet:
     options: dict[str, Any]
     added: float
     counts: dict[State, int]
-    blank: int
     taught: int
     pending: int
 

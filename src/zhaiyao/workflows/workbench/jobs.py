@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 from zhaiyao.errors import InputError
@@ -22,11 +22,34 @@ _COMMAND = sys.executable, "-P", "-m", "zhaiyao.workflows.workbench.worker"
 
 
 @dataclass(frozen=True)
+class TeacherChoice:
+    """A MODEL name and, for `llm:NAME`, its options. Only the name is ever stored."""
+
+    model: str
+    url: str = field(default="", repr=False)
+    key: str = field(default="", repr=False)
+    instruction: str = ""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """The ids of the rows that a teacher is to write, and of those that it gets as examples."""
+
+    teacher: TeacherChoice
+    rows: list[int]
+    examples: list[int]
+
+
+@dataclass(frozen=True)
 class Task:
-    """What to do for a sheet: "train" and then fill it, or "fill" it with the project's model."""
+    """What to do for a sheet: "train" and then fill it, or "fill" it with the project's model.
+
+    With a `lesson`, a teacher writes some of its rows instead.
+    """
 
     sheet: int
     action: Literal["train", "fill"] = "train"
+    lesson: Lesson | None = None
 
 
 @dataclass(frozen=True)
@@ -37,18 +60,20 @@ class Progress:
         stage: the round is saved when "writing" ends, and "filling" does the remaining rows.
         done: the fraction of the stage, if it is known.
         seconds_left: of the stage, if it is known.
+        failed: the number of rows for which a teacher gave nothing.
     """
 
-    stage: Literal["preparing", "training", "scoring", "writing", "filling"] = "preparing"
+    stage: Literal["preparing", "training", "scoring", "writing", "filling", "teaching"]
     done: float | None = None
     seconds_left: float | None = None
+    failed: int = 0
 
 
 class Job:
     """A child process that does a task, with its latest `progress` and any `error`."""
 
     def __init__(self, project: Project, task: Task) -> None:
-        self.task, self.progress = task, Progress()
+        self.progress = Progress("preparing")
         self.error: str | None = None
         self.cancelled = False
         self._crashed = _(
@@ -109,7 +134,7 @@ class Jobs:
         with self._lock:
             if (job := self._jobs.get(project)) and job.is_running:
                 if job.progress.stage != "filling":
-                    raise InputError(_("This project is still training. Wait for it, or cancel."))
+                    raise InputError(_("This project is still busy. Wait for it, or cancel."))
                 job.cancel()
             self._jobs[project] = Job(project, task)
 

@@ -12,7 +12,7 @@ from zhaiyao.errors import InputError
 from zhaiyao.i18n import _
 from zhaiyao.io.atomic import explain_write_errors
 from zhaiyao.io.files import InputFile, suffix_of
-from zhaiyao.results import Finding, Prediction
+from zhaiyao.results import Finding, Prediction, Reason
 from zhaiyao.store.projects.project import Project
 from zhaiyao.store.projects.records import NewRow, Origin, Row
 from zhaiyao.tables.cells import Cell, plain_text
@@ -81,10 +81,9 @@ class Download(NamedTuple):
 def download(project: Project, sheet_id: int) -> Download:
     """Return a sheet's own file with the columns of `fill`, so that `fill` can go on from it."""
     sheet = project.sheet(sheet_id)
-    data = InputFile(project.folder / sheet.file)
+    file = InputFile(Path(sheet.name), InputFile(project.folder / sheet.file).read_all())
     options = ReadOptions.from_arguments(sheet.options)
-    data.name = Path(sheet.name)
-    table = read_table(data, options).in_memory()
+    table = read_table(file, options).in_memory()
     layout = _layout(table, options)
     sources = dict(zip(table.numbers, table.texts(layout.source), strict=True))
     rows = [row for row in project.rows_of(sheet_id) if row.version or row.round]
@@ -104,7 +103,7 @@ def download(project: Project, sheet_id: int) -> Download:
     ):
         path = Path(folder, f"done{suffix}")
         findings = write_filled(table, layout.review_columns, outputs, ["review"], path, decisions)
-        stem = Path(sheet.name).stem.removesuffix("-done")
+        stem = Path(sheet.name.removesuffix(".gz")).stem.removesuffix("-done")
         return Download(f"{stem}-done{suffix}", path.read_bytes(), findings)
 
 
@@ -152,7 +151,8 @@ def _with_review(row: NewRow, state: State, cells: Mapping[str, str]) -> NewRow:
 def _prediction(row: Row) -> Prediction:
     """Return a row's suggestion. Once it is checked, there is no reason left to review it."""
     prediction = Prediction(row.suggestion, row.confidence)
-    prediction.reasons = row.reasons if row.state == "open" else []
+    if row.state == "open":
+        prediction.reasons = [Reason.TEACHER.value] * (row.origin == "teacher") + row.reasons
     return prediction
 
 

@@ -9,6 +9,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TextIO
 
+from pydantic import TypeAdapter
+
 from zhaiyao.errors import InputError, log
 from zhaiyao.i18n import using_language
 from zhaiyao.store.projects.project import Project
@@ -29,7 +31,8 @@ def main() -> None:
 
     try:
         with using_language(None, on_page=True):
-            project, task = Project(Path(request["folder"])), Task(**request["task"])
+            project = Project(Path(request["folder"]))
+            task = TypeAdapter(Task).validate_python(request["task"])
             run_task(project, task, lambda progress: reply(asdict(progress)))
     except (InputError, OSError) as error:
         reply({"error": str(error)})

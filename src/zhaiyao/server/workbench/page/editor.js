@@ -100,6 +100,7 @@ function textChanged() {
   $("confidence").textContent = isSuggestion && row.confidence !== null ? _("Confidence {share:.0%}", { share: row.confidence }) : "";
   $("reasons").replaceChildren(...(row.state === "open" ? row.reasons : []).map((reason) => element("li", {}, reason)));
   $("accept").textContent = isSuggestion ? _("Accept") : isTyped() ? _("Save") : _("Next row");
+  $("accept").disabled = isSuggestion && !row.text;
   clearTimeout(markTimer);
   if ($("marks").textContent === box.value) return;
   $("marks").textContent = box.value; // which sets the box's height

@@ -1,6 +1,6 @@
 // Where the user is, kept in the address after its #, so that a reload comes back to it.
 
-/** Return `{ project, sheet, view, row, upload, add }`, or those of them that the address has. */
+/** Return `{ project, sheet, view, row, upload, add, teach }`, or those of them that the address has. */
 export const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
 export const linkTo = (fields) => `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value))}`;

@@ -6,7 +6,8 @@ import { barParts, countDone, tally } from "./counts.js";
 import { goTo, linkTo, note } from "./place.js";
 import { explain, reporting } from "./problems.js";
 import { showQuality } from "./quality.js";
-import { openReview, saveTyping, statusChanged } from "./review.js";
+import { focusSummary, openReview, saveTyping, statusChanged } from "./review.js";
+import { chooseTeacher } from "./teacher.js";
 
 const BUSY_MILLISECONDS = 500; // between two looks at the project
 const IDLE_MILLISECONDS = 4000;
@@ -17,6 +18,7 @@ const STAGES = {
   scoring: _("Testing what it has learned…"),
   writing: _("Writing the first summaries…"),
   filling: _("Writing the other rows. You can start checking."),
+  teaching: _("The teacher is writing…"),
 };
 
 const commands = reporting($("problem"));
@@ -32,14 +34,17 @@ export async function showProject(at, signal) {
   const sheet = (status.sheets.find(({ id }) => id === Number(at.sheet)) ?? status.sheets.at(-1))?.id;
   if (!sheet) return goTo({});
   current = { id: at.project, path, sheet, signal };
-  note({ sheet });
+  note({ sheet, teach: null });
   signal.addEventListener("abort", () => clearTimeout(timer));
   $("addSheet").href = linkTo({ project: at.project, add: 1 });
   $("warnings").replaceChildren();
   $("project").hidden = false;
   draw(status);
   await openReview({ ...current, onSaved: refresh }, at, status);
+  if (at.teach) askTeacher();
 }
+
+const askTeacher = () => chooseTeacher({ ...current, onStarted: refresh });
 
 /** Look at the project again. Another window, or the running job, may have changed it. */
 async function refresh() {
@@ -83,7 +88,7 @@ function draw(status) {
     : fresh > 0
       ? ngettext("Train again with {count:,} new row", "Train again with {count:,} new rows", fresh)
       : _("Train again");
-  $("train").disabled = Boolean(job?.running) && job.stage !== "filling";
+  $("train").disabled = $("teach").disabled = Boolean(job?.running) && job.stage !== "filling";
   $("resume").hidden = !latest || !sheet.pending || Boolean(job?.running);
   $("resume").textContent = ngettext("Write the remaining row", "Write the remaining {count:,} rows", sheet.pending);
   showQuality(status, sheet);
@@ -104,14 +109,20 @@ function countKeys(counts) {
 function drawJob(job) {
   $("job").hidden = !job?.running;
   Object.assign($("jobProblem"), { textContent: job?.error ?? "", hidden: !job?.error });
-  $("jobNote").hidden = !job?.cancelled || job.stage === "filling";
-  $("jobNote").textContent = _("Cancelled. The model and the summaries are as they were.");
+  $("jobNote").textContent = job && !job.running ? afterword(job) : "";
   if (!job?.running) return;
   if ($("stage").textContent !== STAGES[job.stage]) $("stage").textContent = STAGES[job.stage];
   $("timeLeft").textContent = timeLeft(job.seconds_left);
   $("cancel").textContent = job.stage === "filling" ? _("Pause") : _("Cancel");
   if (job.done === null) $("progress").removeAttribute("value");
   else $("progress").value = job.done;
+}
+
+function afterword({ stage, cancelled, error, failed }) {
+  if (stage !== "teaching") return cancelled && stage !== "filling" ? _("Cancelled. The model and the summaries are as they were.") : "";
+  if (cancelled || error) return _("Any rows that the teacher finished are kept. Ask it again for the others.");
+  if (failed) return _("The teacher has finished, but gave no summary for {failed:,} of the rows. Correct its rows as you like, and then train.", { failed });
+  return _("The teacher has finished. Correct its rows as you like, and then train.");
 }
 
 function timeLeft(seconds) {
@@ -124,6 +135,7 @@ function timeLeft(seconds) {
 function command(request) {
   return commands.run(async () => {
     await call(`${current.path}/job`, request);
+    focusSummary();
     await refresh();
   });
 }
@@ -142,6 +154,7 @@ async function download() {
 }
 
 $("train").onclick = async () => (await saveTyping()) && command({ json: { sheet: current.sheet, action: "train" } });
+$("teach").onclick = async () => (await saveTyping()) && askTeacher();
 $("resume").onclick = () => command({ json: { sheet: current.sheet, action: "fill" } });
 $("cancel").onclick = () => command({ method: "DELETE" });
 $("download").onclick = async () => (await saveTyping()) && downloading.run(download);

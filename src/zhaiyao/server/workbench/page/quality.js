@@ -10,26 +10,30 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 const points = (share) => Math.round(100 * share).toLocaleString("en", { signDisplay: "exceptZero" });
 const hasShare = (round) => round?.reviewed >= MIN_REVIEWED;
 
-export function showQuality({ rounds, verdict, model }, sheet) {
+$("verdict").open = matchMedia("(min-width: 861px) and (min-height: 700px)").matches; // or it crowds out the rows
+
+export function showQuality({ rounds, verdict, model, job }, sheet) {
   const latest = rounds.findLast((round) => round.sheet === sheet.id);
-  $("share").textContent = hasShare(latest) ? percent(latest.share.value) : "–";
+  $("share").textContent = hasShare(latest) ? percent(latest.share.value) : "–%";
+  $("share").className = hasShare(latest) ? "" : "unknown";
   $("interval").textContent = interval(latest);
   $("change").textContent = hasShare(latest) && latest.change ? change(latest.change) : "";
   $("skipped").hidden = !latest?.skipped;
   $("goToSkipped").onclick = () => showRow(latest.skipped);
   $("history").replaceChildren(...(rounds.length > 1 ? rounds.map(column).slice(-ROUNDS_SHOWN) : []));
-  $("verdict").hidden = !verdict;
+  $("verdict").hidden = !verdict || Boolean(job?.running && job.stage !== "filling");
   if (!verdict) return;
   const [first, ...rest] = verdict.sentences;
   $("verdict").className = verdict.good ? "good" : "";
   $("verdictLead").textContent = first;
   $("verdictRest").textContent = rest.join(language === "zh" ? "" : " ");
-  $("modelFolder").textContent = _("The model is saved in {folder}", { folder: model });
+  $("verdict").title = _("The model is saved in {folder}", { folder: model });
 }
 
 function interval(round) {
+  if (!round) return _("Once the model has written some rows, this shows what share of them you accept.");
   if (!hasShare(round)) {
-    const count = MIN_REVIEWED - (round?.reviewed ?? 0);
+    const count = MIN_REVIEWED - round.reviewed;
     return _("Rows come up in a random order. Check {count} more in turn to see the share.", { count });
   }
   const { accepted, reviewed, share } = round;
@@ -55,5 +59,5 @@ function column(round, index) {
     bar.style.height = percent(value);
     Object.assign(range.style, { bottom: percent(low), height: percent(high - low) });
   }
-  return element("li", { title, ariaLabel: title }, element("div", {}, bar, range), String(number));
+  return element("li", { title, ariaLabel: title, className: round.teacher ? "teacher" : "" }, element("div", {}, bar, range), String(number));
 }

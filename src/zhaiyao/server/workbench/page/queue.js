@@ -8,6 +8,7 @@ const PAGE_ROWS = 20;
 const VIEWS = {
   open: _("To check"),
   flagged: _("To check, with a warning"),
+  unsure: _("To check, least confident first"),
   teacher: _("To check, by the teacher"),
   checked: _("Checked"),
   edited: _("Edited"),

@@ -20,6 +20,7 @@ let steps = Promise.resolve();
 let seen = {}; // of the last status
 let hasNewRound = false;
 let isAccepting = false;
+let conflict = null;
 let changedAt = -Infinity;
 let searchTimer;
 
@@ -89,7 +90,7 @@ export function statusChanged(status) {
 async function followNewRound() {
   hasNewRound = false;
   await queue.load();
-  const restarts = ["open", "flagged", "teacher"].includes($("view").value) && !$("search").value;
+  const restarts = ["open", "flagged", "unsure", "teacher"].includes($("view").value) && !$("search").value;
   await moveTo(restarts || !shownRow() ? queue.first() : shownRow().id, { focus: document.activeElement === document.body });
   changedAt = performance.now();
   $("saved").textContent = _("The new summaries are here.");
@@ -112,8 +113,12 @@ async function moveTo(id, { focus = true } = {}) {
   note({ row: id, view: $("view").value === "open" ? null : $("view").value });
   $("nothing").hidden = Boolean(row);
   if (!row) showNothing();
-  else if (focus && HAS_KEYBOARD) $("summary").focus({ preventScroll: true });
+  else if (focus) focusSummary();
   queue.select(id ?? null).catch(() => {}); // the editor need not wait, and the next look reports a failure
+}
+
+export function focusSummary() {
+  if (HAS_KEYBOARD) $("summary").focus({ preventScroll: true });
 }
 
 function showNothing() {
@@ -147,7 +152,8 @@ async function save(summary) {
     const theirs = await fetchRow(row.id);
     showInEditor(project.path, theirs, $("summary").value);
     const message = _("Another window has changed this row to “{text}”. Save again to use yours, or press Esc to keep that.", theirs);
-    throw new Problem(message, CONFLICT);
+    conflict = { row: theirs, problem: new Problem(message, CONFLICT) };
+    throw conflict.problem;
   }
   undoStack.push({ id: row.id, summary: row.summary });
   $("undo").disabled = false;
@@ -157,6 +163,7 @@ async function save(summary) {
 /** Save what was typed, if anything. An emptied box is saved only by Enter. */
 async function keepTyping() {
   if (!isTyped()) return;
+  if (conflict?.row === shownRow()) throw conflict.problem; // only the user may overrule another window
   if (currentText().trim()) await save(currentText());
   else showInEditor(project.path, shownRow());
 }

@@ -12,7 +12,7 @@ const MAX_MEGABYTES = 100; // MAX_FILE in uploads.py
 const MIN_EXAMPLES = 2;
 
 const reading = reporting($("setupProblem"));
-const starting = reporting($("setupProblem"), [$("begin"), $("beginTraining")]);
+const starting = reporting($("setupProblem"), [$("begin"), $("beginTraining"), $("beginTeaching")]);
 const picker = tablePicker({ onReread: preview, onColumns: () => reading.run(check), targetLabel: _("Summary column") });
 let upload, project;
 let hasModel = false;
@@ -52,7 +52,7 @@ const choice = () => ({ project, ...picker.readOptions(), ...picker.columns() })
 function showPlan(text) {
   $("plan").textContent = text;
   $("findings").replaceChildren();
-  $("begin").disabled = $("beginTraining").hidden = true;
+  $("begin").disabled = $("beginTraining").hidden = $("beginTeaching").hidden = true;
 }
 
 async function preview() {
@@ -78,6 +78,7 @@ async function check(signal) {
   $("findings").replaceChildren(...findings.map(({ text, serious }) => element("p", { className: serious ? "caution" : "soft" }, text)));
   $("begin").disabled = false;
   $("beginTraining").hidden = !(hasModel && done);
+  $("beginTeaching").hidden = hasModel || !open;
 }
 
 function plan(done, open) {
@@ -89,16 +90,18 @@ function plan(done, open) {
   return _("The model will learn from the {done:,} rows that have a summary, and write the other {open:,}.", { done, open });
 }
 
+/** Add the sheet, and start an action on it. With none, go on to choose a teacher. */
 function begin(action) {
   starting.run(async () => {
     const added = await call(`api/uploads/${upload}/sheet`, { json: choice() });
     try {
-      await call(`api/projects/${added.project}/job`, { json: { sheet: added.sheet, action } });
+      if (action) await call(`api/projects/${added.project}/job`, { json: { sheet: added.sheet, action } });
     } finally {
-      location.replace(linkTo(added)); // the sheet is saved, and going back must not add it again
+      location.replace(linkTo({ ...added, teach: !action })); // the sheet is saved, and going back must not add it again
     }
   });
 }
 
 $("begin").onclick = () => begin(hasModel ? "fill" : "train");
 $("beginTraining").onclick = () => begin("train");
+$("beginTeaching").onclick = () => begin(null);

@@ -1,0 +1,109 @@
+"""Training a project's next model on its checked rows, and on any that a teacher wrote."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from zhaiyao.config.resolving import UserSettings
+from zhaiyao.progress import reporting
+from zhaiyao.results import Event, Training, TrainingProgress
+from zhaiyao.store.files import CHECKPOINT
+from zhaiyao.store.projects.project import Project
+from zhaiyao.store.projects.records import Round, Row
+from zhaiyao.store.projects.rounds import NewRound, current_model
+from zhaiyao.tables.cells import Grid
+from zhaiyao.tables.table import Table
+from zhaiyao.workflows.fill import fill
+from zhaiyao.workflows.student import can_train_on, train_student
+from zhaiyao.workflows.teaching import passes_checks
+from zhaiyao.workflows.train import train
+from zhaiyao.workflows.workbench.jobs import Progress
+from zhaiyao.workflows.workbench.suggesting import OnProgress
+from zhaiyao.workflows.workbench.teacher import as_pairs
+
+MODEL_FOLDERS = "round-"  # the start of their names
+
+_ADAPTATION_ROWS = 256  # unchecked rows whose wording the starter learns
+_MAX_RESTARTED = 100  # examples. So few are learned quickly, and scored by cross-validation
+_FIRST_TIME = "4m"
+_RETRAINING: dict[str, Any] = {"time": "12s", "epochs": 3}
+
+
+def learn(
+    project: Project,
+    sheet: int,
+    unchecked: Sequence[int],
+    rounds: Sequence[Round],
+    on_progress: OnProgress,
+) -> NewRound:
+    """Train in a new folder. With too few rows to learn from, the round is the starter's."""
+    checked = sum(sum(s.counts.values()) - s.counts["open"] for s in project.sheets())
+    rows = project.examples()
+    examples = [row for row in rows if row.state != "open"]
+    taught = [row for row in rows if row.state == "open" and passes_checks(row.reasons)]
+    has_examples, has_taught = (
+        can_train_on([r.source for r in some]) for some in (examples, taught)
+    )
+    if not (has_examples or has_taught):
+        return NewRound(sheet, checked)
+
+    def show(event: Event) -> None:
+        if isinstance(event, TrainingProgress) and event.done == 1:
+            on_progress(Progress("scoring"))
+        elif isinstance(event, TrainingProgress):
+            on_progress(Progress("training", event.done, event.seconds_left))
+
+    folder = project.folder / f"{MODEL_FOLDERS}{uuid.uuid4().hex[:8]}" / "model"
+    options: dict[str, Any] = {"source": "source", "target": "target", "on_progress": show}
+    if has_examples and (earlier := _model_to_continue(rounds, len(examples), len(taught))):
+        options |= {"start_from": project.folder / earlier, **_RETRAINING}
+        training = train(_table(examples), folder, **options).training
+    elif has_taught:
+        with reporting(show):
+            user = UserSettings(overrides={"time": _FIRST_TIME})
+            training = train_student(as_pairs(examples), as_pairs(taught), folder, user).training
+    elif others := project.rows(unchecked[:_ADAPTATION_ROWS]):
+        table, scratch = _table(examples, others), folder.with_name("rows.jsonl")
+        training = fill(table, scratch, model=folder, time=_FIRST_TIME, **options).training
+    else:
+        training = train(_table(examples), folder, time=_FIRST_TIME, **options).training
+    assert training
+    _keep_only_model(folder)
+    # With no rows of a person's, the scores measure only agreement with the teacher.
+    verdict = _verdict(training, examples) if has_examples else None
+    return NewRound(sheet, checked, folder.relative_to(project.folder).as_posix(), verdict=verdict)
+
+
+def _model_to_continue(rounds: Sequence[Round], examples: int, taught: int) -> str | None:
+    """Return the current model, if it has learned most of the rows and starting again is slow."""
+    current = current_model(rounds)
+    if not (current and current.model):
+        return None
+    trained = next(round for round in rounds if round.model == current.model)
+    if taught and any(round.teacher for round in rounds if round.id > trained.id):
+        return None
+    wants_more = trained.verdict and trained.verdict["next_step"] == "train longer"
+    is_slow = examples + taught > _MAX_RESTARTED
+    knows_most = examples + taught <= 2 * (trained.examples + taught)
+    return current.model if (is_slow or wants_more) and knows_most else None
+
+
+def _table(examples: Sequence[Row], unlabelled: Sequence[Row] = ()) -> Table:
+    rows: Grid = [[row.source, row.text] for row in examples]
+    rows += [[row.source, ""] for row in unlabelled]
+    return Table("the project", ["source", "target"], rows)
+
+
+def _verdict(training: Training, examples: Sequence[Row]) -> dict[str, Any]:
+    """Return the verdict's facts, with the rows numbered as in the user's file."""
+    numbers = [examples[place - 1].number for place in training.verdict.rows_to_fix]
+    return asdict(replace(training.verdict, rows_to_fix=numbers))
+
+
+def _keep_only_model(folder: Path) -> None:
+    """Delete the checkpoint, which is large and never resumed, and the files beside the model."""
+    for path in folder / CHECKPOINT, *folder.parent.iterdir():
+        if path.is_file():
+            path.unlink()

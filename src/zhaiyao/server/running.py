@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _MIN_KEY_LENGTH = 12
 _SHUTDOWN_SECONDS = 120  # for the requests in flight to finish
 
+_MAX_PORT = 65535
+
 
 def serve(
     model: ModelLike,
@@ -77,6 +79,8 @@ def url_of(listener: socket.socket) -> str:
 
 def listen(host: str, port: int, has_key: bool) -> socket.socket:
     """Return a listening socket. Any address but loopback needs an API key."""
+    if not 0 <= port <= _MAX_PORT:
+        raise InputError(_("--port must be from 0 to {most}.", most=_MAX_PORT))
     try:
         candidates = socket.getaddrinfo(host or "0.0.0.0", None, type=socket.SOCK_STREAM)
         family, *_details, address = candidates[0]
@@ -89,7 +93,7 @@ def listen(host: str, port: int, has_key: bool) -> socket.socket:
                 )
             )
         listener = socket.create_server((address[0], port), family=family)
-    except (OSError, OverflowError, UnicodeError) as error:
+    except (OSError, UnicodeError) as error:
         reason = os_reason(error) if isinstance(error, OSError) else error
         raise InputError(
             _(

@@ -23,7 +23,6 @@ from runs import pairs_of
 
 import zhaiyao
 
-UNLABELLED = 2000
 REPEATS = 9
 
 
@@ -75,11 +74,11 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def rounds(client: httpx.Client, corpus: Path, split: str, sizes: list[int]) -> None:
+def rounds(client: httpx.Client, corpus: Path, split: str, sizes: list[int], more: int) -> None:
     """Each correction is a row's reference. The rows of `split` are never corrected."""
     train, test = pairs_of(corpus, "train"), pairs_of(corpus, split)
     random.Random(0).shuffle(train)
-    rows = train[: max(sizes) + UNLABELLED - len(test)] + test
+    rows = train[: max(sizes) + more] + test
     project = add_project(client, [(s, t * (i < sizes[0])) for i, (s, t) in enumerate(rows)])
     print("Checked rows | Until review can begin | Until all rows are written | ROUGE-L")
     for before, size in zip([sizes[0], *sizes], sizes, strict=False):
@@ -136,11 +135,14 @@ def main() -> None:
     parser.add_argument("--corpus", default="gov_messages")
     parser.add_argument("--split", default="test")
     parser.add_argument("--checked", type=int, nargs="+", default=[30, 60, 120, 200])
+    parser.add_argument("--more", type=int, default=1500, help="unlabelled rows besides the split")
     parser.add_argument("--rows", type=int, default=50_000)
     options = parser.parse_args()
     with workbench() as client:
         if options.what == "rounds":
-            rounds(client, options.data / options.corpus, options.split, options.checked)
+            rounds(
+                client, options.data / options.corpus, options.split, options.checked, options.more
+            )
         else:
             large(client, options.data / options.corpus, options.rows)
 

@@ -6,7 +6,7 @@ import httpx
 import pytest
 import uvicorn
 
-from tests.server.conftest import browser, new_page  # noqa: F401
+from tests.server.conftest import browser, firefox, new_page  # noqa: F401
 from tests.workbench.projects import KEY, new_project, write_notes
 from zhaiyao.server.workbench.app import create_workbench
 from zhaiyao.store.projects.shelf import Shelf

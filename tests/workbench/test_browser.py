@@ -1,5 +1,7 @@
 """The workbench's page, as a person uses it."""
 
+import shutil
+
 import openpyxl
 import pytest
 from playwright.sync_api import expect
@@ -7,6 +9,8 @@ from playwright.sync_api import expect
 from tests.helpers.chat_server import chat_server
 from tests.server.browsing import MARKUP, PHONE, check_fits
 from tests.workbench.projects import KEY, new_project, scripted_round, write_notes
+from zhaiyao.inference.starter import STARTER_FOLDER
+from zhaiyao.store.projects.rounds import list_rounds
 
 pytestmark = pytest.mark.slow
 
@@ -61,6 +65,26 @@ def test_from_a_dropped_sheet_to_its_download_in_chinese(visit, shelf):
     assert not shelf.projects()
 
 
+def test_cancel_changes_nothing_and_another_table_gets_the_saved_model(visit, project):
+    shutil.copytree(STARTER_FOLDER, project.folder / "round-1/model")
+    scripted_round(project, model="round-1/model")
+    page, before = visit(project), project.rows_of(1)
+    page.click("#train")
+    page.click("#cancel")
+    expect(page.locator("#jobNote")).to_contain_text("Cancelled")
+    page.click("#addSheet")
+    page.set_input_files("#setup #file", write_notes("next.csv", rows=3, labelled=0, seed=1))
+    expect(page.locator("#plan")).to_have_text("The saved model will write 3 summaries.")
+    page.click("#begin")
+    expect(page.locator("#title")).to_have_text("next.csv")
+    expect(page.locator("#editor")).to_be_visible()
+    expect(page.locator("#state")).to_have_text("By the model", timeout=ROUND_MILLISECONDS)
+    assert [(r.sheet, r.model) for r in list_rounds(project)][1:] == [(2, "round-1/model")]
+    page.select_option("#sheets", "1")
+    expect(page.locator("#title")).to_have_text("notes.csv")
+    assert project.rows_of(1) == before
+
+
 def test_review_from_the_keyboard_with_undo(visit, project):
     _, order = scripted_round(project)
     page, rows = visit(project), project.rows(order)
@@ -99,6 +123,10 @@ def test_a_summary_is_built_from_clauses_of_the_source(visit, shelf, save_csv):
     expect(page.locator("#summary")).to_have_value("村涨了3.5元请处")
     page.keyboard.press("Control+z")
     expect(page.locator("#summary")).to_have_value("村涨了3.5元")
+    page.locator("#source").click(click_count=3)
+    page.click("#replace")
+    expect(page.locator("#summary")).to_have_value(source)
+    page.click("#summary")
     press_and_save(page, "Enter")
     expect(page.locator("#nothing")).to_contain_text("Every row is done")
 

@@ -53,7 +53,7 @@ def test_a_model_is_trained_trained_further_and_used_for_next_weeks_sheet(shelf,
     assert list(dict.fromkeys(stages)) == ["training", "scoring", "writing", "filling"]
     edited = decide(project, 5, "改过的摘要")
 
-    monkeypatch.setattr(learning, "_MAX_RESTARTED", 4)
+    monkeypatch.setattr(learning, "_MIN_LEARNED", 4)
     monkeypatch.setattr(learning, "fill", None)  # which would start again
     run(project, Task(1))
     run(project, Task(add_file(project, write_notes("next.csv", 3, 0, seed=1)), "fill"))

@@ -69,13 +69,16 @@ def _opened_in_browser(url: str, folder: Path, wanted: bool) -> Iterator[None]:
         private = tempfile.TemporaryDirectory(prefix="open-", dir=folder)
     with private:
         page = Path(private.name, "workbench.html")
-        link = html.escape(url)
         with explain_write_errors(page):
-            page.write_text(
-                f'<!doctype html><meta charset="utf-8"><meta http-equiv="refresh" '
-                f'content="0;url={link}"><a href="{link}">{_("Open the workbench")}</a>',
-                encoding="utf-8",
-            )
+            page.write_text(redirect_page(url), encoding="utf-8")
         # Some browsers' commands return only when the browser closes.
         threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
         yield
+
+
+def redirect_page(url: str) -> str:
+    link, words = html.escape(url), _("Open the workbench")
+    return (
+        f'<!doctype html><meta charset="utf-8"><meta http-equiv="refresh" content="0;url={link}">'
+        f'<a href="{link}">{words}</a>'
+    )

@@ -26,9 +26,10 @@ from zhaiyao.workflows.workbench.teacher import as_pairs
 MODEL_FOLDERS = "round-"  # the start of their names
 
 _ADAPTATION_ROWS = 256  # unchecked rows whose wording the starter learns
-_MAX_RESTARTED = 100  # examples. So few are learned quickly, and scored by cross-validation
 _FIRST_TIME = "4m"
-_RETRAINING: dict[str, Any] = {"time": "12s", "epochs": 3}
+_RETRAINING: dict[str, Any] = {"time": "12s", "epochs": 3, "settings": {"learning_rate": 0.001}}
+_MIN_LEARNED = 20  # rows. A model of fewer is not worth keeping, and is quickly made again
+_MAX_NEW = 100  # rows that retraining can add to a model, unless it has learned more than that
 
 
 def learn(
@@ -77,17 +78,15 @@ def learn(
 
 
 def _model_to_continue(rounds: Sequence[Round], examples: int, taught: int) -> str | None:
-    """Return the current model, if it has learned most of the rows and starting again is slow."""
+    """Return the current model, if a short retraining can teach it the new rows."""
     current = current_model(rounds)
     if not (current and current.model):
         return None
     trained = next(round for round in rounds if round.model == current.model)
     if taught and any(round.teacher for round in rounds if round.id > trained.id):
         return None
-    wants_more = trained.verdict and trained.verdict["next_step"] == "train longer"
-    is_slow = examples + taught > _MAX_RESTARTED
-    knows_most = examples + taught <= 2 * (trained.examples + taught)
-    return current.model if (is_slow or wants_more) and knows_most else None
+    learned, new = trained.examples + taught, examples - trained.examples
+    return current.model if learned >= _MIN_LEARNED and new <= max(learned, _MAX_NEW) else None
 
 
 def _table(examples: Sequence[Row], unlabelled: Sequence[Row] = ()) -> Table:

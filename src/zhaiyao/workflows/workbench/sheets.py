@@ -92,7 +92,9 @@ def download(project: Project, sheet_id: int) -> Download:
             _("The project's copy of {name} has changed, and no longer fits it.", name=sheet.name)
         )
     outputs = {
-        row.number: (_prediction(row), sources[row.number]) if row.suggestion else None
+        row.number: (_prediction(row), sources[row.number])
+        if row.suggestion or row.summary
+        else None
         for row in rows
     }
     decisions = {row.number: row.summary for row in rows if row.version}

@@ -12,6 +12,7 @@ import { chooseTeacher } from "./teacher.js";
 const BUSY_MILLISECONDS = 500; // between two looks at the project
 const IDLE_MILLISECONDS = 4000;
 const DOWNLOAD_SECONDS = 600;
+const STEPS = ["preparing", "training", "scoring", "writing"]; // until review can begin
 const STAGES = {
   preparing: _("Getting ready…"),
   training: _("Learning from the summaries…"),
@@ -112,7 +113,9 @@ function drawJob(job) {
   $("jobNote").textContent = job && !job.running ? afterword(job) : "";
   if (!job?.running) return;
   if ($("stage").textContent !== STAGES[job.stage]) $("stage").textContent = STAGES[job.stage];
-  $("timeLeft").textContent = timeLeft(job.seconds_left);
+  const step = STEPS.indexOf(job.stage) + 1;
+  const notes = [step && _("step {step} of {steps}", { step, steps: STEPS.length }), timeLeft(job.seconds_left)];
+  $("timeLeft").textContent = notes.filter(Boolean).join(" · ");
   $("cancel").textContent = job.stage === "filling" ? _("Pause") : _("Cancel");
   if (job.done === null) $("progress").removeAttribute("value");
   else $("progress").value = job.done;

@@ -23,6 +23,7 @@ export function rowQueue({ path, sheet, signal }, onPick) {
   let ids = [];
   let page = 0;
   let selected = null;
+  let hasMoved = false; // whether the selection has, since the last drawing
   let [loads, draws] = [0, 0];
 
   /** Find the rows of the filter and the search. Return false if a later call has taken over. */
@@ -51,6 +52,8 @@ export function rowQueue({ path, sheet, signal }, onPick) {
     $("pageNumber").textContent = total ? _("{first:,}–{last:,} of {total:,}", { first: start + 1, last: start + rows.length, total }) : "";
     $("previousPage").disabled = !page;
     $("nextPage").disabled = start + PAGE_ROWS >= total;
+    if (hasMoved) reveal();
+    hasMoved = false;
   }
 
   function item({ id, number, state, flagged, text, start }) {
@@ -68,9 +71,16 @@ export function rowQueue({ path, sheet, signal }, onPick) {
   async function select(id) {
     selected = id;
     if (ids.includes(id)) page = Math.floor(ids.indexOf(id) / PAGE_ROWS);
+    hasMoved = true;
     await draw();
+  }
+
+  /** Scroll the list, and not the page, until the selected row and the next are in view. */
+  function reveal() {
     const [list, current] = [$("list"), $("list").querySelector("[aria-current]")];
-    if (current) list.scrollTop = Math.max(Math.min(list.scrollTop, current.offsetTop), current.offsetTop + 2 * current.offsetHeight - list.clientHeight);
+    if (!current) return;
+    const least = current.offsetTop + 2 * current.offsetHeight - list.clientHeight;
+    list.scrollTop = Math.max(Math.min(list.scrollTop, current.offsetTop), least);
   }
 
   $("list").replaceChildren();

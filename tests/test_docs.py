@@ -28,8 +28,8 @@ PAGES = [
     for path in sorted(ROOT.glob(p))
 ]
 TUTORIAL, CHINESE_TUTORIAL = "docs/tutorial.md", "docs/tutorial.zh.md"
-# These would listen, download, or need a GPU, so only their flags are checked.
-ONLY_PARSED = re.compile(r"^app\b|^serve |--pretrained|hf:|pkuseg|--device cuda|runs/t5")
+# These would listen, connect, or need a GPU, so only their flags are checked.
+ONLY_PARSED = re.compile(r"^app\b|^serve |--pretrained|hf:|llm:|pkuseg|--device cuda|runs/t5")
 
 
 @pytest.fixture(scope="module")

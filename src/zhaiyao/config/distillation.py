@@ -2,7 +2,7 @@
 
 import math
 
-from zhaiyao.config.resolving import Layer, UserSettings
+from zhaiyao.config.resolving import ARGUMENTS, CONFIG_FILE, Layer, UserSettings
 from zhaiyao.config.settings import Settings
 from zhaiyao.i18n import N_
 
@@ -11,6 +11,8 @@ _FIRST_VALID_ROWS = 32  # they only tell when to stop
 _FIRST_ONLY = "training.epochs", "training.steps"
 _BATCH_SIZE, _WARMUP = 16, 2
 _EPOCHS, _MIN_STEPS, _LIGHT_EPOCHS = 5, 24, 2
+_FEW_ROWS, _MBR_SAMPLES = 50, 16  # from so many rows on, the decoding is tuned
+_SEARCH = "decoding.beam", "decoding.temperature", "decoding.length_penalty"
 _LIGHT_RATE = 0.1  # of the first stage's
 
 
@@ -44,4 +46,8 @@ def for_student(student: Settings, asked: Settings, rows: int, is_light: bool) -
         "valid_rows": asked.training.valid_rows,
         "tune": asked.decoding.tune,
     }
+    # MBR decoding suits a student, and so few rows could not show it by tuning.
+    is_chosen = any(asked.origins.get(name) in (ARGUMENTS, CONFIG_FILE) for name in _SEARCH)
+    if asked.decoding.tune and rows < _FEW_ROWS and not is_chosen:
+        values["consensus"] = _MBR_SAMPLES
     return Layer(N_("after the teacher's rows"), values)

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from zhaiyao.i18n import N_, _
+from zhaiyao.i18n import LANGUAGES, N_, _, translations
 
 _SEPARATOR = ": "
 
@@ -58,3 +58,8 @@ def describe_reason(code: str) -> str:
     """Return one of `Prediction.reasons` in the user's language. An unknown code is unchanged."""
     kind, _separator, text = code.partition(_SEPARATOR)
     return _(_WORDS[kind], text=text) if kind in _WORDS else code
+
+
+def wordings_of(reason: Reason) -> set[str]:
+    """Return how a table may have a reason, whichever language it was written in."""
+    return {translations(language).gettext(_WORDS[reason]) for language in LANGUAGES}

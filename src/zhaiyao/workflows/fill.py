@@ -93,6 +93,7 @@ def fill(
             tables = FillTables(inputs.for_model(task, earlier.columns), task, keep_column)
             if tables.num_labelled < MIN_ROWS and not tutor:
                 tables.check_output(out, overwrite)
+                _warn_of_lost_labels(tables)
                 log.info(
                     _("There are no summaries to learn from, so the starter model writes them.")
                     if isinstance(earlier, Starter)
@@ -122,6 +123,7 @@ def fill(
             if lesson := tutor and Lesson(tutor, count, job, tables):
                 trained, given = lesson.train(command), lesson.marked_labels()
             else:
+                _warn_of_lost_labels(tables)
                 trained, given = job.run(tables.training_data(), command, texts), {}
         try:
             predictions = tables.predict(trained, trained.decoding, out, confidence, given)
@@ -141,6 +143,17 @@ def _load_teacher(
     if teacher is not None and get_process_group().world_size > 1:
         raise InputError(_("--teacher runs in one process. Leave out torchrun."))
     return next(iter(load_all([] if teacher is None else [teacher], device, llm)), None)
+
+
+def _warn_of_lost_labels(tables: FillTables) -> None:
+    if taught := tables.taught_before:
+        log.warning(
+            _(
+                "A teacher's labels in {rows} will be replaced. To keep them and learn from them, "
+                "name it again with --teacher.",
+                rows=count_of(len(taught), "row"),
+            )
+        )
 
 
 def _earlier_model(start_from: ModelLike | None, user: UserSettings) -> Model | None:

@@ -18,7 +18,9 @@ from zhaiyao.i18n import _
 from zhaiyao.inference.jobs import DecodeJob, Outputs
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.inference.sharding import run_decode_worker
-from zhaiyao.results import Finding, Prediction, RowCounts
+from zhaiyao.results import Finding, Prediction, Reason, RowCounts
+from zhaiyao.results.reasons import wordings_of
+from zhaiyao.tables.cells import plain_text
 from zhaiyao.tables.columns import column_labels, find_column
 from zhaiyao.tables.names import DETAILS, PREDICTION, name_key
 from zhaiyao.tables.options import Columns, ReadOptions
@@ -131,6 +133,20 @@ class FillTables:
             refreshed=refreshed,
             new=len(self.unlabelled) - refreshed,
         )
+
+    @property
+    def taught_before(self) -> dict[int, Prediction]:
+        """The guesses in `table` that an earlier round's `review` marks as a teacher's."""
+        last, columns = self._last, self._last.layout.review_columns
+        if columns.prediction is None or "review" not in columns.details:
+            return {}
+        marks, taught = wordings_of(Reason.TEACHER), {}
+        for job, row in zip(self.jobs, self.table.rows, strict=True):
+            reasons = plain_text(row[columns.details["review"]]).split("; ")
+            if job.text and job.number in last.layout.reviews.states and reasons[0] in marks:
+                taught[job.number] = Prediction(plain_text(row[columns.prediction]))
+                taught[job.number].reasons = [Reason.TEACHER.value, *reasons[1:]]
+        return taught
 
     def training_data(self) -> DataOptions:
         """Return the rows that a person has labelled, in all the tables."""

@@ -29,7 +29,16 @@ class Lesson:
             for key in _CONSTRAINTS
             if f"decoding.{key}" in job.user.values
         }
-        chosen = teacher.choose(tables.unlabelled, count)
+        earlier = tables.taught_before
+        if earlier:
+            log.info(
+                _(
+                    "A teacher's earlier labels are kept in {rows}. Clear a prediction to have it "
+                    "written again.",
+                    rows=count_of(len(earlier), "row"),
+                )
+            )
+        chosen = teacher.choose(tables.unlabelled, count, earlier)
         rows = count_of(len(chosen), "row")
         scoring = _("Afterwards it is given the rows that you labelled, to be scored on them.")
         log.info(
@@ -38,7 +47,8 @@ class Lesson:
                 scoring if self._has_labels else "",
             )
         )
-        self._labels: Labels = teacher.label(chosen, **self._decoding)
+        new = teacher.label(chosen, **self._decoding) if chosen else Labels({}, {})
+        self._labels = Labels(earlier | new.kept, new.dropped)
 
     def train(self, command: str) -> Model:
         kept, tables = self._labels.kept, self._tables

@@ -1,6 +1,7 @@
 """Training a student: on a teacher's rows, and then on a person's, which have the last word."""
 
 import logging
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -28,7 +29,7 @@ from zhaiyao.workflows.training_job import RunOptions, TrainingJob, training_job
 MIN_ROWS = 2  # distinct sources, of a person's or of the teacher's, that can be trained on
 
 _MAX_TRIAL_ROWS = 200  # more of a person's rows than these are always worth training on in full
-_MIN_GAIN = 1.0  # points of the main score, for the trial to show that they are
+_ROW_DEVIATION = 15  # points: about how much two similar models' scores differ on one row
 
 
 def train_student(
@@ -85,8 +86,10 @@ def _improves(tuned: Model, student: Model, pairs: Pairs) -> bool:
     assert tuned.training
     after, evaluator = tuned.training.validation, Evaluator(pairs, Scorer.of(None, student.task))
     with reporting_only():
-        before = evaluator.evaluate(student, student.decoding, warn=False).statistics.scores()
-    return after.values[after.main] > before.values[after.main] + _MIN_GAIN
+        decoding = student.decoding.changed(consensus=tuned.decoding.consensus)
+        before = evaluator.evaluate(student, decoding, warn=False).statistics.scores()
+    standard_error = _ROW_DEVIATION / math.sqrt(len(pairs))
+    return after.values[after.main] > before.values[after.main] + standard_error
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 A teacher labels some rows here, and `student.py` trains a small model on them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -53,11 +53,13 @@ class Teacher:
             )
         return cls(model, labelled)
 
-    def choose(self, jobs: Sequence[DecodeJob], count: int = TEACHER_ROWS) -> list[DecodeJob]:
+    def choose(
+        self, jobs: Sequence[DecodeJob], count: int = TEACHER_ROWS, done: Collection[int] = ()
+    ) -> list[DecodeJob]:
         """Return up to `count` varied rows to label, in the table's order.
 
         No text is chosen twice. Nor is one that a person has labelled, as the student is scored
-        on those.
+        on those. The rows whose numbers are `done` have a teacher's label already, and count too.
         """
         if count < MIN_ROWS:
             raise InputError(_("The teacher must label at least {count} rows.", count=MIN_ROWS))
@@ -65,8 +67,10 @@ class Teacher:
         for job in jobs:
             distinct.setdefault(text_key(job.text), job)
         taken = {"", *(text_key(pair.source) for pair in self.labelled)}
+        taken.update(text_key(job.text) for job in jobs if job.number in done)
         candidates = [job for key, job in distinct.items() if key not in taken]
-        return [candidates[i] for i in sorted(varied([job.text for job in candidates], count))]
+        chosen = varied([job.text for job in candidates], max(count - len(done), 0))
+        return [candidates[i] for i in sorted(chosen)]
 
     def sending(self, jobs: Sequence[DecodeJob], **decoding: object) -> Sending | None:
         """Return what `label` would send where, without sending it. A local model gives None."""

@@ -84,6 +84,21 @@ def test_fill_marks_the_teachers_rows_and_scores_only_the_persons(fill, server):
 
 
 @pytest.mark.slow
+def test_the_next_round_reuses_the_teachers_labels(fill, run, server, save_csv):
+    fill(0, "--teacher-rows", 4, "--lang", "zh")
+    rows, first = read("out.csv"), set(server.texts)
+    corrected = next(row for row in rows if row["正文"] in first)
+    corrected["prediction"] = "物业拖延"
+    save_csv("out.csv", [list(rows[0]), *(row.values() for row in rows)])
+    teacher = "--teacher", "llm:x", "--llm-url", server.url, "--teacher-rows", 4
+    run("fill", "out.csv", "--out", "next.csv", "--steps", 2, *teacher)
+    assert len(server.texts) == len(set(server.texts)) == 5
+    taught = {row["正文"] for row in read("next.csv") if "teacher" in row["review"]}
+    assert taught == set(server.texts) - {corrected["正文"]}
+    assert "in 4 rows will be replaced" in run("fill", "next.csv", "--out", "last.csv").err
+
+
+@pytest.mark.slow
 def test_with_no_labelled_rows_the_figure_is_agreement(fill):
     assert "Agreement with the teacher" in fill(0).err
     assert all("written by the teacher" in row["review"] for row in read("out.csv"))

@@ -140,3 +140,5 @@ def _show_written(done: Filled, out: str) -> None:
                 out=out,
             )
         )
+        if done.teaching:
+            say(_("Give --teacher again then. The labels that it has written are reused."))

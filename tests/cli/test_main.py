@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from zhaiyao.interrupts import note_saved
+
 ZHAIYAO = [sys.executable, "-m", "zhaiyao"]
 
 
@@ -55,6 +57,20 @@ def test_ctrl_c_exits_with_130(run, monkeypatch):
     monkeypatch.setattr("zhaiyao.training.optimizer.Optimizer.step", interrupt)
     assert run("demo", "--out", "m").status == 130
     assert not list(Path().iterdir())
+
+
+def test_the_command_to_resume_has_no_password(run, monkeypatch):
+    def interrupt(*arguments, **options):
+        note_saved(error := KeyboardInterrupt(), Path("m"))
+        raise error
+
+    monkeypatch.setattr("zhaiyao.workflows.predict.predict", interrupt)
+    url = "http://me:secret@localhost/v1?key=secret"
+    for flag in ["--llm-url", url], [f"--llm-url={url}"]:
+        status, _, err = run("predict", "llm:m", "--text", "http://a?b", *flag)
+        assert (status, "secret" in err) == (130, False)
+        assert "http://***@localhost/v1?***" in err
+        assert "http://a?b" in err
 
 
 def packages_imported_by(command):

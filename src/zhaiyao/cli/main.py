@@ -2,9 +2,11 @@
 
 import io
 import os
+import re
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -48,6 +50,8 @@ COMMANDS = {
         "Show where the text and tokens of large training files are kept, and how much that is."
     ),
 }
+
+_URL_SECRETS = re.compile(r"(?<=//).*(?=@)|(?<=\?).*")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -109,7 +113,14 @@ def _offer_to_resume(error: BaseException, arguments: Sequence[str], language: s
             say(join_sentences(note, _("To resume, by itself or after torchrun ... -m:")))
         else:
             say(join_sentences(note, _("To resume:")))
-        say(as_command(words), "bold")
+        say(as_command(list(_masked(words))), "bold")
+
+
+def _masked(words: Sequence[str]) -> Iterator[str]:
+    """Yield a command's words, with *** for any password and query in `--llm-url`."""
+    for previous, word in pairwise(["", *words]):
+        is_url = previous == "--llm-url" or word.startswith("--llm-url=")
+        yield _URL_SECRETS.sub("***", word) if is_url else word
 
 
 def _configure_output_encoding() -> None:

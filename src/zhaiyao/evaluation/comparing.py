@@ -61,7 +61,7 @@ def compare_on_test_set(
     baselines, examples = dict[str, Scores](), list[SideBySide]()
     if task.is_seq2seq:
         evaluator = Evaluator(pairs, scorer)
-        models = list(map(evaluator.fitted, models))
+        models = [evaluator.fitted(m.with_examples(evaluator.sample, task)) for m in models]
         with reporting_only(RowProgress):
             systems = [evaluator.evaluate(m, m.resolve_decoding(1, {})) for m in models]
         with reporting_only(DataProgress):

@@ -15,6 +15,7 @@ _FAULTY_SETTINGS = "not finite", "not learning"
 _MIN_LENGTH_RATIO, _MAX_LENGTH_RATIO = 2 / 3, 3 / 2
 _MAX_SEEN_SHARE = 0.2  # of the rows, beyond which the score says nothing of new ones
 _MIN_GENERALIZATION_GAP = 0.2  # nats by which the validation loss exceeds the training loss
+_FIRST_LABELS = 30  # rows
 _HIGH_SCORE = 85  # beyond which more rows gain little
 
 
@@ -34,7 +35,9 @@ def judge(
     main, gap = evaluation.main, evaluation.gap_to_baseline
     name, baseline = next(iter(evaluation.baselines.items())) if gap else (None, None)
     interval = gap.interval if gap else None
-    if evaluation.too_few_rows:
+    if any(finding.kind == "agreement" for finding in findings):
+        standing = "agreement"
+    elif evaluation.too_few_rows:
         standing = "too few rows"
     elif not interval:
         standing = "no baseline"
@@ -92,6 +95,8 @@ def _with_next_step(
 ) -> Verdict:
     """Choose one step: first make the score trustworthy, then mend faults, then improve."""
     problems, trained_rows = set(verdict.problems), run.rows if run else None
+    if verdict.standing == "agreement":
+        return replace(verdict, next_step="label", amount=_FIRST_LABELS)
     if verdict.seen_in_training > _MAX_SEEN_SHARE * verdict.rows and is_test_set:
         return replace(verdict, next_step="score new rows")
     if problems.intersection(_FAULTY_COLUMNS):

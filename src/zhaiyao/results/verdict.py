@@ -25,7 +25,8 @@ class Verdict:
 
     Attributes:
         metric, score, rows: the main score's key and value, and the number of rows it rests on.
-        standing: "better", "worse" or "unclear" against the baseline; "too few rows" to tell; or
+        standing: "better", "worse" or "unclear" against the baseline; "too few rows" to tell;
+            "agreement", if the references are a teacher's; or
             "no baseline", for a language model or for the baseline itself.
         baseline: "lead", which is the start of each text, or for a translator "source".
         gap_low, gap_high: the 95% interval of the score minus the baseline's.
@@ -78,6 +79,14 @@ class Verdict:
 
     def _standing(self) -> str:
         rows, metric = count_of(self.rows, "row"), score_name(self.metric)
+        if self.standing == "agreement":
+            return _(
+                "No person's rows could score it. On {rows}, its agreement with the teacher is "
+                "{metric} {score:.1f}.",
+                rows=rows,
+                metric=metric,
+                score=self.score,
+            )
         if self.standing == "too few rows":
             return _(
                 "Only {rows} could be scored, too few to tell whether the model is good enough.",

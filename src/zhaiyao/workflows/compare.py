@@ -8,7 +8,8 @@ from zhaiyao.data.rows import read_rows
 from zhaiyao.errors import InputError
 from zhaiyao.evaluation.comparing import compare_on_test_set, compare_runs
 from zhaiyao.i18n import _
-from zhaiyao.inference.loading import ModelLike, load
+from zhaiyao.inference.llm.options import LLMOptions
+from zhaiyao.inference.loading import ModelLike, load_all
 from zhaiyao.io.atomic import check_output_file, write_atomically
 from zhaiyao.io.permissions import as_private_as
 from zhaiyao.metrics.inputs import Breaks, RougeUnit
@@ -46,6 +47,11 @@ def compare(
     lowercase: bool = False,
     k: int | None = None,
     distinct: bool = False,
+    llm_url: str | None = None,
+    instruction: str | None = None,
+    examples: Data | None = None,
+    concurrency: int | None = None,
+    llm_timeout: float | None = None,
     device: str = "cpu",
     on_progress: OnProgress = ignore_progress,
 ) -> Compared:
@@ -59,7 +65,9 @@ def compare(
     named = [model for item in models for model in listed_models(item)]
     if len(named) < 2:
         raise InputError(_("Name at least two models to compare."))
-    predictors = [load(model, device) for model in named]
+    llm = LLMOptions.from_arguments(arguments)
+    predictors = load_all(named, device, llm)
+    arguments |= llm.shown
     task = predictors[0].task
     # A model that was not trained here, such as `lead`, may stand beside any that writes outputs.
     if len({p.task.is_seq2seq for p in predictors}) > 1:

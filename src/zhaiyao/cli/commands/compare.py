@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 import zhaiyao
 from zhaiyao.cli.commands.evaluate import Report
+from zhaiyao.cli.llm_options import LLMFlags
 from zhaiyao.cli.options import Device, Json, Overwrite, PairOptions
 from zhaiyao.cli.progress import progress_shown
 from zhaiyao.cli.render import show_cautions, show_compared, show_json
@@ -35,6 +36,7 @@ def compare(
     device: Device = "cpu",
     table: PairOptions = PairOptions(),
     scoring: ScoringOptions = ScoringOptions(),
+    llm: LLMFlags = LLMFlags(),
 ) -> None:
     """Run `zhaiyao compare`, whose description is in `cli/main.py`."""
     with progress_shown() as on_progress:
@@ -47,7 +49,7 @@ def compare(
             overwrite=overwrite,
             device=device,
             on_progress=on_progress,
-            **vars(table) | vars(scoring),
+            **vars(table) | vars(scoring) | vars(llm),
         )
     if json:
         show_json(result)

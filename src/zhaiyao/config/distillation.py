@@ -46,8 +46,9 @@ def for_student(student: Settings, asked: Settings, rows: int, is_light: bool) -
         "valid_rows": asked.training.valid_rows,
         "tune": asked.decoding.tune,
     }
-    # MBR decoding suits a student, and so few rows could not show it by tuning.
+    # MBR decoding suits a Chinese student, and so few rows could not show it by tuning.
     is_chosen = any(asked.origins.get(name) in (ARGUMENTS, CONFIG_FILE) for name in _SEARCH)
-    if asked.decoding.tune and rows < _FEW_ROWS and not is_chosen:
+    is_chinese = student.text.tokens == "characters"
+    if is_chinese and asked.decoding.tune and rows < _FEW_ROWS and not is_chosen:
         values["consensus"] = _MBR_SAMPLES
     return Layer(N_("after the teacher's rows"), values)

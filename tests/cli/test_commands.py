@@ -22,7 +22,7 @@ def test_from_a_workbook_to_summaries_in_a_workbook(run):
     status, out, err = run("train", "parts/test.xlsx", "--out", "runs/a", *TINY)
     assert status == 0
     assert "正文 -> 摘要" in err
-    assert ("prediction" in out, "would rest on 3 rows" in err) == (True, True)
+    assert ("prediction" in out, "Only 3 rows could be scored" in out) == (True, True)
 
     result = json.loads(run("evaluate", "runs/a", "parts/test.xlsx", "--json").out)
     assert (result["rows"], result["seen_in_training"]) == (30, 30)

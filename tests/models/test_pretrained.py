@@ -184,7 +184,7 @@ def test_chinese_output_has_no_stray_spaces(hub):
 def test_an_untrained_model_is_evaluated_and_compared(run, hub, rows, save_csv):
     path = save_csv("a.csv", [("正文", "摘要"), *rows[:4]])
     out = run("evaluate", f"hf:{hub / 't5'}", path, "--against", "lead", "--max-length", 5).out
-    assert "Against lead" in out
+    assert "against lead" in out
     assert "--pretrained" in run("predict", f"hf:{hub / 'bert'}", path).err
 
 

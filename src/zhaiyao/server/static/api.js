@@ -27,6 +27,7 @@ export function setKey(key) {
  */
 export async function call(path, options) {
   const text = await (await download(path, options)).text();
+  options?.signal?.throwIfAborted(); // a later call has taken over, so this answer is stale
   return text ? JSON.parse(text) : null;
 }
 

@@ -18,8 +18,8 @@ from zhaiyao.data.pairs import Pair
 from zhaiyao.inference.jobs import DecodeJob, DecodeResult
 from zhaiyao.results import Prediction
 from zhaiyao.text.tidying import tidy
-from zhaiyao.workflows.student import train_student
-from zhaiyao.workflows.teaching import Teacher
+from zhaiyao.workflows.distillation.student import train_student
+from zhaiyao.workflows.distillation.teaching import Teacher
 
 LABELLED, UNLABELLED = 30, 2000
 PRETRAINED = {"dialogsum": "google/flan-t5-small"}  # the other corpora's teacher is the default

@@ -9,24 +9,24 @@ import uvicorn
 from tests.server.conftest import browser, firefox, new_page  # noqa: F401
 from tests.workbench.projects import KEY, new_project, write_notes
 from zhaiyao.server.workbench.app import create_workbench
-from zhaiyao.store.projects.shelf import Shelf
+from zhaiyao.store.projects.folder import ProjectsFolder
 
 
 @pytest.fixture
-def shelf(tmp_path):
-    return Shelf(tmp_path / "projects")
+def projects_folder(tmp_path):
+    return ProjectsFolder(tmp_path / "projects")
 
 
 @pytest.fixture
-def project(shelf):
+def project(projects_folder):
     """Twelve rows, of which the first two have a summary."""
-    return new_project(shelf, write_notes("notes.csv"))
+    return new_project(projects_folder, write_notes("notes.csv"))
 
 
 @pytest.fixture
-def site(shelf):
+def site(projects_folder):
     """The address of a workbench that runs in a thread."""
-    server = uvicorn.Server(uvicorn.Config(create_workbench(shelf, KEY), log_config=None))
+    server = uvicorn.Server(uvicorn.Config(create_workbench(projects_folder, KEY), log_config=None))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()

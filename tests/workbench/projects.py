@@ -29,8 +29,8 @@ def add_file(project, path, source="正文", target="摘要"):
     return sheet.add_to(project, Path(path).name, Path(path).read_bytes())
 
 
-def new_project(shelf, path, **columns):
-    with shelf.new_project() as project:
+def new_project(projects_folder, path, **columns):
+    with projects_folder.new_project() as project:
         add_file(project, path, **columns)
     return project
 

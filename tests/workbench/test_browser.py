@@ -39,7 +39,7 @@ def press_and_save(page, key):
         page.keyboard.press(key)
 
 
-def test_from_a_dropped_sheet_to_its_download_in_chinese(visit, shelf):
+def test_from_a_dropped_sheet_to_its_download_in_chinese(visit, projects_folder):
     page = visit(language="zh")
     assert KEY.split()[0] not in page.url
     check_fits(page)
@@ -62,7 +62,7 @@ def test_from_a_dropped_sheet_to_its_download_in_chinese(visit, shelf):
     page.click("#projects button")
     page.click("#reallyDelete")
     expect(page.locator("#projectsCard")).to_be_hidden()
-    assert not shelf.projects()
+    assert not projects_folder.projects()
 
 
 def test_cancel_changes_nothing_and_another_table_gets_the_saved_model(visit, project):
@@ -112,9 +112,9 @@ def test_review_from_the_keyboard_with_undo(visit, project):
     assert [row.state for row in project.rows(order[2:5])] == ["accepted", "open", "open"]
 
 
-def test_a_summary_is_built_from_clauses_of_the_source(visit, shelf, save_csv):
+def test_a_summary_is_built_from_clauses_of_the_source(visit, projects_folder, save_csv):
     source = "你好，𠮷村涨了3.5元，很久了。请处理"
-    project = new_project(shelf, save_csv("a.csv", [["正文", "摘要"], [source, ""]]))
+    project = new_project(projects_folder, save_csv("a.csv", [["正文", "摘要"], [source, ""]]))
     scripted_round(project, length=2)
     page = visit(project)
     keys = "Shift+Tab ArrowDown ArrowDown ArrowRight Shift+Enter ArrowDown ArrowDown"
@@ -184,9 +184,9 @@ def test_a_second_tab_overwrites_nothing_unasked(visit, project, site):
     assert project.rows(order[:1])[0].summary == "乙"
 
 
-def test_search_and_pages_on_a_phone_and_markup_stays_text(visit, shelf, save_csv):
+def test_search_and_pages_on_a_phone_and_markup_stays_text(visit, projects_folder, save_csv):
     rows = [[f"第{i}条 {MARKUP}", ""] for i in range(45)]
-    project = new_project(shelf, save_csv("a" * 80 + ".csv", [["正文", "摘要"], *rows]))
+    project = new_project(projects_folder, save_csv("a" * 80 + ".csv", [["正文", "摘要"], *rows]))
     scripted_round(project, length=200)
     page = visit(project, viewport=PHONE, has_touch=True, is_mobile=True)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

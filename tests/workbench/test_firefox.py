@@ -11,7 +11,7 @@ from zhaiyao.server.workbench.running import redirect_page
 pytestmark = pytest.mark.slow
 
 
-def test_from_the_private_file_to_the_download(firefox, site, shelf, save_csv, tmp_path):
+def test_from_the_private_file_to_the_download(firefox, site, projects_folder, save_csv, tmp_path):
     from selenium.webdriver import Keys
 
     def read(selector, name):
@@ -22,7 +22,7 @@ def test_from_the_private_file_to_the_download(firefox, site, shelf, save_csv, t
         firefox.switch_to.active_element.send_keys(*keys)
 
     rows = [["正文", "摘要"], ["你好，北门的路灯不亮，请来修理。", ""]]
-    project = new_project(shelf, save_csv("报修.csv", rows))
+    project = new_project(projects_folder, save_csv("报修.csv", rows))
     scripted_round(project, length=2)
     url = f"{site}/#key={KEY}&project={project.folder.name}"
     (opener := tmp_path / "open.html").write_text(redirect_page(url), "utf-8")

@@ -47,8 +47,10 @@ def run(project, task):
     return reports
 
 
-def test_a_model_is_trained_trained_further_and_used_for_next_weeks_sheet(shelf, monkeypatch):
-    project = new_project(shelf, write_notes("notes.csv", rows=10, labelled=4))
+def test_a_model_is_trained_trained_further_and_used_for_next_weeks_sheet(
+    projects_folder, monkeypatch
+):
+    project = new_project(projects_folder, write_notes("notes.csv", rows=10, labelled=4))
     stages = [progress.stage for progress in run(project, Task(1))]
     assert list(dict.fromkeys(stages)) == ["training", "scoring", "writing", "filling"]
     edited = decide(project, 5, "改过的摘要")
@@ -67,13 +69,13 @@ def test_a_model_is_trained_trained_further_and_used_for_next_weeks_sheet(shelf,
     assert [row.text for row in rows] == expected
 
 
-def test_with_no_labels_the_starter_writes_and_a_paused_round_goes_on(shelf, monkeypatch):
+def test_with_no_labels_the_starter_writes_and_a_paused_round_goes_on(projects_folder, monkeypatch):
     def pause(progress):
         if progress.stage == "filling":
             raise KeyboardInterrupt
 
     monkeypatch.setattr(rounds, "_SAMPLE_ROWS", 2)
-    project = new_project(shelf, write_notes("notes.csv", rows=5, labelled=0))
+    project = new_project(projects_folder, write_notes("notes.csv", rows=5, labelled=0))
     with pytest.raises(KeyboardInterrupt):
         run_task(project, Task(1), pause)
     queue = project.rows(project.find(1, "open"))
@@ -83,8 +85,8 @@ def test_with_no_labels_the_starter_writes_and_a_paused_round_goes_on(shelf, mon
     assert all(row.text for row in project.rows_of(1))
 
 
-def test_cancelling_in_mid_training_leaves_the_project_as_it_was(shelf):
-    project, jobs = new_project(shelf, write_notes("notes.csv", 60, 50)), Jobs()
+def test_cancelling_in_mid_training_leaves_the_project_as_it_was(projects_folder):
+    project, jobs = new_project(projects_folder, write_notes("notes.csv", 60, 50)), Jobs()
     scripted_round(project)
     before = project.rows_of(1), list_rounds(project)
     jobs.start(project, Task(1))
@@ -97,14 +99,14 @@ def test_cancelling_in_mid_training_leaves_the_project_as_it_was(shelf):
     assert (project.rows_of(1), list_rounds(project)) == before
 
 
-def test_the_command_opens_a_private_file_and_its_child_dies_with_it(shelf, tmp_path):
+def test_the_command_opens_a_private_file_and_its_child_dies_with_it(projects_folder, tmp_path):
     """The "browser" only writes down its command line."""
     start = (
         "import pathlib, sys, webbrowser; from zhaiyao.cli.main import main; "
         "webbrowser.open = pathlib.Path('opened').write_text; main(sys.argv[1:])"
     )
     table, opened = write_notes("notes.csv", 400, 390), tmp_path / "opened"
-    command = [sys.executable, "-c", start, "app", table, "--projects", shelf.folder]
+    command = [sys.executable, "-c", start, "app", table, "--projects", projects_folder.folder]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
         try:
             address = until(lambda: opened.exists() and opened.read_text())
@@ -121,7 +123,7 @@ def test_the_command_opens_a_private_file_and_its_child_dies_with_it(shelf, tmp_
                 until(lambda: client.get(path).json()["job"]["stage"] == "training")
                 edit = {"summary": "改过", "version": 0, "suggestion": "", "round": None}
                 client.put(f"{path}/rows/400", json=edit).raise_for_status()
-            (project,) = shelf.projects()
+            (project,) = projects_folder.projects()
             assert not is_free(project)
         finally:
             server.kill()

@@ -10,8 +10,10 @@ def upload(client, name, data):
     return f"uploads/{answer.json()['upload']}"
 
 
-def test_every_route_needs_the_key(site, shelf):
-    routes = [r for r in create_workbench(shelf, KEY).routes if r.path.startswith("/api/")]
+def test_every_route_needs_the_key(site, projects_folder):
+    routes = [
+        r for r in create_workbench(projects_folder, KEY).routes if r.path.startswith("/api/")
+    ]
     assert len(routes) > 10
     with httpx.Client(base_url=site, headers={"Authorization": "Bearer another key"}) as client:
         statuses = {client.request(min(r.methods), r.path).status_code for r in routes}
@@ -27,7 +29,7 @@ def test_another_site_is_refused_even_with_the_key(client, project):
 
 
 def test_a_file_is_checked_with_its_own_row_numbers_and_not_stored_until_asked(
-    client, shelf, save_csv
+    client, projects_folder, save_csv
 ):
     rows = [
         ["正文", "摘要"],
@@ -41,9 +43,9 @@ def test_a_file_is_checked_with_its_own_row_numbers_and_not_stored_until_asked(
     assert "longer than the source: row 4" in checked["findings"][0]["text"]
     assert client.post(f"{path}/check", json={"source": [1]}).json()["counts"] == {"open": 3}
     assert client.post(f"{path}/sheet", json={"source": [9]}).status_code == 422
-    assert not shelf.projects()
+    assert not projects_folder.projects()
     client.post(f"{path}/sheet", json={"source": [1]}).raise_for_status()
-    assert shelf.projects()[0].sheet(1).name == "a.csv"
+    assert projects_folder.projects()[0].sheet(1).name == "a.csv"
 
 
 def test_the_predictions_of_a_download_are_not_offered_as_its_summaries(client, project):

@@ -84,8 +84,8 @@ def test_the_share_counts_only_an_unbroken_run_of_the_random_sample(project):
     assert counted() == (0, 0, order[0])
 
 
-def test_each_round_draws_its_own_order(shelf):
-    project = new_project(shelf, write_notes("notes.csv", rows=40))
+def test_each_round_draws_its_own_order(projects_folder):
+    project = new_project(projects_folder, write_notes("notes.csv", rows=40))
     first, second = (scripted_round(project)[1] for _ in range(2))
     assert sorted(first) == sorted(second) not in (first, second)
     assert first != second == project.find(1, "open")
@@ -100,14 +100,16 @@ def test_the_intervals_are_those_of_newcombes_worked_examples():
     assert figures(Estimate.of_share(56, 70).minus(Estimate.of_share(48, 80))) == (0.0524, 0.3339)
 
 
-def test_search_takes_words_literally_in_source_and_summary_or_a_row_number(shelf, save_csv):
+def test_search_takes_words_literally_in_source_and_summary_or_a_row_number(
+    projects_folder, save_csv
+):
     rows = [["正文", "摘要"], ["涨了5%的Price", ""], ["涨了50", "a_b"], ["第3条", ""]]
-    project = new_project(shelf, save_csv("a.csv", rows))
+    project = new_project(projects_folder, save_csv("a.csv", rows))
     searches = "5%", "price 涨", "涨了 a_b", "_", "\\", "3"
     assert [project.find(1, "all", s) for s in searches] == [[1], [1], [2], [2], [], [2, 3]]
 
 
-def test_a_full_disk_is_said_and_changes_nothing(project, shelf, fill_disk):
+def test_a_full_disk_is_said_and_changes_nothing(project, projects_folder, fill_disk):
     before, files = project.rows_of(1), set(project.folder.iterdir())
     fill_disk(True)
     with pytest.raises(InputError, match="disk is full"):
@@ -115,24 +117,24 @@ def test_a_full_disk_is_said_and_changes_nothing(project, shelf, fill_disk):
     with pytest.raises(InputError, match="disk is full"):
         add_file(project, write_notes("more.csv", rows=100))
     with pytest.raises(InputError, match="disk is full"):
-        new_project(shelf, "more.csv")
+        new_project(projects_folder, "more.csv")
     assert (project.rows_of(1), set(project.folder.iterdir())) == (before, files)
-    assert list(shelf.folder.iterdir()) == [project.folder]
+    assert list(projects_folder.folder.iterdir()) == [project.folder]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no modes")
-def test_only_the_owner_can_read_a_project(project, shelf):
-    paths = shelf.folder, project.folder, *project.folder.iterdir()
+def test_only_the_owner_can_read_a_project(project, projects_folder):
+    paths = projects_folder.folder, project.folder, *project.folder.iterdir()
     assert [path.stat().st_mode & 0o077 for path in paths] == [0] * 4
 
 
-def test_only_a_project_can_be_opened_or_deleted(project, shelf):
-    (shelf.folder / "other").mkdir()
+def test_only_a_project_can_be_opened_or_deleted(project, projects_folder):
+    (projects_folder.folder / "other").mkdir()
     for id in "other", "..", f"../projects/{project.folder.name}":
         with pytest.raises(NotFound):
-            shelf.delete(id)
-    shelf.delete(project.folder.name)
-    assert [path.name for path in shelf.folder.iterdir()] == ["other"]
+            projects_folder.delete(id)
+    projects_folder.delete(project.folder.name)
+    assert [path.name for path in projects_folder.folder.iterdir()] == ["other"]
 
 
 def test_a_newer_or_damaged_project_is_listed_and_refused_in_words(project, client):
@@ -143,10 +145,10 @@ def test_a_newer_or_damaged_project_is_listed_and_refused_in_words(project, clie
     assert "damaged" in client.get(f"projects/{project.folder.name}").text
 
 
-def test_a_project_of_version_1_opens_whole(shelf, client):
+def test_a_project_of_version_1_opens_whole(projects_folder, client):
     """Never regenerate that project: every later release must open it as it is."""
-    shutil.copytree(SAVED, shelf.folder)
-    project = shelf.open("version-1")
+    shutil.copytree(SAVED, projects_folder.folder)
+    project = projects_folder.open("version-1")
     assert [(row.number, row.state, row.origin, row.text) for row in project.rows_of(1)] == [
         (2, "labelled", None, "电梯故障"),
         (3, "accepted", "model", "路灯不亮"),

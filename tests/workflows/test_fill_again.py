@@ -16,7 +16,7 @@ from zhaiyao import InputError
 from zhaiyao.config.tasks import Task
 from zhaiyao.data.options import DataOptions
 from zhaiyao.results import Prediction, RowCounts
-from zhaiyao.tables.marks import Checksum, read_mark
+from zhaiyao.tables.review.marks import Checksum, read_mark
 from zhaiyao.workflows.fill_tables import FillTables
 
 TEXTS = [f"{i}号楼的水管漏水很久了，楼道里全是积水，请派人来修。" for i in range(8)]

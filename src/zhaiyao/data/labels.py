@@ -8,8 +8,8 @@ from zhaiyao.results import Finding
 from zhaiyao.tables.columns import NoTargets, choose_columns
 from zhaiyao.tables.names import PREDICTION, unnumbered_key
 from zhaiyao.tables.options import ReadOptions
-from zhaiyao.tables.review_columns import ReviewColumns, find_review_columns
-from zhaiyao.tables.reviews import Reviews, read_reviews
+from zhaiyao.tables.review.columns import ReviewColumns, find_review_columns
+from zhaiyao.tables.review.states import Reviews, read_reviews
 from zhaiyao.tables.table import Table
 
 

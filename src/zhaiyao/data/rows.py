@@ -14,8 +14,8 @@ from zhaiyao.results import Finding
 from zhaiyao.tables.cells import SHEET_ERRORS, nonblank_texts, references_in, strip_column
 from zhaiyao.tables.columns import choose_columns, column_labels, find_column
 from zhaiyao.tables.options import Columns, ReadOptions
-from zhaiyao.tables.review_columns import ReviewColumns
-from zhaiyao.tables.reviews import Reviews
+from zhaiyao.tables.review.columns import ReviewColumns
+from zhaiyao.tables.review.states import Reviews
 from zhaiyao.tables.table import Table
 from zhaiyao.text.tidying import has_html, is_tidy, tidy
 

@@ -23,10 +23,10 @@ from zhaiyao.report.command import format_command
 from zhaiyao.results import Filled, OnProgress, ignore_progress
 from zhaiyao.tables.options import ColumnNames
 from zhaiyao.tables.reading import Data
+from zhaiyao.workflows.distillation.filling import Lesson
+from zhaiyao.workflows.distillation.student import MIN_ROWS
+from zhaiyao.workflows.distillation.teaching import TEACHER_ROWS
 from zhaiyao.workflows.fill_tables import FillTables
-from zhaiyao.workflows.fill_teaching import Lesson
-from zhaiyao.workflows.student import MIN_ROWS
-from zhaiyao.workflows.teaching import TEACHER_ROWS
 from zhaiyao.workflows.training_job import RunOptions, training_job
 
 _DEFAULT_TIME = "4m"  # so that the whole command takes about five

@@ -25,8 +25,8 @@ from zhaiyao.tables.columns import column_labels, find_column
 from zhaiyao.tables.names import DETAILS, PREDICTION, name_key
 from zhaiyao.tables.options import Columns, ReadOptions
 from zhaiyao.tables.reading import input_files, read_table
-from zhaiyao.tables.refilling import write_filled
-from zhaiyao.tables.reviews import State
+from zhaiyao.tables.review.refilling import write_filled
+from zhaiyao.tables.review.states import State
 from zhaiyao.tables.table import Table
 from zhaiyao.tables.writing import check_output, write_predictions
 from zhaiyao.workflows.table_prediction import TablePrediction, jobs_of

@@ -10,8 +10,8 @@ from tests.helpers.chat_server import error
 from zhaiyao import InputError
 from zhaiyao.data.pairs import Pair
 from zhaiyao.inference.jobs import DecodeJob
-from zhaiyao.workflows.student import train_student
-from zhaiyao.workflows.teaching import Teacher
+from zhaiyao.workflows.distillation.student import train_student
+from zhaiyao.workflows.distillation.teaching import Teacher
 
 ROW = "三号楼没有热水，已经3天了，请尽快来修。"
 PLACES = [f"{a}{b}小区" for a in "东西南北新老" for b in ("湖", "山", "河", "林", "城", "园", "景")]

@@ -15,14 +15,16 @@ from zhaiyao.server.workbench.projects import add_project_routes
 from zhaiyao.server.workbench.rows import add_row_routes
 from zhaiyao.server.workbench.uploads import MAX_FILE, UPLOAD_PATH, Uploads, add_upload_routes
 from zhaiyao.store.projects.database import NotFound, StorageError
+from zhaiyao.store.projects.folder import ProjectsFolder
 from zhaiyao.store.projects.project import Conflict
-from zhaiyao.store.projects.shelf import Shelf
 from zhaiyao.workflows.workbench.jobs import Jobs
 
 _STATUSES: dict[type[Exception], int] = {NotFound: 404, Conflict: 409, StorageError: 507}
 
 
-def create_workbench(shelf: Shelf, key: str, uploads: Uploads | None = None) -> FastAPI:
+def create_workbench(
+    projects_folder: ProjectsFolder, key: str, uploads: Uploads | None = None
+) -> FastAPI:
     """Return the ASGI application. Every route but the page's own files needs the `key`."""
     jobs = Jobs()
 
@@ -35,9 +37,9 @@ def create_workbench(shelf: Shelf, key: str, uploads: Uploads | None = None) -> 
     add_error_handlers(app)
     for kind in _STATUSES:
         app.add_exception_handler(kind, _handle_store_error)
-    add_upload_routes(app, shelf, uploads or Uploads())
-    add_project_routes(app, shelf, jobs)
-    add_row_routes(app, shelf)
+    add_upload_routes(app, projects_folder, uploads or Uploads())
+    add_project_routes(app, projects_folder, jobs)
+    add_row_routes(app, projects_folder)
     page_paths = add_page(app, Path(__file__).with_name("page"))
     app.add_middleware(
         Guard,

@@ -10,10 +10,10 @@ from pydantic import BaseModel
 
 from zhaiyao.errors import InputError
 from zhaiyao.results import Verdict
+from zhaiyao.store.projects.folder import ProjectsFolder, changed_at
 from zhaiyao.store.projects.project import Project
 from zhaiyao.store.projects.records import Round
 from zhaiyao.store.projects.rounds import current_model, list_rounds
-from zhaiyao.store.projects.shelf import Shelf, changed_at
 from zhaiyao.workflows.workbench.acceptance import Estimate
 from zhaiyao.workflows.workbench.jobs import Job, Jobs, Task, TeacherChoice
 from zhaiyao.workflows.workbench.sheets import download
@@ -26,14 +26,17 @@ class LessonRequest(BaseModel):
     count: int | None
 
 
-def add_project_routes(app: FastAPI, shelf: Shelf, jobs: Jobs) -> None:
+def add_project_routes(app: FastAPI, projects_folder: ProjectsFolder, jobs: Jobs) -> None:
     @app.get("/api/projects")
     def projects() -> dict[str, object]:
-        return {"folder": shelf.folder, "projects": list(map(_summary, shelf.projects()))}
+        return {
+            "folder": projects_folder.folder,
+            "projects": list(map(_summary, projects_folder.projects())),
+        }
 
     @app.get("/api/projects/{id}")
     def status(id: str) -> dict[str, object]:
-        project = shelf.open(id)
+        project = projects_folder.open(id)
         job = _job(jobs.latest(project))  # first, so that all that a finished job saved is seen
         rounds = list_rounds(project)
         model = current.model if (current := current_model(rounds)) else None
@@ -49,25 +52,27 @@ def add_project_routes(app: FastAPI, shelf: Shelf, jobs: Jobs) -> None:
 
     @app.delete("/api/projects/{id}", status_code=204)
     def delete(id: str) -> None:
-        jobs.cancel(shelf.open(id))
-        shelf.delete(id)
+        jobs.cancel(projects_folder.open(id))
+        projects_folder.delete(id)
 
     @app.post("/api/projects/{id}/job", status_code=204)
     def start(id: str, task: Task) -> None:
-        project = shelf.open(id)
+        project = projects_folder.open(id)
         project.sheet(task.sheet)  # which must exist
         jobs.start(project, task)
 
     @app.delete("/api/projects/{id}/job", status_code=204)
     def cancel(id: str) -> None:
-        jobs.cancel(shelf.open(id))
+        jobs.cancel(projects_folder.open(id))
 
     @app.post("/api/projects/{id}/sheets/{sheet}/lesson")
     def lesson(id: str, sheet: int, wanted: LessonRequest) -> JSONResponse:
         """Say what a teacher would be sent, and send nothing."""
         from zhaiyao.workflows.workbench.teacher import plan_lesson  # slow, as it imports torch
 
-        rows, examples, sending = plan_lesson(shelf.open(id), sheet, wanted.teacher, wanted.count)
+        rows, examples, sending = plan_lesson(
+            projects_folder.open(id), sheet, wanted.teacher, wanted.count
+        )
         about = sending and {
             "text": str(sending),
             "host": sending.host,
@@ -77,7 +82,7 @@ def add_project_routes(app: FastAPI, shelf: Shelf, jobs: Jobs) -> None:
 
     @app.get("/api/projects/{id}/sheets/{sheet}/file")
     def file(id: str, sheet: int) -> dict[str, object]:
-        name, data, findings = download(shelf.open(id), sheet)
+        name, data, findings = download(projects_folder.open(id), sheet)
         warnings = list(map(str, findings))
         return {"name": name, "file": base64.b64encode(data).decode(), "warnings": warnings}
 

@@ -12,9 +12,9 @@ from zhaiyao.i18n import _
 from zhaiyao.inference.alignment import align
 from zhaiyao.inference.extractive import Lead
 from zhaiyao.results import Part, describe_reason
+from zhaiyao.store.projects.folder import ProjectsFolder
 from zhaiyao.store.projects.project import View
 from zhaiyao.store.projects.records import Edit, Row
-from zhaiyao.store.projects.shelf import Shelf
 from zhaiyao.tables.cells import plain_text
 
 _MAX_SUMMARY = 16_000  # characters, so that it fits in a workbook's cell
@@ -42,21 +42,21 @@ class Typed(BaseModel):
     text: str = Field(max_length=_MAX_SUMMARY)
 
 
-def add_row_routes(app: FastAPI, shelf: Shelf) -> None:
+def add_row_routes(app: FastAPI, projects_folder: ProjectsFolder) -> None:
     @app.get("/api/projects/{id}/sheets/{sheet}/ids")
     def find(id: str, sheet: int, view: View = "all", search: str = "") -> JSONResponse:
         """Return the ids of all of a view's rows, so that the page's list holds still."""
-        return JSONResponse(shelf.open(id).find(sheet, view, search[:_MAX_SEARCH]))
+        return JSONResponse(projects_folder.open(id).find(sheet, view, search[:_MAX_SEARCH]))
 
     @app.get("/api/projects/{id}/rows")
     def listed(
         id: str, ids: Annotated[list[int], Query(max_length=_MAX_LISTED)]
     ) -> list[dict[str, object]]:
-        return list(map(_brief, shelf.open(id).rows(ids)))
+        return list(map(_brief, projects_folder.open(id).rows(ids)))
 
     @app.get("/api/projects/{id}/rows/{row}")
     def show(id: str, row: int) -> dict[str, object]:
-        return _whole(*shelf.open(id).rows([row]))
+        return _whole(*projects_folder.open(id).rows([row]))
 
     @app.put("/api/projects/{id}/rows/{row}")
     def save(id: str, row: int, saving: Saving) -> dict[str, object]:
@@ -64,12 +64,12 @@ def add_row_routes(app: FastAPI, shelf: Shelf) -> None:
         if summary is not None and summary != saving.suggestion:
             summary = _as_cell(summary)
         edit = Edit(summary, saving.version, saving.suggestion, saving.round)
-        return _whole(shelf.open(id).save(row, edit))
+        return _whole(projects_folder.open(id).save(row, edit))
 
     @app.post("/api/projects/{id}/rows/{row}/parts")
     def parts(id: str, row: int, typed: Typed) -> list[Part]:
         """Mark what a text that is being typed has copied from the row's source."""
-        return align(Lead(), shelf.open(id).rows([row])[0].source, typed.text)
+        return align(Lead(), projects_folder.open(id).rows([row])[0].source, typed.text)
 
 
 def _brief(row: Row) -> dict[str, object]:

@@ -14,7 +14,7 @@ from zhaiyao.i18n import _
 from zhaiyao.io.atomic import explain_write_errors
 from zhaiyao.io.files import InputFile
 from zhaiyao.server.running import listen, require_serve_extra, run_app, url_of
-from zhaiyao.store.projects.shelf import Shelf
+from zhaiyao.store.projects.folder import ProjectsFolder
 
 # Not a hidden folder: its owner must be able to find it, and a sandboxed browser to read in it.
 DEFAULT_PROJECTS = "~/zhaiyao-projects"
@@ -39,12 +39,15 @@ def app(
     from zhaiyao.server.workbench.app import create_workbench
     from zhaiyao.server.workbench.uploads import Uploads
 
-    shelf, uploads = Shelf(Path(projects or DEFAULT_PROJECTS).expanduser().absolute()), Uploads()
+    projects_folder, uploads = (
+        ProjectsFolder(Path(projects or DEFAULT_PROJECTS).expanduser().absolute()),
+        Uploads(),
+    )
     key = secrets.token_urlsafe(32)
     fragment = f"key={key}"  # which a browser sends to no server
     if table is not None:
         fragment += f"&upload={uploads.add(Path(table).name, InputFile(Path(table)).read_all())}"
-    shelf.make()
+    projects_folder.make()
     with listen("127.0.0.1", port, has_key=True) as listener:
         url = f"{url_of(listener)}/#{fragment}"
         log.info(_("The workbench is at {url}", url=url))
@@ -52,11 +55,11 @@ def app(
             _(
                 "Projects are saved in {folder}. Keep this window open: Ctrl-C stops the "
                 "workbench.",
-                folder=shelf.folder,
+                folder=projects_folder.folder,
             )
         )
-        with _opened_in_browser(url, shelf.folder, browser):
-            run_app(create_workbench(shelf, key, uploads), listener)
+        with _opened_in_browser(url, projects_folder.folder, browser):
+            run_app(create_workbench(projects_folder, key, uploads), listener)
 
 
 @contextmanager

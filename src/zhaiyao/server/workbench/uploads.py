@@ -14,8 +14,8 @@ from zhaiyao.io.files import InputFile
 from zhaiyao.server.previews import preview_upload, read_upload
 from zhaiyao.server.schemas import MAX_FILE_NAME, MAX_SOURCE_COLUMNS, MAX_TABLE_ROWS, TablePreview
 from zhaiyao.store.projects.database import NotFound
+from zhaiyao.store.projects.folder import ProjectsFolder
 from zhaiyao.store.projects.records import state_of
-from zhaiyao.store.projects.shelf import Shelf
 from zhaiyao.tables.options import Columns, ReadOptions
 from zhaiyao.tables.sample import HEADER, sample_table
 from zhaiyao.workflows.workbench.sheets import NewSheet
@@ -76,7 +76,7 @@ class Choice(Reading):
     target: int | None = None
 
 
-def add_upload_routes(app: FastAPI, shelf: Shelf, uploads: Uploads) -> None:
+def add_upload_routes(app: FastAPI, projects_folder: ProjectsFolder, uploads: Uploads) -> None:
     def read(id: str, choice: Choice) -> NewSheet:
         return NewSheet.of(read_upload(uploads.get(id).file, choice.options), choice.options)
 
@@ -103,7 +103,7 @@ def add_upload_routes(app: FastAPI, shelf: Shelf, uploads: Uploads) -> None:
     def preview(id: str, reading: Reading) -> TablePreview:
         """A further sheet of a project is looked through for the last one's columns."""
         options = reading.options
-        for last in shelf.open(reading.project).sheets()[-1:] if reading.project else ():
+        for last in projects_folder.open(reading.project).sheets()[-1:] if reading.project else ():
             columns = Columns.of(last.options["source"], last.options["target"])
             options = replace(options, remembered=columns)
         return preview_upload(uploads.get(id).file, options, with_target=True)
@@ -120,8 +120,8 @@ def add_upload_routes(app: FastAPI, shelf: Shelf, uploads: Uploads) -> None:
     def add(id: str, choice: Choice) -> dict[str, object]:
         upload, sheet = uploads.get(id), read(id, choice)
         if choice.project:
-            added = sheet.add_to(shelf.open(choice.project), upload.name, upload.data)
+            added = sheet.add_to(projects_folder.open(choice.project), upload.name, upload.data)
             return {"project": choice.project, "sheet": added}
-        with shelf.new_project() as project:
+        with projects_folder.new_project() as project:
             added = sheet.add_to(project, upload.name, upload.data)
         return {"project": project.folder.name, "sheet": added}

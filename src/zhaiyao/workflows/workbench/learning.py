@@ -15,9 +15,9 @@ from zhaiyao.store.projects.records import Round, Row
 from zhaiyao.store.projects.rounds import NewRound, current_model
 from zhaiyao.tables.cells import Grid
 from zhaiyao.tables.table import Table
+from zhaiyao.workflows.distillation.student import can_train_on, train_student
+from zhaiyao.workflows.distillation.teaching import passes_checks
 from zhaiyao.workflows.fill import fill
-from zhaiyao.workflows.student import can_train_on, train_student
-from zhaiyao.workflows.teaching import passes_checks
 from zhaiyao.workflows.train import train
 from zhaiyao.workflows.workbench.jobs import Progress
 from zhaiyao.workflows.workbench.suggesting import OnProgress
@@ -28,8 +28,9 @@ MODEL_FOLDERS = "round-"  # the start of their names
 _ADAPTATION_ROWS = 256  # unchecked rows whose wording the starter learns
 _FIRST_TIME = "4m"
 _RETRAINING: dict[str, Any] = {"time": "12s", "epochs": 3, "settings": {"learning_rate": 0.001}}
-_MIN_LEARNED = 20  # rows. A model of fewer is not worth keeping, and is quickly made again
-_MAX_NEW = 100  # rows that retraining can add to a model, unless it has learned more than that
+# A model of fewer rows is soon trained afresh, and gains nothing from being trained further.
+_MIN_LEARNED = 400
+_MAX_NEW_SHARE = 0.25  # of the rows that it has learned, which a short retraining can add
 
 
 def learn(
@@ -86,7 +87,8 @@ def _model_to_continue(rounds: Sequence[Round], examples: int, taught: int) -> s
     if taught and any(round.teacher for round in rounds if round.id > trained.id):
         return None
     learned, new = trained.examples + taught, examples - trained.examples
-    return current.model if learned >= _MIN_LEARNED and new <= max(learned, _MAX_NEW) else None
+    is_enough = learned >= _MIN_LEARNED and new <= _MAX_NEW_SHARE * learned
+    return current.model if is_enough else None
 
 
 def _table(examples: Sequence[Row], unlabelled: Sequence[Row] = ()) -> Table:

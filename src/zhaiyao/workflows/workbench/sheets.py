@@ -19,9 +19,9 @@ from zhaiyao.tables.cells import Cell, plain_text
 from zhaiyao.tables.columns import check_has_text, choose_columns, column_labels
 from zhaiyao.tables.options import ReadOptions
 from zhaiyao.tables.reading import read_table
-from zhaiyao.tables.refilling import write_filled
-from zhaiyao.tables.review_columns import ReviewColumns, find_review_columns
-from zhaiyao.tables.reviews import State, read_reviews
+from zhaiyao.tables.review.columns import ReviewColumns, find_review_columns
+from zhaiyao.tables.review.refilling import write_filled
+from zhaiyao.tables.review.states import State, read_reviews
 from zhaiyao.tables.table import Table
 from zhaiyao.tables.writing import TABLE_SUFFIXES, check_output
 from zhaiyao.text.tidying import tidy

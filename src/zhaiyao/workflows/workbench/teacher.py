@@ -15,7 +15,7 @@ from zhaiyao.results import Sending
 from zhaiyao.store.projects.project import Project
 from zhaiyao.store.projects.records import Row, Suggestion
 from zhaiyao.store.projects.rounds import NewRound, add_round, shuffled_rows
-from zhaiyao.workflows.teaching import Teacher
+from zhaiyao.workflows.distillation.teaching import Teacher
 from zhaiyao.workflows.workbench.jobs import Lesson, Progress, TeacherChoice
 from zhaiyao.workflows.workbench.suggesting import OnProgress, suggest_in_chunks
 

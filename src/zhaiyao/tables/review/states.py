@@ -11,8 +11,8 @@ from zhaiyao.i18n import N_, _
 from zhaiyao.results import Finding
 from zhaiyao.tables.cells import SHEET_ERRORS, plain_text
 from zhaiyao.tables.headers import is_number
-from zhaiyao.tables.marks import Checksum, read_mark
-from zhaiyao.tables.review_columns import ReviewColumns
+from zhaiyao.tables.review.columns import ReviewColumns
+from zhaiyao.tables.review.marks import Checksum, read_mark
 from zhaiyao.tables.table import Table
 
 

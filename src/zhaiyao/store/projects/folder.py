@@ -19,7 +19,7 @@ _NAME = re.compile(r"\w[\w -]*")  # of a project's folder, which is the project'
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ProjectsFolder:
     """A folder of projects. Only their owner can open a project's folder."""
 
     folder: Path

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
 from zhaiyao.tables.cells import plain_text
-from zhaiyao.tables.marks import Checksum, text_hash
 from zhaiyao.tables.names import (
     CHECKED,
     CHECKSUM_ENDING,
@@ -17,6 +16,7 @@ from zhaiyao.tables.names import (
     name_key,
     unnumbered_key,
 )
+from zhaiyao.tables.review.marks import Checksum, text_hash
 from zhaiyao.tables.table import Table
 
 _ROWS_TO_MATCH = 200

@@ -5,9 +5,9 @@ from zhaiyao.i18n import _, join_sentences
 from zhaiyao.inference.neural import Model
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.results import Labels, Prediction, Reason, Scores, Teaching
+from zhaiyao.workflows.distillation.student import can_train_on, run_student, unlogged
+from zhaiyao.workflows.distillation.teaching import Teacher
 from zhaiyao.workflows.fill_tables import FillTables
-from zhaiyao.workflows.student import can_train_on, run_student, unlogged
-from zhaiyao.workflows.teaching import Teacher
 from zhaiyao.workflows.training_job import TrainingJob
 
 _CONSTRAINTS = "keep", "ban", "min_length", "max_length"  # which the teacher must meet too

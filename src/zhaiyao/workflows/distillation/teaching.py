@@ -22,7 +22,7 @@ from zhaiyao.progress import reporting_only
 from zhaiyao.results import Labels, Prediction, Reason, RowProgress, Scores, Sending
 from zhaiyao.text.similarity import text_key, varied
 from zhaiyao.text.well_formed import is_well_formed
-from zhaiyao.workflows.student import MIN_ROWS
+from zhaiyao.workflows.distillation.student import MIN_ROWS
 
 TEACHER_ROWS = 500
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from zhaiyao.results import Finding, Prediction
 from zhaiyao.tables.cells import Cell, cell_text, nonblank_texts
-from zhaiyao.tables.marks import Checksum
 from zhaiyao.tables.names import (
     CHECKED,
     CHECKSUM_ENDING,
@@ -14,7 +13,8 @@ from zhaiyao.tables.names import (
     PREDICTION,
     is_checked_name,
 )
-from zhaiyao.tables.review_columns import ReviewColumns
+from zhaiyao.tables.review.columns import ReviewColumns
+from zhaiyao.tables.review.marks import Checksum
 from zhaiyao.tables.table import Table
 from zhaiyao.tables.writing import output_cells, output_header, unused_names, write_table
 

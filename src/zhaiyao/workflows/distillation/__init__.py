@@ -1,0 +1,1 @@
+"""Sequence-level knowledge distillation: a teacher labels rows, and a student learns from them."""

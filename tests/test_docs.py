@@ -96,9 +96,8 @@ def run_example(line, run, address):
     if ONLY_PARSED.search(" ".join(words)):
         _app(words).parse_args(words)
         return
-    if "--out" in words and not {"--resume", "--overwrite"} & set(
-        words
-    ):  # examples may reuse an output's name
+    # Examples may reuse an output's name.
+    if "--out" in words and not {"--resume", "--overwrite"} & set(words):
         out = Path(words[words.index("--out") + 1])
         shutil.rmtree(out) if out.is_dir() else out.unlink(missing_ok=True)
     outcome = run(*words)

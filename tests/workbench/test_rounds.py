@@ -56,10 +56,14 @@ def test_a_model_is_trained_trained_further_and_used_for_next_weeks_sheet(
     edited = decide(project, 5, "改过的摘要")
 
     monkeypatch.setattr(learning, "_MIN_LEARNED", 4)
-    monkeypatch.setattr(learning, "fill", None)  # which would start again
+    starts, train = [], learning.train
+    monkeypatch.setattr(
+        learning, "train", lambda *a, **k: starts.append(k["start_from"]) or train(*a, **k)
+    )
     run(project, Task(1))
     run(project, Task(add_file(project, write_notes("next.csv", 3, 0, seed=1)), "fill"))
     first, second, third = list_rounds(project)
+    assert starts == [project.folder / first.model]
     assert first.model != second.model == third.model
     assert [path.name for path in project.folder.glob("round-*/*")] == ["model"]
     assert project.rows([5]) == [edited]

@@ -25,7 +25,7 @@ from zhaiyao.workflows.workbench.teacher import as_pairs
 
 MODEL_FOLDERS = "round-"  # the start of their names
 
-_ADAPTATION_ROWS = 256  # unchecked rows whose wording the starter learns
+_ADAPTATION_ROWS = 256  # unchecked rows whose wording the first model learns. It takes seconds
 _FIRST_TIME = "4m"
 _RETRAINING: dict[str, Any] = {"time": "12s", "epochs": 3, "settings": {"learning_rate": 0.001}}
 # A model of fewer rows is soon trained afresh, and gains nothing from being trained further.
@@ -59,6 +59,7 @@ def learn(
 
     folder = project.folder / f"{MODEL_FOLDERS}{uuid.uuid4().hex[:8]}" / "model"
     options: dict[str, Any] = {"source": "source", "target": "target", "on_progress": show}
+    is_first = not any(round.model for round in rounds)
     if has_examples and (earlier := _model_to_continue(rounds, len(examples), len(taught))):
         options |= {"start_from": project.folder / earlier, **_RETRAINING}
         training = train(_table(examples), folder, **options).training
@@ -66,7 +67,7 @@ def learn(
         with reporting(show):
             user = UserSettings(overrides={"time": _FIRST_TIME})
             training = train_student(as_pairs(examples), as_pairs(taught), folder, user).training
-    elif others := project.rows(unchecked[:_ADAPTATION_ROWS]):
+    elif is_first and (others := project.rows(unchecked[:_ADAPTATION_ROWS])):
         table, scratch = _table(examples, others), folder.with_name("rows.jsonl")
         training = fill(table, scratch, model=folder, time=_FIRST_TIME, **options).training
     else:

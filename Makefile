@@ -46,7 +46,7 @@ browser: .venv/installed-dev
 programs: .venv/installed-dev
 	-command -v soffice && command -v firefox-esr \
 	  || { test -f /etc/debian_version -a -w /var/lib/dpkg && apt-get update -qq \
-	       && apt-get install -qq --no-install-recommends libreoffice-calc-nogui firefox-esr > /dev/null; }
+	       && apt-get install -qq libreoffice-calc-nogui firefox-esr fonts-noto-cjk > /dev/null; }
 	-command -v geckodriver || test -d .venv/gecko \
 	  || micromamba create -qy -p $(CURDIR)/.venv/gecko -c conda-forge geckodriver
 

@@ -170,6 +170,7 @@ def test_a_second_tab_overwrites_nothing_unasked(visit, project, site):
     first = visit(project)
     second = first.context.new_page()
     second.goto(first.url)  # which has no key
+    expect_row(second, project, order[0])  # before the first tab takes that row off the list
     for page, text in (first, "甲"), (second, "乙"):
         page.fill("#summary", text)
         press_and_save(page, "Enter")

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from zhaiyao.config.setting_text import setting_text
 from zhaiyao.config.settings import DecodingSettings, flatten
+from zhaiyao.data.several import split_files
 from zhaiyao.inference.predictor import Predictor
 from zhaiyao.text.lines import as_command
 
@@ -50,14 +51,10 @@ def _new_name(path: Path, is_folder: bool) -> Path:
     )
 
 
-def _items(value: object) -> Sequence[object]:
-    """Return the items of a list of files or models. Any other list is data, and one item."""
-    is_listed = isinstance(value, list | tuple) and all(
-        isinstance(item, os.PathLike | Predictor)
-        or (isinstance(item, str) and os.path.isfile(item))  # noqa: PTH113
-        for item in value
-    )
-    return cast(Sequence[object], value) if is_listed else [value]
+def _items(value: Any) -> Sequence[object]:
+    """Return the items of a list of models or of files. Any other list is data, and one item."""
+    is_models = isinstance(value, list) and any(isinstance(item, Predictor) for item in value[:1])
+    return list(value) if is_models else split_files(value)
 
 
 def _format_option(key: str, value: Any) -> list[str]:
